@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The guest as a test sees it: topology, cgroups, resctrl and the PMU."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tests.lib import tap
+
+MIB = 1 << 20
+CGROUP = "/sys/fs/cgroup"
+RESCTRL = "/sys/fs/resctrl"
+PMU = "/sys/devices/intel_cqm"
+CPUS = "/sys/devices/system/cpu"
+
+
+def read(path: str) -> str:
+    with open(path) as file:
+        return file.read().strip()
+
+
+def write(path: str, value: object) -> None:
+    with open(path, "w") as file:
+        file.write(f"{value}\n")
+
+
+def run(*argv: str) -> str:
+    """Run a program that must succeed, and return its standard output."""
+    result = subprocess.run(argv, capture_output=True, text=True,
+                            timeout=tap.DEADLINE_SECONDS)
+    tap.check(result.returncode == 0,
+              f"{' '.join(argv)}: exit status {result.returncode}\n"
+              f"{result.stdout}{result.stderr}")
+    return result.stdout
+
+
+def l3_of(cpu: int) -> int:
+    return int(read(f"{CPUS}/cpu{cpu}/cache/index3/id"))
+
+
+def socket_of(cpu: int) -> int:
+    return int(read(f"{CPUS}/cpu{cpu}/topology/physical_package_id"))
+
+
+def l3_size() -> int:
+    kib = read(f"{CPUS}/cpu0/cache/index3/size").removesuffix("K")
+    return int(kib) * 1024
+
+
+def l3_cpus() -> dict[int, list[int]]:
+    """Map each L3 id to its CPUs. All CPUs must be online."""
+    domains: dict[int, list[int]] = {}
+    for cpu in range(os.sysconf("SC_NPROCESSORS_CONF")):
+        domains.setdefault(l3_of(cpu), []).append(cpu)
+    return domains
+
+
+def nested_keys(text: str) -> dict[str, dict[str, int]]:
+    """Parse lines of the form `NAME key=N key=N`."""
+    table = {}
+    for line in text.splitlines():
+        name, *fields = line.split()
+        pairs = (field.split("=") for field in fields)
+        table[name] = {key: int(value) for key, value in pairs}
+    return table
+
+
+def status() -> dict[str, dict[str, int]]:
+    """The PMU's status file, as in status()["L3_00"]["used"]."""
+    return nested_keys(read(f"{PMU}/status"))
+
+
+def rmids_used(l3: int) -> int:
+    return status()[f"L3_{l3:02}"]["used"]
+
+
+@contextmanager
+def _directory(path: str) -> Iterator[str]:
+    os.mkdir(path)
+    try:
+        yield path
+    finally:
+        os.rmdir(path)
+
+
+@contextmanager
+def cgroup(name: str) -> Iterator[str]:
+    """Make a cgroup and yield its path. Its tasks must end before it does."""
+    with _directory(f"{CGROUP}/{name}") as path:
+        yield path
+
+
+@contextmanager
+def cgroup_v1() -> Iterator[None]:
+    """Replace the cgroup v2 mount with perf_event's v1 hierarchy."""
+    run("umount", CGROUP)
+    run("mount", "-t", "cgroup", "-o", "perf_event", "cgroup", CGROUP)
+    try:
+        yield
+    finally:
+        run("umount", CGROUP)
+        run("mount", "-t", "cgroup2", "cgroup2", CGROUP)
+
+
+@contextmanager
+def resctrl() -> Iterator[str]:
+    """Mount resctrl and yield its path."""
+    run("mount", "-t", "resctrl", "resctrl", RESCTRL)
+    try:
+        yield RESCTRL
+    finally:
+        run("umount", RESCTRL)
+
+
+@contextmanager
+def resctrl_group(name: str) -> Iterator[str]:
+    """Make a group such as "db" or "db/mon_groups/x" and yield its path."""
+    with _directory(f"{RESCTRL}/{name}") as path:
+        yield path
+
+
+def mon_data(group: str, event: str, l3: int) -> int:
+    """Read an event such as mbm_total_bytes from a resctrl group's path."""
+    return int(read(f"{group}/mon_data/mon_L3_{l3:02}/{event}"))
