@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The test channel: how a test in the guest injects faults into the emulated
+ * hardware and looks inside it. No real processor has it, so neither the
+ * driver nor the kselftests may use it.
+ *
+ * A request is one CPUID instruction. It needs no privilege, enters no kernel
+ * and sends no IPI, so it does not disturb what it counts.
+ *
+ *	in:	EAX = CHANNEL_LEAF + operation
+ *		EBX = unit << 16 | rmid
+ *		EDX:ECX = value
+ *	out:	EBX:EAX = result
+ *		ECX = 0 or an errno
+ *		EDX = CHANNEL_MAGIC
+ *
+ * The unit is an L3 id or a CPU number. RMIDs are physical: under SNC, what
+ * QM_EVTSEL takes.
+ */
+#ifndef EMULATOR_CHANNEL_H
+#define EMULATOR_CHANNEL_H
+
+#include <errno.h>
+#include <stdint.h>
+
+#define CHANNEL_LEAF	0x4f000000
+#define CHANNEL_MAGIC	0x21544452
+
+/* Every L3, CPU or RMID. An operation that has a result then gives the sum. */
+#define CHANNEL_ALL	0xffff
+
+/* QM_EVTSEL's event numbers */
+enum channel_event {
+	CHANNEL_OCCUPANCY = 1,
+	CHANNEL_TOTAL,
+	CHANNEL_LOCAL,
+};
+
+/* What is counted for each CPU, from the start of the emulator */
+enum channel_stat {
+	CHANNEL_PQR_WRITES,
+	CHANNEL_PQR_READS,
+	CHANNEL_EVTSEL_WRITES,
+	CHANNEL_EVTSEL_READS,
+	CHANNEL_CTR_READS,
+	CHANNEL_IPIS_SENT,		/* one for each CPU that is reached */
+	CHANNEL_IPIS_RECEIVED,
+	CHANNEL_NR_STATS,
+};
+
+enum channel_op {
+	/* These take a CPU, and ignore the RMID. */
+	CHANNEL_STAT,		/* value: enum channel_stat */
+	CHANNEL_PQR,		/* PQR_ASSOC, without counting as a read */
+	CHANNEL_MBA,		/* Intel: the delay now applied to the CPU, in % */
+
+	/* These take an L3, and ignore the RMID. */
+	CHANNEL_FLUSH,		/* drop every line, with no write-back traffic */
+	CHANNEL_POOL_USED,	/* AMD: bandwidth counters in use */
+	CHANNEL_POOL_LOST,	/* AMD: times that one was taken from its RMID */
+
+	/* These take an L3 and an RMID. */
+	CHANNEL_PEEK,		/* value: an event. Its count, with no side effect */
+	CHANNEL_ERROR,		/* value 1: reads give the Error bit, until 0 */
+	CHANNEL_UNAVAILABLE,	/* value 1: reads give Unavailable, until 0 */
+	CHANNEL_LOSE,		/* AMD: take the RMID's bandwidth counter away */
+	CHANNEL_ADVANCE,	/* add value counts to total and local */
+	CHANNEL_PRESET,		/* put total and local value counts short of a wrap */
+	CHANNEL_AMPLIFY,	/* traffic counts value times from now on; 1 undoes it */
+	CHANNEL_NR_OPS,
+};
+
+/*
+ * Returns the result, which is 0 for an operation that has none, or:
+ * -ENODEV	this is not the emulator
+ * -EINVAL	no such operation, unit, RMID or value
+ * -EOPNOTSUPP	the machine lacks the feature
+ */
+static inline int64_t channel(enum channel_op op, uint16_t unit, uint16_t rmid, uint64_t value)
+{
+	uint32_t eax = CHANNEL_LEAF + op, ebx = (uint32_t)unit << 16 | rmid;
+	uint32_t ecx = value, edx = value >> 32;
+
+	asm volatile("cpuid" : "+a"(eax), "+b"(ebx), "+c"(ecx), "+d"(edx) : : "memory");
+	if (edx != CHANNEL_MAGIC)
+		return -ENODEV;
+	return ecx ? -(int64_t)ecx : (int64_t)((uint64_t)ebx << 32 | eax);
+}
+
+/* The count of @stat on @cpu, or on CHANNEL_ALL of them */
+static inline int64_t channel_stat(uint16_t cpu, enum channel_stat stat)
+{
+	return channel(CHANNEL_STAT, cpu, 0, stat);
+}
+
+#endif
