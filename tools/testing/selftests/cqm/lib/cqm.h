@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The whole library. */
+#ifndef CQM_CQM_H
+#define CQM_CQM_H
+
+#include "cgroup.h"
+#include "event.h"
+#include "memory.h"
+#include "pmu.h"
+#include "tolerance.h"
+#include "topology.h"
+#include "util.h"
+#include "worker.h"
+
+#endif

@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the tests add to kselftest_harness.h. */
+#ifndef CQM_HARNESS_H
+#define CQM_HARNESS_H
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+#include "kselftest_harness.h"
+#include "cqm.h"
+
+/* Let the library's deadlines, which say what they waited for, expire first. */
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT	(3 * DEADLINE_SEC)
+
+/* A stream that dwarfs the kernel's own traffic, and a fill that fits the cache. */
+#define STREAM	(8 * topo()->l3_size)
+#define FILL	(topo()->l3_size / 4)
+
+static inline void expect_within(struct __test_metadata *_metadata, const char *file, int line,
+				 const char *text, int64_t value, int64_t expected, int64_t scale)
+{
+	if (within(value, expected, scale))
+		return;
+	fprintf(TH_LOG_STREAM, "# %s:%d:%s:Expected %s (%lld%s%s) to be %lld +- %lld\n",
+		file, line, _metadata->name, text, (long long)value,
+		value < 0 ? ": " : "", value < 0 ? strerror(-value) : "",
+		(long long)expected, (long long)margin(scale));
+	_metadata->exit_code = KSFT_FAIL;
+}
+
+/* @value is @expected, give or take the tolerance's share of @scale. */
+#define EXPECT_WITHIN(value, expected, scale) \
+	expect_within(_metadata, __FILE__, __LINE__, #value, value, expected, scale)
+
+#define EXPECT_NEAR(value, expected) do {					\
+	int64_t __bytes = (expected);						\
+										\
+	expect_within(_metadata, __FILE__, __LINE__, #value, value, __bytes, __bytes); \
+} while (0)
+
+/* @value holds next to nothing of @bytes that somebody else read. */
+#define EXPECT_NONE_OF(value, bytes) \
+	expect_within(_metadata, __FILE__, __LINE__, #value, value, 0, bytes)
+
+/* Skip the test, from its body or its set-up, unless @cond holds. */
+static inline void require(struct __test_metadata *_metadata, bool cond, const char *what)
+{
+	if (!cond)
+		SKIP(_exit(KSFT_SKIP), "needs %s", what);
+}
+
+#define REQUIRE(cond, what)	require(_metadata, cond, what)
+
+/* For FIXTURE_SETUP(): no monitor is left, and no RMID holds a line. */
+static inline void cqm_setup(struct __test_metadata *_metadata)
+{
+	REQUIRE(pmu_present(), "the intel_cqm PMU");
+	REQUIRE(!geteuid(), "root");
+	ASSERT_TRUE(eventually(!pmu_status(ALL_L3S).open));
+	cache_flush();
+}
+
+/* For FIXTURE_TEARDOWN_PARENT(), which runs however the test ended. */
+static inline void cqm_teardown(void)
+{
+	cgroups_remove();
+}
+
+/* In place of TEST_HARNESS_MAIN: all tests share the memory pools. */
+static inline int cqm_main(int argc, char **argv)
+{
+	if (pmu_present())
+		memory_init();
+	return test_harness_run(argc, argv);
+}
+
+#define CQM_TEST_MAIN \
+	int main(int argc, char **argv) { return cqm_main(argc, argv); }
+
+#endif

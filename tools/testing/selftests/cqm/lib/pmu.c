@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pmu.h"
+#include "topology.h"
+#include "util.h"
+
+bool pmu_present(void)
+{
+	return !access(PMU_DIR, F_OK);
+}
+
+int pmu_type(void)
+{
+	static int type;
+
+	if (!type)
+		type = file_number(PMU_DIR "/type");
+	return type;
+}
+
+const char *event_name(int event)
+{
+	static const char * const names[] = {
+		[OCCUPANCY]	= "llc_occupancy",
+		[TOTAL_BYTES]	= "total_bytes",
+		[LOCAL_BYTES]	= "local_bytes",
+	};
+
+	return names[event];
+}
+
+bool pmu_has(int event)
+{
+	char buf[32];
+
+	return file_read(buf, sizeof(buf), PMU_DIR "/events/%s", event_name(event)) > 0;
+}
+
+int64_t pmu_cap(const char *name)
+{
+	return file_number(PMU_DIR "/caps/%s", name);
+}
+
+struct pmu_status pmu_status(int l3)
+{
+	char buf[8192], *rest = buf, *line;
+	struct pmu_status status = {};
+	int id, used, draining, free;
+
+	file_read(buf, sizeof(buf), PMU_DIR "/status");
+	line = strsep(&rest, "\n");
+	if (sscanf(line, "monitors open=%d exhausted=%d", &status.open, &status.exhausted) != 2)
+		die("bad status line '%s'", line);
+
+	while ((line = strsep(&rest, "\n")) && *line) {
+		if (sscanf(line + strcspn(line, " "), " used=%d draining=%d free=%d",
+			   &used, &draining, &free) != 3 || sscanf(line, "L3_%d", &id) != 1)
+			die("bad status line '%s'", line);
+		if (l3 != ALL_L3S && l3 != id)
+			continue;
+		status.used += used;
+		status.draining += draining;
+		status.free += free;
+	}
+	return status;
+}
