@@ -6,14 +6,12 @@
     stat.value(event=event)
 """
 
-import os
-import signal
-import subprocess
 from collections import namedtuple
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 from tests.lib import system, tap
+from tests.lib.program import Program
 
 DEBIAN = "/usr/bin/perf"
 PATCHED = "perf"
@@ -66,28 +64,15 @@ def parse_json(text: str) -> list[dict[str, Any]]:
             if line.startswith("{")]
 
 
-class Session:
+class Session(Program):
     """One run of perf, counting from the start of a with block to its end.
 
-    With `-- COMMAND`, call finish() in place of a with block. Afterwards
-    `output` holds all that perf printed and `returncode` its exit status.
+    With `-- COMMAND`, call finish() in place of a with block.
     """
 
-    def __init__(self, binary: str, *args: object) -> None:
-        self.args = [str(arg) for arg in args]
-        self.output = ""
-        self.returncode: int | None = None
-        self._log = open(os.memfd_create("perf"))
-        self.process = subprocess.Popen(
-            [binary, *self.args], stdin=subprocess.DEVNULL, stdout=self._log,
-            stderr=self._log, env={**os.environ, "LC_ALL": "C"})
-
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> Self:
         self.wait_until_counting()
         return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.stop()
 
     def wait_until_counting(self) -> None:
         """Wait for perf's main loop, which it enters with its events on.
@@ -95,38 +80,20 @@ class Session:
         With -I, perf reads the events whenever it leaves poll(), so the
         interval that it prints next holds all the work done so far.
         """
-        tap.wait_for("perf to count", self._is_polling)
-
-    def _is_polling(self) -> bool:
-        if self.process.poll() is not None:
-            raise tap.Failure(f"perf ended early:\n{self.finish().output}")
-        syscall = system.read(f"/proc/{self.process.pid}/syscall")
-        return syscall.split()[0] == _POLL_SYSCALL
+        path = f"/proc/{self.process.pid}/syscall"
+        self.wait_for("the main loop",
+                      lambda: system.read(path).split()[0] == _POLL_SYSCALL)
 
     def wait_for_interval(self) -> None:
         """With -I, wait until perf has read its events again."""
         self.wait_until_counting()
-        printed = len(self._printed())
-        tap.wait_for("an interval", lambda: len(self._printed()) > printed)
+        before = self.printed()
+        self.wait_for("an interval", lambda: self.printed() != before)
         self.wait_until_counting()
-
-    def _printed(self) -> str:
-        fd = self._log.fileno()
-        return os.pread(fd, os.fstat(fd).st_size, 0).decode()
 
     def stop(self) -> None:
-        """Interrupt perf, as a user does with Ctrl-C."""
         self.wait_until_counting()
-        self.process.send_signal(signal.SIGINT)
-        self.finish()
-
-    def finish(self) -> "Session":
-        """Wait for perf to exit."""
-        if self.returncode is None:
-            self.returncode = self.process.wait(tap.DEADLINE_SECONDS)
-            self.output = self._printed()
-            self._log.close()
-        return self
+        super().stop()
 
     def rows(self, **columns: object) -> list[Row]:
         """The rows whose columns have the given values."""

@@ -91,16 +91,15 @@ def cgroup(name: str) -> Iterator[str]:
         yield path
 
 
-@contextmanager
-def cgroup_v1() -> Iterator[None]:
-    """Replace the cgroup v2 mount with perf_event's v1 hierarchy."""
-    run("umount", CGROUP)
-    run("mount", "-t", "cgroup", "-o", "perf_event", "cgroup", CGROUP)
-    try:
-        yield
-    finally:
+def use_cgroup_v1() -> None:
+    """Mount perf_event's v1 hierarchy in place of cgroup v2.
+
+    There is no sure way back: a hierarchy outlives its last unmount while a
+    removed cgroup is still being freed.
+    """
+    if not os.path.exists(f"{CGROUP}/tasks"):
         run("umount", CGROUP)
-        run("mount", "-t", "cgroup2", "cgroup2", CGROUP)
+        run("mount", "-t", "cgroup", "-o", "perf_event", "cgroup", CGROUP)
 
 
 @contextmanager
