@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# Sourced by the build scripts: where things are, and how to give up.
+
+set -euo pipefail
+
+ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/intel_cqm
+BUILD=$(realpath -m "$ROOT/build")
+JOBS=${JOBS:-$(nproc)}
+
+die()
+{
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+# Make the compiler's input the same in every clone and on every day, so that
+# ccache hits. For that too, objects go one level below their source tree:
+# kbuild then names the sources by relative paths.
+use_ccache()
+{
+	export PATH=/usr/lib/ccache:$PATH
+	export CCACHE_DIR=$CACHE/ccache CCACHE_BASEDIR=$BUILD CCACHE_NOHASHDIR=1
+	export CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime,locale
+	export KBUILD_BUILD_TIMESTAMP='Thu Jan  1 00:00:00 UTC 1970'
+	export KBUILD_BUILD_USER=build KBUILD_BUILD_HOST=intel-cqm
+	export KBUILD_BUILD_VERSION=1
+}
+
+# publish FROM TO: replace TO in one move, so that a running guest keeps its copy.
+publish()
+{
+	mkdir -p "$(dirname "$2")"
+	cp "$1" "$2.$$"
+	mv "$2.$$" "$2"
+}
+
+# configure TREE OBJDIR FRAGMENT...: tinyconfig and the fragments, in TREE/OBJDIR.
+configure()
+{
+	local tree=$1 obj=$2
+
+	shift 2
+	make -s -C "$tree" O="$obj" tinyconfig
+	(cd "$tree/$obj" && ../scripts/kconfig/merge_config.sh -m .config "$@")
+	make -s -C "$tree" O="$obj" olddefconfig
+}
