@@ -21,7 +21,7 @@
 #define EMULATOR_CHANNEL_H
 
 #include <errno.h>
-#include <stdint.h>
+#include <linux/types.h>
 
 #define CHANNEL_LEAF	0x4f000000
 #define CHANNEL_MAGIC	0x21544452
@@ -76,19 +76,19 @@ enum channel_op {
  * -EINVAL	no such operation, unit, RMID or value
  * -EOPNOTSUPP	the machine lacks the feature
  */
-static inline int64_t channel(enum channel_op op, uint16_t unit, uint16_t rmid, uint64_t value)
+static inline __s64 channel(enum channel_op op, __u16 unit, __u16 rmid, __u64 value)
 {
-	uint32_t eax = CHANNEL_LEAF + op, ebx = (uint32_t)unit << 16 | rmid;
-	uint32_t ecx = value, edx = value >> 32;
+	__u32 eax = CHANNEL_LEAF + op, ebx = (__u32)unit << 16 | rmid;
+	__u32 ecx = value, edx = value >> 32;
 
 	asm volatile("cpuid" : "+a"(eax), "+b"(ebx), "+c"(ecx), "+d"(edx) : : "memory");
 	if (edx != CHANNEL_MAGIC)
 		return -ENODEV;
-	return ecx ? -(int64_t)ecx : (int64_t)((uint64_t)ebx << 32 | eax);
+	return ecx ? -(__s64)ecx : (__s64)((__u64)ebx << 32 | eax);
 }
 
 /* The count of @stat on @cpu, or on CHANNEL_ALL of them */
-static inline int64_t channel_stat(uint16_t cpu, enum channel_stat stat)
+static inline __s64 channel_stat(__u16 cpu, enum channel_stat stat)
 {
 	return channel(CHANNEL_STAT, cpu, 0, stat);
 }

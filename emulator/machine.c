@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The table of machines.
+ *
+ * A row has the CPUID values of the part that it names, with two exceptions.
+ * The L3 has 1 MiB per way, so that a test fills it quickly. Intel's bytes per
+ * count shrink with it, to an eighth; otherwise resctrl's limbo threshold, the
+ * L3's size over the number of RMIDs, would round down to no counts at all.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "machine.h"
+
+static const struct machine machines[] = {
+	{
+		.name = "icelake",	/* Xeon 8351N */
+		.family = 6, .model = 0x6a, .stepping = 6,
+		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 2, .threads = 2 },
+		.l2_kib = 1280, .ways = 12,
+		.rmids = 288, .scale = 73728 / 8, .mbm_bits = 32, .lists_mbm_bits = true,
+		.shared_evtsel = true,
+		.closids = 15, .io_ways = 0xc00, .intel_mba = true,
+	}, {
+		.name = "milan",	/* EPYC 7763 */
+		.amd = true, .family = 0x19, .model = 0x01, .stepping = 1,
+		.shape = { .sockets = 2, .l3s = 2, .clusters = 1, .cores = 1, .threads = 2 },
+		.l2_kib = 512, .ways = 16,
+		.rmids = 256, .scale = 64, .mbm_bits = 44, .pool = 64,
+		.closids = 16, .cdp = true, .amd_mba_bits = 11,
+	}, {
+		.name = "rome",		/* EPYC 7742 */
+		.amd = true, .family = 0x17, .model = 0x31, .stepping = 0,
+		.shape = { .sockets = 1, .l3s = 2, .clusters = 1, .cores = 2, .threads = 2 },
+		.l2_kib = 512, .ways = 16,
+		.rmids = 256, .scale = 64, .mbm_bits = 44, .pool = 64,
+		.closids = 16, .cdp = true, .amd_mba_bits = 11,
+	}, {
+		.name = "broadwell",	/* Xeon E5-2696 v4 */
+		.family = 6, .model = 0x4f, .stepping = 1,
+		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 2, .threads = 1 },
+		.l2_kib = 256, .ways = 20,
+		.rmids = 176, .scale = 90112 / 8, .mbm_bits = 24, .mbm_erratum = true,
+		.shared_evtsel = true,
+		.closids = 16, .io_ways = 0xc0000, .cdp = true,
+	}, {
+		.name = "haswell",	/* Xeon E5-2699 v3 */
+		.family = 6, .model = 0x3f, .stepping = 2,
+		.shape = { .sockets = 1, .l3s = 1, .clusters = 1, .cores = 2, .threads = 2 },
+		.l2_kib = 256, .ways = 20,
+		.rmids = 72, .scale = 73728 / 8,
+		.shared_evtsel = true,
+	}, {
+		.name = "sapphire-snc",	/* Xeon w9-3475X */
+		.family = 6, .model = 0x8f, .stepping = 8,
+		.shape = { .sockets = 2, .l3s = 1, .clusters = 2, .cores = 2, .threads = 1 },
+		.l2_kib = 2048, .ways = 15,
+		.rmids = 352, .scale = 90112 / 8, .mbm_bits = 32, .lists_mbm_bits = true,
+		.shared_evtsel = true,
+		.closids = 15, .io_ways = 0x6000, .cdp = true, .intel_mba = true,
+	}, {
+		.name = "turin",	/* EPYC 9655 */
+		.amd = true, .family = 0x1a, .model = 0x02, .stepping = 1,
+		.shape = { .sockets = 1, .l3s = 2, .clusters = 1, .cores = 2, .threads = 1 },
+		.l2_kib = 1024, .ways = 16,
+		.rmids = 4096, .scale = 64, .mbm_bits = 44, .lists_mbm_bits = true, .pool = 64,
+		.bmec = true, .abmc = 32,
+		.closids = 16, .cdp = true, .amd_mba_bits = 12, .smba = true,
+	}, {
+		.name = "none",		/* a virtual Ice Lake, as in a cloud */
+		.family = 6, .model = 0x6a, .stepping = 6,
+		.shape = { .sockets = 1, .l3s = 1, .clusters = 1, .cores = 2, .threads = 1 },
+		.l2_kib = 1280, .ways = 12,
+	},
+};
+
+const struct machine *machine_at(unsigned int index)
+{
+	return index < ARRAY_SIZE(machines) ? &machines[index] : NULL;
+}
+
+static bool find_machine(struct machine *m, const char *name)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(machines); i++) {
+		if (!strcmp(machines[i].name, name)) {
+			*m = machines[i];
+			return true;
+		}
+	}
+
+	fprintf(stderr, "no machine is called '%s'; choose from", name);
+	for (i = 0; i < ARRAY_SIZE(machines); i++)
+		fprintf(stderr, " %s", machines[i].name);
+	fputc('\n', stderr);
+	return false;
+}
+
+static bool parse_count(const char *option, const char *text, unsigned int min, unsigned int max,
+			unsigned int *count)
+{
+	char *end;
+	long value = strtol(text, &end, 10);
+
+	if (*end || value < min || value > max) {
+		fprintf(stderr, "%s takes a number from %u to %u, not '%s'\n",
+			option, min, max, text);
+		return false;
+	}
+	*count = value;
+	return true;
+}
+
+/* Makes the shape the smallest that holds m->cpus, and gives up L3s last. */
+static void fit_shape(struct machine *m)
+{
+	struct shape *s = &m->shape;
+	unsigned int *levels[] = { &s->cores, &s->threads, &s->clusters, &s->l3s, &s->sockets };
+
+	while (possible_cpus(m) < m->cpus)
+		s->cores *= 2;
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(levels); i++)
+		while (*levels[i] > 1 && possible_cpus(m) / 2 >= m->cpus)
+			*levels[i] /= 2;
+}
+
+static bool set_rmids(struct machine *m, const char *text)
+{
+	if (!m->rmids) {
+		fprintf(stderr, "--rmids does not apply to '%s', which has no RDT\n", m->name);
+		return false;
+	}
+	if (!parse_count("--rmids", text, m->shape.clusters, BIT(rmid_field_bits(m)), &m->rmids))
+		return false;
+	if (m->rmids % m->shape.clusters) {
+		fprintf(stderr, "--rmids must divide among the %u nodes of an L3\n",
+			m->shape.clusters);
+		return false;
+	}
+	return true;
+}
+
+bool machine_configure(struct machine *m, const char *name, const char *cpus, const char *rmids)
+{
+	if (!find_machine(m, name))
+		return false;
+
+	m->cpus = possible_cpus(m);
+	if (cpus && !parse_count("--cpus", cpus, 1, MAX_CPUS, &m->cpus))
+		return false;
+	fit_shape(m);
+
+	return !rmids || set_rmids(m, rmids);
+}

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+# QEMU, the RDT model that it loads, and the model's tests
+
+QEMU_HOOKS_H := $(B)/qemu/src/include/qemu/plugin-x86.h
+MODEL := $(addprefix emulator/,cache.c channel.c cpuid.c machine.c model.c monitor.c msr.c pmc.c) \
+	$(wildcard emulator/*.h)
+
+$(QEMU_HOOKS_H): emulator/qemu.patch | $(PACKAGES)
+	$(call quick,fetch-qemu,Getting QEMU) sh -ec 'rm -rf $(B)/qemu; \
+		scripts/fetch qemu $(B)/qemu/new; patch -p1 -d $(B)/qemu/new <$<; \
+		mv $(B)/qemu/new $(B)/qemu/src'
+
+$(B)/bin/qemu-system-x86_64: emulator/build-qemu $(QEMU_HOOKS_H)
+	$(call step,qemu,Building QEMU) sh -c '$< $(B)/qemu && $(call publish,$(B)/qemu/obj/$(@F),$@)'
+
+$(B)/bin/rdt.so: emulator/plugin.c $(MODEL) $(QEMU_HOOKS_H)
+	$(call program,-shared -fPIC -fvisibility=hidden -flto -isystem $(B)/qemu/src/include)
+
+$(B)/bin/qemu-args: emulator/qemu-args.c emulator/cpuid.c emulator/machine.c \
+		$(filter %.h,$(MODEL)) | $(PACKAGES)
+	$(call program)
+
+$(B)/bin/rdt-channel: emulator/rdt-channel.c emulator/channel.h emulator/types.h | $(PACKAGES)
+	$(call program)
+
+EMULATOR += $(addprefix $(B)/bin/,qemu-system-x86_64 rdt.so qemu-args)
+GUEST += $(B)/bin/rdt-channel
