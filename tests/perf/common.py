@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the tests of perf and of other clients share.
+
+They need eight CPUs, of which 4 to 7 are the second socket. The test and the
+programs that it starts stay on CPU 0, so they evict nothing from that socket.
+"""
+
+import os
+
+from tests.lib import perf, tap
+from tests.lib.system import MIB
+
+OCCUPANCY = "intel_cqm/llc_occupancy/"
+TOTAL = "intel_cqm/total_bytes/"
+LOCAL = "intel_cqm/local_bytes/"
+RESCTRL_EVENTS = {OCCUPANCY: "llc_occupancy", TOTAL: "mbm_total_bytes",
+                  LOCAL: "mbm_local_bytes"}
+
+# Fits in the L3.
+FILL = 6 * MIB
+# Dwarfs what a task's own system calls fetch.
+STREAM = 32 * MIB
+# Dwarfs what perf and the rest of the system fetch, which CPU events count.
+FLOOD = 256 * MIB
+
+
+def stat(arguments, binary=perf.DEBIAN):
+    return perf.Session(binary, "stat", *arguments.split())
+
+
+def near_each(what, session, column, expected, **columns):
+    """Check the row of each key in `expected`; other rows must be empty."""
+    rows = session.rows(**columns)
+    for key in sorted({getattr(row, column) for row in rows} | set(expected)):
+        value = session.value(**{column: key}, **columns)
+        if key in expected:
+            tap.near(f"{what} of {key}", value, expected[key])
+        else:
+            tap.negligible(f"{what} of {key}", value, sum(expected.values()))
+
+
+def interval_sum(session):
+    """A task that slept through an interval is <not counted> in it."""
+    return sum(row.value or 0 for row in session.rows())
+
+
+def variant(test, label, *args):
+    """Make a test that calls test(*args) and has `label` in its names."""
+    def run():
+        test(*args)
+
+    run.__name__ = f"{test.__name__}_{label}"
+    run.__doc__ = f"{test.__doc__} ({label})"
+    return run
+
+
+def main(tests):
+    os.sched_setaffinity(0, {0})
+    tap.main(tests)

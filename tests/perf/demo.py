@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What `make demo` prints."""
+
+from tests.lib import system, tap
+from tests.lib.system import MIB
+
+
+def demo():
+    """the demo's figures match the load and it finds the noisy neighbour"""
+    output = system.run("scripts/demo")
+    rows = [line.split() for line in output.splitlines()
+            if line.endswith(" MiB")]
+    tap.equal("rows", len(rows), 9)
+    for *name, measured, _, real, _ in rows:
+        tap.near(" ".join(name), float(measured) * MIB, float(real) * MIB)
+    tap.check("The noisy neighbour is batch" in output, output)
+
+
+if __name__ == "__main__":
+    tap.main([demo])
