@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Debian's pqos, which uses the PMU in place of resctrl when it finds it."""
+
+import os
+from contextlib import contextmanager
+
+from tests.lib import system, tap
+from tests.lib.program import Program
+from tests.lib.system import MIB
+from tests.lib.workload import Workload
+from tests.perf.common import (FLOOD, LOCAL, OCCUPANCY, RESCTRL_EVENTS, TOTAL,
+                               main, stat)
+
+PQOS = "/usr/sbin/pqos"
+# The guest has no core PMU.
+NO_CORE_PMU = ["--disable-mon-ipc", "--disable-mon-llc_miss"]
+INTERVAL_SECONDS = 0.1
+
+
+class Monitor(Program):
+    """pqos -I with one group of cores or processes."""
+
+    def __init__(self, *target):
+        super().__init__(PQOS, "-I", *NO_CORE_PMU, "-i", 1, "-u", "csv",
+                         *target)
+
+    def __enter__(self):
+        self.wait_for_reading(',"')
+        return self
+
+    def stop(self):
+        self.wait_for_reading(',"')
+        super().stop()
+        tap.check(self.returncode == 0, f"pqos failed:\n{self.output}")
+
+    def results(self):
+        """The last occupancy and the sums of the bandwidth, in bytes."""
+        lines = self.output.splitlines()
+        heading = next(line for line in lines if line.startswith("Time,"))
+        # From the right, because the list of cores may hold commas.
+        rows = [dict(zip(heading.split(",")[::-1], line.split(",")[::-1]))
+                for line in lines if ',"' in line]
+        local, remote = (
+            sum(float(row[name]) for row in rows) * MIB * INTERVAL_SECONDS
+            for name in ("MBL[MB/s]", "MBR[MB/s]"))
+        return {OCCUPANCY: float(rows[-1]["LLC[KB]"]) * 1024,
+                TOTAL: local + remote, LOCAL: local}
+
+
+@contextmanager
+def loads():
+    """Yield a local and a remote reader on socket 1, and their mon group."""
+    with (system.resctrl(), system.resctrl_group("mon_groups/load") as group,
+          Workload(4, 5) as local, Workload(6, node=0) as remote):
+        local.join_resctrl(group)
+        remote.join_resctrl(group)
+        yield local, remote, group
+
+
+def compare(local, remote, group, pqos_target, perf_target):
+    with (Monitor(*pqos_target) as pqos,
+          stat(f"-e {OCCUPANCY},{TOTAL},{LOCAL} {perf_target}") as perf):
+        tap.equal("pqos's groups in resctrl",
+                  os.listdir(f"{system.RESCTRL}/mon_groups"), ["load"])
+        expected = {OCCUPANCY: system.l3_size(), LOCAL: local.stream(FLOOD)}
+        expected[TOTAL] = expected[LOCAL] + remote.stream(FLOOD)
+    for event, value in expected.items():
+        tap.near(f"pqos {event}", pqos.results()[event], value)
+        tap.near(f"perf {event}", perf.value(event=event), value)
+        tap.near(f"resctrl {event}",
+                 system.mon_data(group, RESCTRL_EVENTS[event], 1), value)
+
+
+def per_core():
+    """pqos -I per core agrees with perf, resctrl and the load"""
+    with loads() as (local, remote, group):
+        compare(local, remote, group, ["-m", "all:[4-6]"], "-C 4-6")
+
+
+def per_pid():
+    """pqos -I per pid agrees with perf, resctrl and the load"""
+    with loads() as (local, remote, group):
+        pids = f"{local.pid},{remote.pid}"
+        compare(local, remote, group, ["-p", f"all:[{pids}]"], f"-p {pids}")
+
+
+TESTS = [per_core, per_pid]
+
+if __name__ == "__main__":
+    main(TESTS)
