@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_LLC_H
+#define __PERF_LLC_H
+
+#include <linux/types.h>
+#include <perf/cpumap.h>
+
+struct perf_stat_config;
+
+/**
+ * struct llc - One instance of the last level cache.
+ * @first: The lowest CPU that it serves. No two instances have the same.
+ * @size: Its size in bytes.
+ */
+struct llc {
+	struct perf_cpu first;
+	u64 size;
+};
+
+/* Visit every present CPU, online or not. Needs util/cpumap.h. */
+#define for_each_present_cpu(c) \
+	for (struct perf_cpu c = { 0 }; (c).cpu < cpu__max_present_cpu().cpu; (c).cpu++)
+
+const struct llc *cpu__llc(struct perf_cpu cpu);
+double llc__row_size(const char *cpu_list, struct perf_stat_config *config, int aggr_idx);
+
+#endif /* __PERF_LLC_H */

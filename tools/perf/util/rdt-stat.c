@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Fit RDT events to what perf stat is going to print.
+ *
+ * The hardware counts for each RMID in each L3 cache, and RMIDs are scarce.
+ * The kernel cannot see how counts will be added up, so it offers two terms:
+ *
+ * merge=N	Threads or CPUs share one RMID, and one file descriptor reports
+ *		for all of them (for CPUs, one in each L3). That is right, and
+ *		far cheaper, if perf would add them up anyway.
+ * cpu_filter	A cgroup or task group is counted on the event's CPU alone, and
+ *		not on the whole of that CPU's L3. That costs an RMID for each
+ *		CPU, and is needed if a row is less than an L3.
+ */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include <perf/threadmap.h>
+
+#include "cpumap.h"
+#include "debug.h"
+#include "evlist.h"
+#include "evsel.h"
+#include "llc.h"
+#include "pmu.h"
+#include "rdt-stat.h"
+#include "rdt.h"
+#include "target.h"
+
+/* Both terms are runs of bits in attr.config. */
+static u64 term__max(struct evsel *evsel, const char *term)
+{
+	u64 bits = perf_pmu__format_bits(evsel->pmu, term);
+
+	return bits ? bits / (bits & -bits) : 0;
+}
+
+static u64 term__get(struct evsel *evsel, const char *term)
+{
+	u64 bits = perf_pmu__format_bits(evsel->pmu, term);
+
+	return bits ? (evsel->core.attr.config & bits) / (bits & -bits) : 0;
+}
+
+static void term__set(struct evsel *evsel, const char *term, u64 value)
+{
+	u64 bits = perf_pmu__format_bits(evsel->pmu, term);
+
+	evsel->core.attr.config |= value * (bits & -bits);
+	pr_debug("%s: setting %s=%llu\n", evsel__name(evsel), term, (unsigned long long)value);
+}
+
+/* The user's choice stands, and 0 is a choice too. */
+static bool term__is_given(struct evsel *evsel, const char *term)
+{
+	/* libpfm leaves nothing but the name to tell a 0 from a default. */
+	if (evsel->is_libpfm_event)
+		return strcasestr(evsel__name(evsel), term);
+
+	return evsel__user_config_bits(evsel) & perf_pmu__format_bits(evsel->pmu, term);
+}
+
+/* Would two CPUs that share an L3 be printed in different rows? */
+static bool rows_split_an_llc(aggr_cpu_id_get_t get_row)
+{
+	struct perf_cpu_map *online = perf_cpu_map__new_online_cpus();
+	bool split = false;
+
+	for_each_present_cpu(cpu) {
+		struct aggr_cpu_id row, first_row;
+		const struct llc *llc;
+
+		if (!perf_cpu_map__has(online, cpu))
+			continue;
+
+		/* With no topology to go by, any two CPUs may share one. */
+		llc = cpu__llc(cpu);
+		row = get_row(cpu, NULL);
+		first_row = get_row(llc ? llc->first : perf_cpu_map__min(online), NULL);
+		split = !aggr_cpu_id__equal(&row, &first_row);
+		if (split)
+			break;
+	}
+	perf_cpu_map__put(online);
+	return split;
+}
+
+/* Return a CPU in a package that @cpus reach, whose L3 they do not reach, or -1. */
+static int find_missed_llc(const struct perf_cpu_map *cpus)
+{
+	for_each_present_cpu(first) {
+		const struct llc *llc = cpu__llc(first);
+		bool in_package = false, in_llc = false;
+		int socket;
+
+		if (!llc || llc->first.cpu != first.cpu)
+			continue;
+
+		socket = cpu__get_socket_id(first);
+		for_each_present_cpu(cpu) {
+			llc = perf_cpu_map__has(cpus, cpu) ? cpu__llc(cpu) : NULL;
+			if (!llc)
+				continue;
+			in_llc |= llc->first.cpu == first.cpu;
+			in_package = in_package || cpu__get_socket_id(cpu) == socket;
+		}
+		if (in_package && !in_llc)
+			return first.cpu;
+	}
+	return -1;
+}
+
+/* -C with a group reads as "that package" to those who know it from Intel. */
+static void warn_of_missed_llc(const struct perf_cpu_map *cpus, const char *cpu_list)
+{
+	int cpu = find_missed_llc(cpus);
+
+	if (cpu >= 0)
+		pr_warning("Note: -C %s measures the group on whole L3 caches, but not on whole packages:\n"
+			   "CPU %d has another L3. For packages, use -a --per-socket.\n",
+			   cpu_list, cpu);
+}
+
+/*
+ * Events with one number are measured as one set of threads or CPUs. Share the
+ * number of an event that has our CPUs, unless the user picked it for a purpose
+ * of their own. Otherwise take one that nothing uses.
+ */
+static u64 pick_merge_number(struct evlist *evlist, struct evsel *evsel)
+{
+	u64 number;
+
+	for (number = 1; number <= term__max(evsel, "merge"); number++) {
+		struct evsel *pos;
+		bool taken = false;
+
+		evlist__for_each_entry(evlist, pos) {
+			if (evsel__is_rdt(pos) && term__get(pos, "merge") == number)
+				taken |= term__is_given(pos, "merge") ||
+					 !perf_cpu_map__equal(pos->core.cpus, evsel->core.cpus);
+		}
+		if (!taken)
+			return number;
+	}
+	return 0;
+}
+
+/**
+ * evlist__config_rdt - Set the terms of RDT events that the user left open.
+ * @evlist: Events that have their CPU and thread maps, and are not yet open.
+ * @target: What they measure.
+ * @get_row: Gives the row that a CPU is added to. NULL if rows are threads.
+ *
+ * Return: 0, or -EINVAL after a message if the events cannot be counted this way.
+ */
+int evlist__config_rdt(struct evlist *evlist, struct target *target, aggr_cpu_id_get_t get_row)
+{
+	struct evsel *evsel, *whole_llc = NULL;
+	int split = -1;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (!evsel__is_rdt(evsel))
+			continue;
+
+		if (target->use_bpf || target->bpf_str || evsel->bpf_counter) {
+			pr_err("BPF cannot read %s. Count it without BPF.\n", evsel__name(evsel));
+			return -EINVAL;
+		}
+		rdt__init_evsel(evsel);
+
+		if (split < 0)
+			split = !get_row || rows_split_an_llc(get_row);
+
+		if (evsel->cgrp) {
+			if (split && !term__is_given(evsel, "cpu_filter"))
+				term__set(evsel, "cpu_filter", 1);
+			if (!term__get(evsel, "cpu_filter"))
+				whole_llc = evsel;
+			continue;
+		}
+
+		/* Left alone, a single target shares its RMID with others who watch it. */
+		if (perf_cpu_map__nr(evsel->core.cpus) == 1 &&
+		    perf_thread_map__nr(evsel->core.threads) == 1)
+			continue;
+
+		if (!split && !term__is_given(evsel, "merge"))
+			term__set(evsel, "merge", pick_merge_number(evlist, evsel));
+	}
+
+	if (whole_llc && target->cpu_list)
+		warn_of_missed_llc(whole_llc->core.cpus, target->cpu_list);
+	return 0;
+}

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Events of the intel_cqm PMU: what sets them apart, and what their errors mean.
+ *
+ * The PMU fails a read sooner than return an estimate, and each errno has one
+ * cause, so perf can tell the user what to do about it.
+ */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+
+#include "cgroup.h"
+#include "debug.h"
+#include "env.h"
+#include "evlist.h"
+#include "evsel.h"
+#include "pmu.h"
+#include "pmus.h"
+#include "rdt.h"
+
+#define RDT_SYSFS "/sys/bus/event_source/devices/" RDT_PMU_NAME
+
+bool evsel__is_rdt(const struct evsel *evsel)
+{
+	return evsel->pmu && !strcmp(evsel->pmu->name, RDT_PMU_NAME);
+}
+
+/*
+ * Only an event that is named through sysfs learns that occupancy is a gauge.
+ * One that is given by number, comes from libpfm or is read from a file does not.
+ */
+void rdt__init_evsel(struct evsel *evsel)
+{
+	evsel->snapshot = (evsel->core.attr.config & RDT_EVENT_MASK) == RDT_EVENT_OCCUPANCY;
+	evsel->free_running = true;
+}
+
+/* Do the same if @evsel was an RDT event on @env, the machine that recorded it. */
+void rdt__init_recorded_evsel(struct evsel *evsel, const struct perf_env *env)
+{
+	const char *mapping;
+
+	if (!env || evsel->free_running || evsel->core.attr.type < PERF_TYPE_MAX)
+		return;
+
+	/* Consecutive strings of the form "type:name". */
+	mapping = env->pmu_mappings;
+	for (int i = 0; mapping && i < env->nr_pmu_mappings; i++) {
+		char *name;
+
+		if (strtoul(mapping, &name, 10) == evsel->core.attr.type) {
+			if (!strcmp(name, ":" RDT_PMU_NAME))
+				rdt__init_evsel(evsel);
+			return;
+		}
+		mapping += strlen(mapping) + 1;
+	}
+}
+
+/* @events did not parse. Say why, if it asks for RDT that this machine lacks. */
+void rdt__explain_parse_error(const char *events)
+{
+	static const char * const names[] = { "llc_occupancy", "total_bytes", "local_bytes" };
+	struct perf_pmu *pmu = perf_pmus__find(RDT_PMU_NAME);
+	bool wanted = strstr(events, RDT_PMU_NAME);
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strstr(events, names[i]))
+			continue;
+		wanted = true;
+		if (pmu && !perf_pmu__have_event(pmu, names[i]))
+			pr_err("This CPU cannot measure %s, or the kernel's rdt= option turns it off.\n",
+			       names[i]);
+	}
+
+	if (wanted && !pmu)
+		pr_err("This machine has no RDT monitoring: there is no " RDT_PMU_NAME " PMU.\n"
+		       "It needs a CPU with the cqm_llc flag in /proc/cpuinfo, which virtual machines lack,\n"
+		       "and a kernel with CONFIG_INTEL_RDT_M that was not booted with intel_cqm.enable=0.\n");
+}
+
+static const char *rdt__why_invalid(const struct perf_event_attr *attr)
+{
+	if (attr->sample_period)
+		return "RDT events cannot be sampled: the hardware raises no interrupt.\n"
+		       "Count with 'perf stat -I', or let another event sample them:\n"
+		       "  perf record -e '{cpu-clock," RDT_PMU_NAME "/llc_occupancy/}:S'";
+
+	if (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv ||
+	    attr->exclude_host || attr->exclude_idle || attr->exclusive)
+		return "RDT counts at every privilege level and cannot be exclusive.\n"
+		       "Remove the event's modifiers, --all-user and --all-kernel.";
+
+	if (attr->inherit_stat)
+		return "RDT has no counts for each child of a task. Remove --stat.";
+
+	return "The CPU lacks this event, or one of its terms does not fit the target:\n"
+	       "cpu_filter is for cgroups and task groups, merge is for threads and CPUs,\n"
+	       "and l3_mask must name an L3 cache that exists.";
+}
+
+static const char *rdt__why_not_opened(const struct evsel *evsel, int err)
+{
+	switch (err) {
+	case EACCES:
+	case EPERM:
+		return "No permission. RDT reveals what other users do to the cache, so even your own\n"
+		       "tasks need CAP_PERFMON, or kernel.perf_event_paranoid set to 0 or less.";
+	case EINVAL:
+	case EOPNOTSUPP:
+		return rdt__why_invalid(&evsel->core.attr);
+	case ENOSPC:
+		return "Too many targets are monitored: see " RDT_SYSFS "/caps/max_monitors.\n"
+		       "Stop other monitoring, or measure threads together: no --per-thread or merge=0.";
+	case EBUSY:
+		return "resctrl is in a mode that leaves perf no RMIDs or no bandwidth counters.\n"
+		       "The kernel log says which.";
+	case EBADF:
+		return evsel->cgrp ? "That directory is not a cgroup or a resctrl group." : NULL;
+	case ENODEV:
+	case ENOENT:
+		return evsel->cgrp ? "The group was removed, or the CPU is offline." : NULL;
+	default:
+		return NULL;
+	}
+}
+
+static const char *rdt__why_not_read(int err)
+{
+	switch (err) {
+	case ENOSPC:
+		return "Out of RMIDs: see " RDT_SYSFS "/status.\n"
+		       "Watch fewer overlapping targets, remove resctrl groups, or ask for fewer rows:\n"
+		       "--per-thread and -A take an RMID for each row.";
+	case E2BIG:
+		return "Too many monitors cover one thread: see " RDT_SYSFS "/caps/max_monitors_per_thread.\n"
+		       "Stop some of them and measure again.";
+	case ENODEV:
+		return "The resctrl group was removed, resctrl was unmounted, or an L3 cache went offline.\n"
+		       "Measure again once it is back.";
+	case EIO:
+		return "The hardware lost a count. Measure again. If this repeats on AMD, lower\n"
+		       RDT_SYSFS "/bandwidth_counters.";
+	default:
+		return NULL;
+	}
+}
+
+static int rdt__describe(struct evsel *evsel, const char *verb, const char *why,
+			 char *msg, size_t size)
+{
+	return scnprintf(msg, size, "Cannot %s %s%s%s: %s", verb, evsel__name(evsel),
+			 evsel->cgrp ? " for " : "", evsel->cgrp ? evsel->cgrp->name : "", why);
+}
+
+/**
+ * rdt__open_strerror - Say why an RDT event did not open, and what to do.
+ * @evsel: Any event.
+ * @err: The errno from perf_event_open().
+ * @msg: Gets the message.
+ * @size: The size of @msg.
+ *
+ * Return: The length of the message, or 0 if there is nothing to say about RDT.
+ */
+int rdt__open_strerror(struct evsel *evsel, int err, char *msg, size_t size)
+{
+	const char *why = evsel__is_rdt(evsel) ? rdt__why_not_opened(evsel, err) : NULL;
+
+	return why ? rdt__describe(evsel, "open", why, msg, size) : 0;
+}
+
+/* Reading @evsel, which may lead a group, failed with @err. Say why if RDT is the cause. */
+void rdt__explain_read_error(struct evsel *evsel, int err)
+{
+	/* One cause tends to fail many events, and needs its advice once. */
+	static int last_err;
+	const char *why = rdt__why_not_read(err);
+	struct evsel *pos;
+	char msg[BUFSIZ];
+
+	if (!why)
+		return;
+
+	evlist__for_each_entry(evsel->evlist, pos) {
+		if (!evsel__is_rdt(pos) || (pos != evsel && evsel__leader(pos) != evsel))
+			continue;
+		rdt__describe(pos, "read", err == last_err ? "as above." : why, msg, sizeof(msg));
+		pr_err("%s\n", msg);
+		last_err = err;
+	}
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_RDT_H
+#define __PERF_RDT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The PMU for L3 occupancy and memory bandwidth has this name on AMD too. */
+#define RDT_PMU_NAME		"intel_cqm"
+
+/* The event's number is in config:0-7, under a format name that depends on the vendor. */
+#define RDT_EVENT_MASK		0xff
+#define RDT_EVENT_OCCUPANCY	1
+
+struct evsel;
+struct perf_env;
+
+bool evsel__is_rdt(const struct evsel *evsel);
+void rdt__init_evsel(struct evsel *evsel);
+void rdt__init_recorded_evsel(struct evsel *evsel, const struct perf_env *env);
+
+void rdt__explain_parse_error(const char *events);
+int rdt__open_strerror(struct evsel *evsel, int err, char *msg, size_t size);
+void rdt__explain_read_error(struct evsel *evsel, int err);
+
+#endif /* __PERF_RDT_H */
