@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* Events of the Linux intel_cqm PMU. The codes are those of the hardware. */
+
+static const struct cqm_counter cqm_occupancy[] = {
+	{ .sysfs = "llc_occupancy", .code = 0x1 },
+};
+
+static const struct cqm_counter cqm_mem_bytes[] = {
+	{ .umask = "TOTAL", .sysfs = "total_bytes", .code = 0x2,
+	  .desc = "To and from all memory" },
+	{ .umask = "LOCAL", .sysfs = "local_bytes", .code = 0x3,
+	  .desc = "To and from memory on the local NUMA node" },
+};
+
+static const struct cqm_event intel_cqm_pe[] = {
+	{ .name = "LLC_OCCUPANCY",
+	  .desc = "Bytes in the L3 cache that the target has filled. A gauge, not a running count",
+	  .counters = cqm_occupancy,
+	},
+	{ .name = "MEM_BYTES",
+	  .desc = "Bytes that the target has moved between the L3 cache and memory",
+	  .counters = cqm_mem_bytes,
+	  .numasks = LIBPFM_ARRAY_SIZE(cqm_mem_bytes),
+	},
+};

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/*
+ * validate_intel_cqm.c: check the raw and perf_event encodings of intel_cqm
+ *
+ * The perf_event encoding has to succeed for exactly those events that sysfs
+ * lists, so this runs with or without the hardware.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <perfmon/pfmlib_perf_event.h>
+
+#include "validate_intel_cqm.h"
+
+#define SYSFS "/sys/bus/event_source/devices/intel_cqm"
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
+
+static const struct valid {
+	const char *name;
+	const char *sysfs;
+	uint64_t config, config1;
+	const char *full_name;
+} valid[] = {
+	{ "LLC_OCCUPANCY", "llc_occupancy", 0x1, 0,
+	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0" },
+	{ "MEM_BYTES", "total_bytes", 0x2, 0,
+	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=0:merge=0:l3_mask=0" },
+	{ "MEM_BYTES:LOCAL:merge=3:l3_mask=0x2", "local_bytes", 0x30003, 0x2,
+	  "intel_cqm::MEM_BYTES:LOCAL:cpu_filter=0:merge=3:l3_mask=0x2" },
+	{ "mem_bytes:cpu_filter.total:TOTAL", "total_bytes", 0x102, 0,
+	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=1:merge=0:l3_mask=0" },
+	{ "LLC_OCCUPANCY:l3_mask=0xffffffffffffffff:merge=65535", "llc_occupancy",
+	  0xffff0001, UINT64_MAX,
+	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=65535:l3_mask=0xffffffffffffffff" },
+};
+
+static const struct invalid {
+	const char *name;
+	int raw_ret, perf_ret;
+} invalid[] = {
+	{ "MEM_BITS",				PFM_ERR_NOTFOUND, PFM_ERR_NOTFOUND },
+	{ "MEM_BYTES:REMOTE",			PFM_ERR_ATTR,	  PFM_ERR_ATTR },
+	{ "MEM_BYTES:0x3",			PFM_ERR_ATTR,	  PFM_ERR_ATTR },
+	{ "MEM_BYTES:LOCAL=1",			PFM_ERR_ATTR,	  PFM_ERR_ATTR },
+	{ "MEM_BYTES:LOCAL:TOTAL",		PFM_ERR_FEATCOMB, PFM_ERR_FEATCOMB },
+	{ "LLC_OCCUPANCY:LOCAL",		PFM_ERR_ATTR,	  PFM_ERR_ATTR },
+	{ "LLC_OCCUPANCY:merge",		PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
+	{ "LLC_OCCUPANCY:merge=65536",		PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
+	{ "LLC_OCCUPANCY:merge=1:merge=2",	PFM_ERR_ATTR_SET, PFM_ERR_ATTR_SET },
+	{ "LLC_OCCUPANCY:cpu_filter=2",		PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
+	{ "LLC_OCCUPANCY:l3_mask=-1",		PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
+	{ "LLC_OCCUPANCY:l3_mask=0x10000000000000000", PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
+	{ "LLC_OCCUPANCY:k=0",			PFM_ERR_ATTR,	  PFM_ERR_ATTR_VAL },
+	{ "LLC_OCCUPANCY:period=1000",		PFM_ERR_ATTR,	  PFM_ERR_ATTR },
+	{ "LLC_OCCUPANCY:excl",			PFM_ERR_ATTR,	  PFM_ERR_ATTR },
+};
+
+/* Ask for user level only, as most callers do. That must not reach the kernel. */
+static int encode(const char *name, pfm_os_t os, void *arg)
+{
+	char event[128];
+
+	snprintf(event, sizeof(event), "intel_cqm::%s", name);
+	return pfm_get_os_event_encoding(event, PFM_PLM3, os, arg);
+}
+
+static int raw_is_right(const struct valid *v)
+{
+	uint64_t codes[2];
+	char *full_name = NULL;
+	pfm_pmu_encode_arg_t arg = { .codes = codes, .count = 2, .fstr = &full_name };
+	int right;
+
+	right = encode(v->name, PFM_OS_NONE, &arg) == PFM_SUCCESS && arg.count == 2 &&
+		codes[0] == v->config && codes[1] == v->config1 &&
+		!strcmp(full_name, v->full_name);
+	free(full_name);
+	return right;
+}
+
+static int is_our_type(unsigned int type)
+{
+	FILE *file = fopen(SYSFS "/type", "r");
+	unsigned int ours;
+	int same;
+
+	if (!file)
+		return 0;
+	same = fscanf(file, "%u", &ours) == 1 && ours == type;
+	fclose(file);
+	return same;
+}
+
+static int perf_is_right(const struct valid *v)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr) };
+	pfm_perf_encode_arg_t arg = { .attr = &attr };
+	int ret = encode(v->name, PFM_OS_PERF_EVENT_EXT, &arg);
+	char path[128];
+
+	snprintf(path, sizeof(path), SYSFS "/events/%s", v->sysfs);
+	if (access(path, F_OK))
+		return ret == PFM_ERR_NOTSUPP;
+
+	return ret == PFM_SUCCESS && is_our_type(attr.type) &&
+	       attr.config == v->config && attr.config1 == v->config1 &&
+	       !attr.exclude_user && !attr.exclude_kernel && !attr.exclude_hv &&
+	       !attr.exclude_host;
+}
+
+static int is_refused(const struct invalid *v)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr) };
+	pfm_perf_encode_arg_t perf = { .attr = &attr };
+	uint64_t codes[2];
+	pfm_pmu_encode_arg_t raw = { .codes = codes, .count = 2 };
+
+	return encode(v->name, PFM_OS_NONE, &raw) == v->raw_ret &&
+	       encode(v->name, PFM_OS_PERF_EVENT_EXT, &perf) == v->perf_ret;
+}
+
+static int report(FILE *fp, int right, const char *name, const char *problem)
+{
+	if (!right)
+		fprintf(fp, "intel_cqm::%s: %s\n", name, problem);
+	return !right;
+}
+
+int validate_intel_cqm(FILE *fp)
+{
+	int errors = 0;
+	size_t i;
+
+	for (i = 0; i < COUNT(valid); i++) {
+		errors += report(fp, raw_is_right(&valid[i]), valid[i].name, "bad raw encoding");
+		errors += report(fp, perf_is_right(&valid[i]), valid[i].name, "bad perf encoding");
+	}
+	for (i = 0; i < COUNT(invalid); i++)
+		errors += report(fp, is_refused(&invalid[i]), invalid[i].name, "wrong error");
+
+	printf("\t %zu intel_cqm events: %d errors\n", COUNT(valid) + COUNT(invalid), errors);
+	return errors;
+}
