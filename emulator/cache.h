@@ -35,9 +35,9 @@ struct victim {
 };
 
 struct cache_set {
-	_Atomic u32 tag[MAX_WAYS];
-	_Atomic u32 clock;
-	_Atomic u32 last_use[MAX_WAYS];
+	atomic_uint tag[MAX_WAYS];
+	atomic_uint clock;
+	atomic_uint last_use[MAX_WAYS];
 	struct owner owner[MAX_WAYS];
 };
 

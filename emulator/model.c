@@ -7,7 +7,7 @@
 
 struct model *model_create(const struct machine *machine)
 {
-	struct model *model = aligned_alloc(_Alignof(struct model), sizeof(*model));
+	struct model *model = aligned_alloc(alignof(struct model), sizeof(*model));
 	const struct machine *m;
 
 	if (!model)
@@ -157,7 +157,7 @@ void model_access(struct cpu *cpu, u64 addr, bool store)
 
 	/* For the PMCs a run of accesses to one line is one lookup, as behind an L1. */
 	if (miss || sample != cpu->last_sample) {
-		_Atomic u64 *lookups = &cpu->lookups[sample % NR_SLICES][miss];
+		atomic_ulong *lookups = &cpu->lookups[sample % NR_SLICES][miss];
 
 		WRITE_ONCE(*lookups, READ_ONCE(*lookups) + 1);
 		cpu->last_sample = sample;

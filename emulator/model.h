@@ -9,6 +9,7 @@
 #define EMULATOR_MODEL_H
 
 #include <pthread.h>
+#include <stdalign.h>
 
 #include "cache.h"
 #include "channel.h"
@@ -60,15 +61,15 @@ struct l3 {
 
 /* Other CPUs' threads use only the atomic and the constant members. */
 struct cpu {
-	_Alignas(64) const struct machine *machine;
+	alignas(64) const struct machine *machine;
 	struct l3 *l3;
 	unsigned int id;
 	unsigned int node;
-	_Atomic u64 pqr;
+	atomic_ulong pqr;
 	u64 evtsel;		/* unless the machine shares it */
 	u64 last_sample;
-	_Atomic u64 lookups[NR_SLICES][2];	/* sampled hits, then misses */
-	_Atomic u64 stats[CHANNEL_NR_STATS];
+	atomic_ulong lookups[NR_SLICES][2];	/* sampled hits, then misses */
+	atomic_ulong stats[CHANNEL_NR_STATS];
 };
 
 struct model {

@@ -39,7 +39,7 @@ static u64 bytes_per_count(const struct machine *m)
 
 static u64 bandwidth_count(const struct machine *m, unsigned int rmid, const struct bandwidth *bw)
 {
-	u64 count = (unsigned __int128)bw->bytes * PPM /
+	u64 count = (__uint128_t)bw->bytes * PPM /
 		    (bytes_per_count(m) * erratum_factor(m, rmid));
 
 	return (count + bw->offset) & (BIT(m->mbm_bits) - 1);

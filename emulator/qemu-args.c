@@ -56,7 +56,7 @@ static void print_plugin(const struct machine *m)
 	free(self);
 }
 
-static int usage(void)
+static int print_help(void)
 {
 	fputs("usage: qemu-args MACHINE [--cpus N] [--rmids N]\n"
 	      "       qemu-args --list\n", stderr);
@@ -88,11 +88,11 @@ int main(int argc, char **argv)
 				puts(machine_at(i)->name);
 			return 0;
 		default:
-			return usage();
+			return print_help();
 		}
 	}
 	if (optind != argc - 1)
-		return usage();
+		return print_help();
 	if (!machine_configure(&m, argv[optind], cpus, rmids))
 		return 2;
 

@@ -47,7 +47,7 @@ static const struct command {
 	[CHANNEL_AMPLIFY] = { "amplify", "N", false, "count all later traffic N times" },
 };
 
-static int usage(FILE *out)
+static int print_help(FILE *out)
 {
 	fputs("usage: rdt-channel COMMAND [--cpu N | --l3 N] [--rmid N] [VALUE]\n"
 	      "An option that is left out means all of them; results are then summed.\n", out);
@@ -124,11 +124,11 @@ int main(int argc, char **argv)
 
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
 		if (option >= HELP)
-			return usage(option == HELP ? stdout : stderr);
+			return print_help(option == HELP ? stdout : stderr);
 		ids[option] = parse_number(optarg, CHANNEL_ALL - 1);
 	}
 	if (optind == argc)
-		return usage(stderr);
+		return print_help(stderr);
 
 	op = parse_command(argv[optind++]);
 	if (argc - optind != !!commands[op].value)

@@ -18,7 +18,7 @@ typedef unsigned long u64;
 #define KIB			1024UL
 #define MIB			(1024 * KIB)
 
-/* For _Atomic variables that are used without a lock and order nothing */
+/* For atomic variables that are used without a lock and order nothing */
 #define READ_ONCE(x)		atomic_load_explicit(&(x), memory_order_relaxed)
 #define WRITE_ONCE(x, value)	atomic_store_explicit(&(x), value, memory_order_relaxed)
 

@@ -25,3 +25,15 @@ $(B)/bin/rdt-channel: emulator/rdt-channel.c emulator/channel.h emulator/types.h
 
 EMULATOR += $(addprefix $(B)/bin/,qemu-system-x86_64 rdt.so qemu-args)
 GUEST += $(B)/bin/rdt-channel
+
+MODEL_TESTS := $(patsubst tests/model/%.c,$(B)/bin/model_%,$(wildcard tests/model/*_test.c))
+
+$(MODEL_TESTS): $(B)/bin/model_%: tests/model/%.c tests/model/rig.c tests/model/rig.h $(MODEL) \
+		$(PRISTINE)/Makefile
+	$(call program,-Iemulator -O0 -Wno-sign-compare -fsanitize=undefined -fno-sanitize-recover)
+
+$(B)/bin/resctrl_tests: $(PRISTINE)/Makefile
+	$(call quick,$(@F),Building the resctrl selftests) \
+		make -C $(PRISTINE)/tools/testing/selftests/resctrl OUTPUT=$(BUILD)/bin
+
+TEST_DEPS += $(MODEL_TESTS) $(B)/bin/resctrl_tests

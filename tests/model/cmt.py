@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The kernel's own resctrl CMT selftest, alone and with perf watching it."""
+
+from tests.lib import perf, system, tap
+from tests.lib.system import MIB
+from tests.perf.common import OCCUPANCY, TOTAL, main
+
+# It fills WAYS MiB. Its tolerance is at least 2 MB, so a small span proves little.
+WAYS = 8
+CPU = 5
+SELFTEST = ["resctrl_tests", "-t", "CMT", "-n", WAYS, "-p", CPU]
+
+
+def check_passed(output):
+    tap.note(output)
+    tap.check("\nok 1 CMT: test\n" in output, "the selftest did not pass")
+
+
+def check_watched(*target):
+    stat = perf.Session(perf.DEBIAN, "stat", "-e", f"{OCCUPANCY},{TOTAL}", *target,
+                        "--", *SELFTEST).finish()
+    check_passed(stat.output)
+    tap.check(stat.value(event=TOTAL) >= WAYS * MIB, "perf missed the selftest's traffic")
+
+
+def alone():
+    """the resctrl CMT selftest passes"""
+    check_passed(system.run(*map(str, SELFTEST)))
+
+
+def task_event():
+    """the resctrl CMT selftest passes while a task event watches it"""
+    check_watched()
+
+
+def cpu_event():
+    """the resctrl CMT selftest passes while a CPU event watches it"""
+    check_watched("-C", CPU)
+
+
+if __name__ == "__main__":
+    main([alone, task_event, cpu_event])
