@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
 #include <net/if.h>
 #include <poll.h>
 #include <signal.h>
@@ -147,12 +148,30 @@ static void raise_loopback(void)
 	close(fd);
 }
 
-/* Return a pipe that a child fills with the host's standard input, if we get that. */
+static void read_port(int fd, void *buf, size_t size)
+{
+	while (size) {
+		ssize_t len = read(fd, buf, size);
+
+		check(len >= 0, "reading the input");
+		/* The host has not connected yet. */
+		if (!len)
+			usleep(1000);
+		buf += len;
+		size -= len;
+	}
+}
+
+/*
+ * Return the job's standard input. The host's comes through a virtio port, in
+ * chunks that each start with their length, because closing such a port loses
+ * what is in flight. An empty chunk is the end.
+ */
 static int open_input(void)
 {
-	char buf[4096];
+	static char buf[USHRT_MAX];
+	unsigned short len;
 	glob_t port;
-	ssize_t len;
 	int ends[2];
 	int fd;
 
@@ -169,12 +188,10 @@ static int open_input(void)
 		usleep(1000);
 	fd = open(port.gl_pathv[0], O_RDONLY);
 	check(fd >= 0, port.gl_pathv[0]);
-	/* The port reads as ended until the host's greeting, one byte, is in. */
-	while (!read(fd, buf, 1))
-		usleep(1000);
-	do
-		len = read(fd, buf, sizeof(buf));
-	while (len > 0 && write(ends[1], buf, len) == len);
+	do {
+		read_port(fd, &len, sizeof(len));
+		read_port(fd, buf, len);
+	} while (len && write(ends[1], buf, len) == len);
 	exit(0);
 }
 
