@@ -16,6 +16,9 @@ ifneq ($(words $(LINUX)) $(filter $(VERSIONS),$(LINUX)),1 $(LINUX))
 $(error LINUX must be one of: $(VERSIONS))
 endif
 
+# For the scripts that choose a version themselves unless the user has
+LINUX_OPTION := $(if $(filter file,$(origin LINUX)),,--linux $(LINUX))
+
 B := build
 ifeq ($(wildcard $(B)/logs),)
 $(shell scripts/build-dir)
@@ -30,9 +33,8 @@ TREE := $(B)/linux-$(LINUX)/tree
 PRISTINE := $(B)/linux-$(BASE)/pristine
 PACKAGES := $(B)/.packages
 SELFTESTS := tools/testing/selftests/cqm
-SELFTEST_LIB := $(filter-out %_test.c, \
-	$(shell grep -Ls '^int main' /dev/null $(SELFTESTS)/*.c | grep '\.c$$'))
-SELFTEST_HDR := $(wildcard $(SELFTESTS)/*.h) $(PRISTINE)/Makefile
+SELFTEST_LIB := $(wildcard $(SELFTESTS)/lib/*.c)
+SELFTEST_HDR := $(wildcard $(SELFTESTS)/lib/*.h) $(PRISTINE)/Makefile
 
 # $(call step,LOG,TEXT) COMMAND: a progress line and a log. Steps run one at a time.
 step = @scripts/step .lock $@ $(1) '$(2)'

@@ -46,3 +46,33 @@ configure()
 	(cd "$tree/$obj" && ../scripts/kconfig/merge_config.sh -m .config "$@")
 	make -s -C "$tree" O="$obj" olddefconfig
 }
+
+# compile_perf TREE: build TREE/obj-perf/perf. The optional libraries stay out,
+# so that the result does not depend on which of them happen to be installed.
+compile_perf()
+{
+	local without=(LIBPYTHON LIBPERL SLANG GTK2 LIBUNWIND LIBDW_DWARF_UNWIND DWARF LIBDW LIBBPF
+		       LIBBFD LIBLLVM CAPSTONE LIBCRYPTO LIBAUDIT LIBNUMA LIBCAP LIBDEBUGINFOD
+		       LIBBABELTRACE LIBZSTD LZMA JVMTI SDT DEMANGLE SHELLCHECK RUST
+		       PERF_READ_VDSO32 PERF_READ_VDSOX32)
+
+	without=("${without[@]/#/NO_}")
+	mkdir -p "$1/obj-perf"
+	make -C "$1/tools/perf" -f Makefile.perf -j"$JOBS" O="$1/obj-perf" PYTHON=python3 WERROR=0 \
+		BUILD_BPF_SKEL=0 prefix=/usr perfexecdir=lib/perf-cqm "${without[@]/%/=1}" all
+}
+
+# For a series that is only checked, never sent
+use_placeholder_author()
+{
+	export GIT_AUTHOR_NAME='Series Check' GIT_AUTHOR_EMAIL=check@example.org
+	export GIT_COMMITTER_NAME=$GIT_AUTHOR_NAME GIT_COMMITTER_EMAIL=$GIT_AUTHOR_EMAIL
+}
+
+# checkpatch TREE ARG...: the sign-off is the sender's to add, and the
+# MAINTAINERS entry comes in one patch for all of the new files.
+checkpatch()
+{
+	(cd "$1" && scripts/checkpatch.pl --strict --quiet --show-types --no-signoff \
+		--ignore FILE_PATH_CHANGES "${@:2}")
+}

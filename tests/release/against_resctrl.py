@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Measure one load with resctrl alone and with perf alone. Runs on real hardware too."""
+
+import glob
+import os
+from contextlib import nullcontext
+
+from tests.lib import perf, system, tap
+from tests.lib.workload import Workload
+
+TOLERANCE = int(os.environ.get("CQM_TOLERANCE", 5)) / 100
+CPU = max(os.sched_getaffinity(0))
+RESCTRL_NAMES = {"llc_occupancy": "llc_occupancy", "total_bytes": "mbm_total_bytes",
+                 "local_bytes": "mbm_local_bytes"}
+
+
+def mon_data(group, event):
+    files = glob.glob(f"{group}/mon_data/mon_L3_*/{RESCTRL_NAMES[event]}")
+    # AMD reads "Unavailable" in an L3 where the group has not run yet.
+    return sum(int(text) for text in map(system.read, files) if text != "Unavailable")
+
+
+def by_resctrl(event, size):
+    mounted = os.path.exists(f"{system.RESCTRL}/info")
+    with nullcontext() if mounted else system.resctrl(), \
+         system.resctrl_group(f"mon_groups/compare{os.getpid()}") as group, Workload(CPU) as load:
+        load.stream(2 * system.l3_size())
+        load.join_resctrl(group)
+        load.stream(1 << 16)
+        before = mon_data(group, event)
+        load.stream(size)
+        return mon_data(group, event) - before
+
+
+def by_perf(event, size):
+    with Workload(CPU) as load:
+        load.stream(2 * system.l3_size())
+        with perf.Session(perf.PATCHED, "stat", "-x", ";", "-e", f"intel_cqm/{event}/",
+                          "-p", load.pid) as stat:
+            load.stream(size)
+    return stat.value()
+
+
+def comparison(event):
+    def test():
+        size = system.l3_size() // 2 if event == "llc_occupancy" else 8 * system.l3_size()
+        theirs, ours = by_resctrl(event, size), by_perf(event, size)
+        tap.note(f"{event}: read {size}, resctrl {theirs}, perf {ours:.0f}")
+        tap.check(theirs and abs(ours - theirs) <= TOLERANCE * theirs, "they disagree")
+
+    test.__name__ = event
+    test.__doc__ = f"perf and resctrl agree on {event}"
+    return test
+
+
+tap.main([comparison(event) for event in RESCTRL_NAMES
+          if os.path.exists(f"{system.PMU}/events/{event}")])

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Build the Debian packages with the test configuration, and use them in the guest."""
+
+import glob
+import os
+import shutil
+import subprocess
+import sys
+
+from tests.lib import perf, system, tap
+from tests.lib.workload import Workload
+
+DEBS = "build/deb-test"
+
+
+def main_job():
+    """The packaged perf measures a process on the packaged kernel"""
+    tap.check(os.uname().release.endswith("-cqm"), f"booted {os.uname().release}")
+    system.run("dpkg-deb", "--extract", *glob.glob(f"{DEBS}/perf-cqm_*.deb"), "/")
+    with Workload(2) as load:
+        with perf.Session("/usr/bin/perf-cqm", "stat", "-p", load.pid, "-e",
+                          "intel_cqm/llc_occupancy/,intel_cqm/total_bytes/,"
+                          "intel_cqm/local_bytes/") as stat:
+            touched = load.stream(system.l3_size() // 2)
+    for event in "llc_occupancy", "total_bytes", "local_bytes":
+        tap.near(event, stat.value(event=f"intel_cqm/{event}/"), touched)
+
+
+def files(deb):
+    listing = system.run("dpkg-deb", "--contents", deb).splitlines()
+    return {line.split()[5][1:] for line in listing if not line.startswith("d")}
+
+
+def build():
+    """make deb writes a kernel package and a perf package"""
+    shutil.rmtree(DEBS, ignore_errors=True)
+    subprocess.run(["make", "-s", "deb", "LINUX=6.12", f"DEB_DIR={DEBS}",
+                    "CONFIG=build/linux-6.12/patched/config"], stdout=sys.stderr, check=True)
+    names = [os.path.basename(path).split("_")[0] for path in sorted(glob.glob(f"{DEBS}/*"))]
+    tap.check(len(names) == 2 and names[0].startswith("linux-image-6.12.")
+              and names[1] == "perf-cqm", f"wrote {names}")
+
+
+def beside_debians():
+    """Our perf package shares no file with Debian's"""
+    ours = files(*glob.glob(f"{DEBS}/perf-cqm_*.deb"))
+    tap.check("/usr/bin/perf-cqm" in ours, f"it holds {ours}")
+    tap.equal("shared", ours & set(system.run("dpkg", "-L", "linux-perf").split()), set())
+
+
+def boot():
+    """The packaged kernel boots, and the packaged perf measures a process on it"""
+    system.run("dpkg-deb", "--extract", *glob.glob(f"{DEBS}/linux-image-*.deb"), f"{DEBS}/root")
+    tap.note(system.run("scripts/vm", "--no-build",
+                        "--image", *glob.glob(f"{DEBS}/root/boot/vmlinuz-*"), "--",
+                        "/usr/bin/python3", "-S", "-m", __spec__.name, "main_job"))
+
+
+tap.main([main_job] if sys.argv[1:] == ["main_job"] else [build, beside_debians, boot])
