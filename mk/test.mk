@@ -1,7 +1,32 @@
 # SPDX-License-Identifier: GPL-2.0
+# Tests and checks. See docs/testing.md.
 
-.PHONY: test
+UNUSUAL := $(patsubst configs/unusual/%.config,check-config-%,$(wildcard configs/unusual/*.config))
+LINTERS := $(addprefix lint-,shell python style kernel manual)
+
+.PHONY: test coverage report lint lint-packages $(LINTERS) check-configs $(UNUSUAL)
 
 test: | $(PACKAGES) ## Run the tests [ONLY='GLOB...'] [LINUX=VERSION] [KERNEL=debug]
-	@set -f; scripts/run-tests $(if $(filter file,$(origin LINUX)),,--linux $(LINUX)) \
-		--kernel $(KERNEL) -- $$ONLY
+	@set -f; scripts/run-tests $(LINUX_OPTION) --kernel $(KERNEL) -- $$ONLY
+
+coverage: | $(PACKAGES) ## Measure the driver's line coverage, and fail under 90% [ONLY='GLOB...']
+	@rm -rf $(B)/coverage
+	@set -f; scripts/run-tests --linux $(LINUX) --coverage $(B)/coverage -- $$ONLY
+	@scripts/coverage $(B)/linux-$(LINUX)/tree/obj-debug $(B)/coverage
+
+report: $(B)/.selftests $(B)/bin/cqm_bench $(B)/linux-$(BASE)/bin/perf ## Test this machine's own RDT, and write cqm-report.txt
+	@$(if $(filter 0,$(shell id -u)),,sudo) scripts/report
+
+lint: $(LINTERS) ## Run checkpatch, sparse, W=1, shellcheck, flake8, mypy and Sphinx
+
+lint-packages: | $(PACKAGES)
+	@scripts/install-packages packages/on-demand/lint.txt
+
+lint-kernel: $(B)/linux-$(LINUX)/patched/bzImage
+$(LINTERS): lint-%: lint-packages | $(B)/linux-$(LINUX)/pristine/Makefile
+	$(call quick,$@,Linting: $*) scripts/lint $* $(LINUX)
+
+check-configs: $(UNUSUAL) ## Compile what we touch under each of configs/unusual/ [LINK=1]
+
+$(UNUSUAL): check-config-%: $(B)/linux-$(LINUX)/patched/bzImage
+	$(call step,$@,Compiling with $*) scripts/check-config $(LINUX) $*
