@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Time and memory as the number of things watched grows. */
+#include <dirent.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "bench.h"
+
+#define MAX_TARGETS	2000
+
+enum subject { IDLE_CGROUP, CGROUP, TASK, MERGED_THREAD };
+
+static struct cgroup *cgroups[MAX_TARGETS];
+static struct worker *workers[MAX_TARGETS];
+static struct watch watches[MAX_TARGETS];
+
+static __s64 cpu_time(clockid_t clock)
+{
+	struct timespec time = {};
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+/* Work that a call leaves to workers and to RCU is part of its cost. */
+static __s64 kernel_thread_time(void)
+{
+	DIR *proc = opendir("/proc");
+	struct dirent *entry;
+	__s64 sum = 0;
+	clockid_t clock;
+	char text[2];
+
+	while ((entry = readdir(proc))) {
+		pid_t pid = atoi(entry->d_name);
+
+		if (pid && !file_read(text, sizeof(text), "/proc/%d/cmdline", pid) &&
+		    !clock_getcpuclockid(pid, &clock))
+			sum += cpu_time(clock);
+	}
+	closedir(proc);
+	return sum;
+}
+
+static __s64 heap_part(const char *field)
+{
+	char text[8192];
+
+	file_read(text, sizeof(text), "/proc/meminfo");
+	return atoll(strstr(text, field) + strlen(field)) * KIB;
+}
+
+/* Bytes in live slab objects, large kmallocs, vmalloc and per-CPU memory */
+static __s64 kernel_heap(void)
+{
+	long active, size, pages, slabs;
+	__s64 bytes = 0;
+	char line[256];
+	glob_t caches;
+	FILE *info;
+
+	/* Let RCU free what it holds. A slab that a CPU owns would count as full. */
+	sleep(1);
+	if (glob("/sys/kernel/slab/*/shrink", 0, NULL, &caches))
+		die("the kernel has no /sys/kernel/slab");
+	for (size_t i = 0; i < caches.gl_pathc; i++)
+		file_write("1", "%s", caches.gl_pathv[i]);
+	globfree(&caches);
+	file_write("1", "/proc/sys/vm/stat_refresh");
+
+	info = fopen("/proc/slabinfo", "r");
+	if (!info)
+		die("open /proc/slabinfo: %m");
+	while (fgets(line, sizeof(line), info))
+		if (sscanf(line, "%*s %ld %*d %ld %*d %ld : %*[^:]: slabdata %*d %ld",
+			   &active, &size, &pages, &slabs) == 4)
+			bytes += active * size - slabs * pages * getpagesize();
+	fclose(info);
+	return bytes + heap_part("\nSlab:") + heap_part("VmallocUsed:") + heap_part("Percpu:");
+}
+
+static void open_all(enum subject target, int nr)
+{
+	for (int i = 0; i < nr; i++)
+		watches[i] = target <= CGROUP ?
+			watch_dir(CQM, cgroups[i]->fd, near_cpu(0), false) :
+			watch_task(CQM, workers[i]->tid, target == TASK ? 0 : MERGE(1));
+}
+
+static void read_all(enum subject target, int nr)
+{
+	for (int i = 0; i < nr; i++)
+		watch_read(&watches[i]);
+}
+
+static void close_all(enum subject target, int nr)
+{
+	for (int i = 0; i < nr; i++)
+		watch_close(&watches[i]);
+}
+
+static void phase(const char *name, void (*fn)(enum subject, int), enum subject target, int nr,
+		  const char *step)
+{
+	__s64 others = kernel_thread_time(), own;
+
+	section_begin();
+	own = cpu_time(CLOCK_THREAD_CPUTIME_ID);
+	fn(target, nr);
+	own = cpu_time(CLOCK_THREAD_CPUTIME_ID) - own;
+	if (fn == close_all)
+		usleep(100000);
+	section_end(nr, "%s.%s", name, step);
+	others = fn == close_all ? kernel_thread_time() - others : 0;
+	figure(own + others, time_unit, "%s.%s", name, step);
+}
+
+static void run_size(const char *subject, const char *size, enum subject target, int nr)
+{
+	__s64 heap = kernel_heap();
+	char name[64];
+
+	snprintf(name, sizeof(name), "scale.%s.%s", subject, size);
+	figure(nr, subject, "%s.count", name);
+	phase(name, open_all, target, nr, "open");
+	for (int i = 0; i < nr && target != IDLE_CGROUP; i++)
+		worker_stream(workers[i], 0);
+	figure(kernel_heap() - heap, "bytes", "%s.memory", name);
+	phase(name, read_all, target, nr, "read");
+	phase(name, close_all, target, nr, "close");
+}
+
+static void run_sizes(const char *subject, enum subject target, int nr)
+{
+	run_size(subject, "small", target, nr / 10);
+	run_size(subject, "large", target, nr);
+}
+
+/* An event that stays open, so that no figure holds the cost of the first one */
+static void hold_pmu(const struct cgroup *top)
+{
+	watch_dir(CQM, cgroup_numbered(top)->fd, near_cpu(0), false);
+	watch_task(CQM, worker_start(near_cpu(0))->tid, 0);
+}
+
+void bench_scale(void)
+{
+	const struct cgroup *top = perf_cgroup_root();
+	int with_rmids;
+
+	hold_pmu(top);
+	with_rmids = pmu_status(topo()->l3s[0]).free / 10 * 10;
+	if (with_rmids > 250)
+		with_rmids = 250;
+	if (!with_rmids)
+		die("too few free RMIDs");
+
+	for (int i = 0; i < MAX_TARGETS; i++)
+		cgroups[i] = cgroup_numbered(top);
+	run_sizes("monitors", IDLE_CGROUP, MAX_TARGETS);
+
+	for (int i = 0; i < with_rmids; i++) {
+		workers[i] = worker_start(near_cpu(0));
+		cgroup_enter(cgroups[i], workers[i]->pid);
+	}
+	run_sizes("cgroups", CGROUP, with_rmids);
+	cache_flush();
+	run_sizes("tasks", TASK, with_rmids);
+
+	for (int i = 0; i < 1000; i++)
+		workers[i] = worker_start_thread(near_cpu(0));
+	run_sizes("threads", MERGED_THREAD, 1000);
+}
+
+/* What the perf core takes for any event is not the monitor's. */
+static __s64 heap_per_watch(enum kind kind)
+{
+	__s64 bytes = kernel_heap();
+
+	for (int i = 0; i < MAX_TARGETS; i++)
+		watches[i] = watch_dir(kind, kind == CQM ? cgroups[i]->fd : NO_DIR, near_cpu(0),
+				       false);
+	bytes = kernel_heap() - bytes;
+	close_all(IDLE_CGROUP, MAX_TARGETS);
+	return bytes / MAX_TARGETS;
+}
+
+void bench_memory(void)
+{
+	const struct cgroup *top = perf_cgroup_root();
+
+	/* The difference from a stock kernel's is what the driver keeps per RMID. */
+	if (pmu_present())
+		watch_dir(CQM, NO_DIR, near_cpu(0), false);
+	else
+		watch_dir(DUMMY, NO_DIR, near_cpu(0), false);
+	figure(kernel_heap(), "bytes", "memory.heap");
+	if (!pmu_present())
+		return;
+	figure(topo()->nr_l3s, "L3s", "memory.l3s");
+	figure(pmu_cap("rmids"), "RMIDs", "memory.rmids");
+	for (int i = 0; i < MAX_TARGETS; i++)
+		cgroups[i] = cgroup_numbered(top);
+	figure(heap_per_watch(DUMMY), "bytes", "memory.watch.dummy");
+	figure(heap_per_watch(CQM), "bytes", "memory.watch.cqm");
+}

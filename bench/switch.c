@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A context switch. Processes on one CPU pass a byte round a ring of pipes. At
+ * equal real-time priority none preempts another, so a pass is one switch.
+ * Each "plain" figure is the same ring in the same place, with nothing watched.
+ */
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "bench.h"
+
+#define CHAINS		25
+#define DEPTH		8
+#define NR_NESTED	(CHAINS * DEPTH)
+
+/* The caller is pid[0]. */
+struct ring {
+	int nr, in, out;
+	pid_t pid[NR_NESTED];
+};
+
+static __noreturn void relay(int in, int out)
+{
+	char token;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	while (read(in, &token, 1) == 1 && write(out, &token, 1) == 1)
+		;
+	_exit(0);
+}
+
+static void ring_start(struct ring *ring, int nr)
+{
+	int ends[2];
+
+	if (pipe(ends))
+		die("pipe: %m");
+	*ring = (struct ring){ .nr = nr, .in = ends[0], .out = ends[1], .pid[0] = getpid() };
+	for (int i = 1; i < nr; i++) {
+		if (pipe(ends))
+			die("pipe: %m");
+		ring->pid[i] = fork();
+		if (ring->pid[i] < 0)
+			die("fork: %m");
+		if (!ring->pid[i])
+			relay(ring->in, ends[1]);
+		close(ring->in);
+		close(ends[1]);
+		ring->in = ends[0];
+	}
+}
+
+static void ring_stop(struct ring *ring)
+{
+	for (int i = 1; i < ring->nr; i++) {
+		kill(ring->pid[i], SIGKILL);
+		waitpid(ring->pid[i], NULL, 0);
+	}
+	close(ring->in);
+	close(ring->out);
+}
+
+static void lap(void *arg)
+{
+	struct ring *ring = arg;
+	char token = 0;
+
+	if (write(ring->out, &token, 1) != 1 || read(ring->in, &token, 1) != 1)
+		die("the ring is broken: %m");
+}
+
+static void ring_measure(struct ring *ring, const char *place, const char *state)
+{
+	char name[64];
+
+	snprintf(name, sizeof(name), "switch.%s.%s", place, state);
+	measure(name, lap, ring, ring->nr);
+}
+
+/* A monitor that has failed costs nothing, so check that none has. */
+static void finish(struct watch *watches, int nr)
+{
+	for (int i = 0; i < nr; i++) {
+		watch_read(&watches[i]);
+		watch_close(&watches[i]);
+	}
+}
+
+static void with_tasks(struct ring *ring, enum kind kind, __u64 config, const char *state)
+{
+	struct watch watches[2];
+
+	for (int i = 0; i < 2; i++)
+		watches[i] = watch_task(kind, ring->pid[i], config);
+	ring_measure(ring, "tasks", state);
+	finish(watches, 2);
+}
+
+static void with_cgroups(struct ring *ring, const char *place, struct cgroup **cgroups, int nr,
+			 enum kind kind)
+{
+	struct watch watches[NR_NESTED];
+
+	for (int i = 0; i < nr; i++)
+		watches[i] = watch_dir(kind, cgroups[i]->fd, near_cpu(0), false);
+	ring_measure(ring, place, kind == CQM ? "cqm" : "dummy");
+	finish(watches, nr);
+}
+
+static void in_resctrl_groups(struct ring *ring)
+{
+	must(resctrl_mount(NULL), "mount resctrl");
+	join_new_group("mon_groups/a", ring->pid[0]);
+	join_new_group("mon_groups/b", ring->pid[1]);
+	ring_measure(ring, "tasks", "resctrl");
+	must(resctrl_umount(), "unmount resctrl");
+}
+
+/*
+ * The perf core's switch hooks stay in for a second after its last task or
+ * cgroup event has closed.
+ */
+static void settle(void)
+{
+	sleep(5);
+}
+
+/* Put the ring's processes in every @stride'th of @nr cgroups, from the last. */
+static void in_cgroups(const char *place, int size, struct cgroup **cgroups, int nr, int stride)
+{
+	struct ring ring;
+
+	ring_start(&ring, size);
+	for (int i = 0; i < size; i++)
+		cgroup_enter(cgroups[nr - 1 - i * stride], ring.pid[i]);
+	settle();
+	ring_measure(&ring, place, "plain");
+	if (pmu_present())
+		with_cgroups(&ring, place, cgroups, nr, CQM);
+	else if (nr == 2)
+		with_cgroups(&ring, place, cgroups, nr, DUMMY);
+	ring_stop(&ring);
+}
+
+void bench_switch(void)
+{
+	const struct sched_param priority = { .sched_priority = 1 };
+	struct cgroup *top = perf_cgroup_root(), *flat[2], *nested[NR_NESTED];
+	struct ring ring;
+
+	if (sched_setscheduler(0, SCHED_FIFO, &priority))
+		die("become a real-time process: %m");
+	ring_start(&ring, 2);
+	settle();
+	ring_measure(&ring, "tasks", "plain");
+	in_resctrl_groups(&ring);
+	with_tasks(&ring, DUMMY, 0, "dummy");
+	if (pmu_present()) {
+		with_tasks(&ring, CQM, 0, "cqm");
+		with_tasks(&ring, CQM, MERGE(1), "merged");
+		settle();
+		ring_measure(&ring, "tasks", "after");
+	}
+	ring_stop(&ring);
+
+	for (int i = 0; i < 2; i++)
+		flat[i] = cgroup_numbered(top);
+	in_cgroups("cgroups", 2, flat, 2, 1);
+	if (!pmu_present())
+		return;
+	in_cgroups("one_cgroup", 2, flat, 1, 0);
+
+	for (int i = 0; i < NR_NESTED; i++)
+		nested[i] = cgroup_numbered(i % DEPTH ? nested[i - 1] : top);
+	in_cgroups("nested", 2, nested, NR_NESTED, DEPTH);
+	if (pmu_status(topo()->l3s[0]).free >= NR_NESTED)
+		in_cgroups("nested_all", NR_NESTED, nested, NR_NESTED, 1);
+	else
+		printf("# switch.nested_all: left out, as it needs %d RMIDs\n", NR_NESTED);
+}

@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The benchmark's goals, and the table that holds the figures against them."""
+
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+Figures = dict[str, float]
+COMPARISONS = {"<=": operator.le, "<": operator.lt, ">=": operator.ge, "=": operator.eq}
+
+
+@dataclass
+class Row:
+    """A figure, ours beside a peer's. A goal such as "<= 2" applies to the result."""
+
+    work: str
+    ours: float
+    peer: float | None = None
+    must: str = ""
+    aim: str = ""
+    # How the result follows from the two: "ours/peer", "peer/ours" or "ours-peer"
+    relation: str = "ours/peer"
+
+    @property
+    def result(self) -> float:
+        if self.peer is None:
+            return self.ours
+        if self.relation == "ours-peer":
+            return self.ours - self.peer
+        return self.ours / self.peer if self.relation == "ours/peer" else self.peer / self.ours
+
+    def holds(self, goal: str) -> bool:
+        if not goal:
+            return True
+        comparison, limit = goal.split()
+        return bool(COMPARISONS[comparison](round(self.result, 2), float(limit)))
+
+    def cells(self) -> list[str]:
+        compared = ["", ""]
+        if self.peer is not None:
+            form = "{:+.1f}" if self.relation == "ours-peer" else "{:.2f}x"
+            compared = [number(self.peer), form.format(self.result)]
+        return [self.work, number(self.ours), *compared,
+                *(goal and f"{goal} {'yes' if self.holds(goal) else 'NO':>3}"
+                  for goal in (self.must, self.aim))]
+
+
+def number(value: float) -> str:
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def switch_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
+    def added(figures: Figures, place: str, state: str) -> float:
+        return figures[f"switch.{place}.{state}"] - figures[f"switch.{place}.plain"]
+
+    yield "A switch, instructions"
+    for work, state in ("no event open", "plain"), ("after the last close", "after"):
+        yield Row(f"{work}, beside stock", ours[f"switch.tasks.{state}"],
+                  stock["switch.tasks.plain"], "<= 2", "<= 0", "ours-peer")
+    yield "A switch, added instructions, 3 events a target"
+    cgroups = added(ours, "cgroups", "cqm")
+    yield Row("2 cgroups, beside 2 resctrl groups", cgroups, added(stock, "tasks", "resctrl"),
+              "<= 2", "<= 1")
+    yield Row("2 cgroups, beside dummy events", cgroups, added(stock, "cgroups", "dummy"))
+    for work, place in ("2 of 200", "nested"), ("all of 200", "nested_all"):
+        yield Row(f"{work} cgroups, 8 deep, beside 2", added(ours, place, "cqm"), cgroups,
+                  "<= 1.1", "<= 1")
+    yield Row("2 tasks, beside dummy events", added(ours, "tasks", "cqm"),
+              added(stock, "tasks", "dummy"), "<= 1.1", "< 1")
+    yield "A switch, MSR accesses"
+    changing = "cgroups.cqm", "nested.cqm", "nested_all.cqm", "tasks.cqm"
+    steady = "tasks.plain", "one_cgroup.cqm", "tasks.merged"
+    for work, names, counter, must in (
+            ("writes if the RMID changes", changing, "pqr_writes", "= 1"),
+            ("writes if it does not", steady, "pqr_writes", "= 0"),
+            ("any other", changing + steady, "other_msrs", "= 0")):
+        yield Row(work, max(ours[f"switch.{name}.{counter}"] for name in names), must=must)
+
+
+def read_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
+    yield "A read of one L3, instructions, and times fewer than resctrl's pread"
+    for target in "cgroup", "task", "task_group":
+        for value, must, aim in (("occupancy", ">= 3", ">= 6"), ("bandwidth", ">= 3", ">= 6"),
+                                 ("group", ">= 5", ">= 12")):
+            if (target, value) != ("task", "group"):
+                what = "3 values by a group read" if value == "group" else value
+                yield Row(f"{target.replace('_', ' ')}, {what}", ours[f"read.{target}.{value}"],
+                          stock[f"read.resctrl.{value}"], must, aim, "peer/ours")
+    yield "A read, IPIs"
+    others = f"<= {ours['remote.l3s'] - 1:.0f}"
+    for work, name, must in (("another CPU of this L3", "same_l3", "= 0"),
+                             ("a task that runs in this L3", "task_same_l3", "= 0"),
+                             ("an fd that reports 0", "silent_fd", "= 0"),
+                             ("another L3", "other_l3", "<= 1"),
+                             ("another L3, group of 3", "other_l3_group", "<= 1"),
+                             ("a cgroup, an fd per CPU", "every_cpu", others),
+                             ("a task that ran in every L3", "task_every_l3", others)):
+        yield Row(work, ours[f"remote.{name}.ipis"], must=must)
+
+
+def size_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
+    yield "Cgroups watched at once, all exact"
+    exact = ours["capacity.exact.0"], ours["capacity.exact.1"]
+    yield Row("in one L3, beside its RMIDs", min(exact), ours["capacity.rmids"], ">= 0.9")
+    yield Row("in one L3, less resctrl's groups", min(exact), ours["capacity.resctrl"],
+              aim=">= 0", relation="ours-peer")
+    yield Row("on two sockets, beside resctrl", sum(exact), ours["capacity.resctrl"],
+              ">= 1.8", ">= 2")
+    yield "Ten times as many, instructions or bytes, beside a tenth"
+    for subject, what in (("monitors", "idle cgroups"), ("cgroups", "cgroups"),
+                          ("tasks", "tasks"), ("threads", "merged threads")):
+        for step in "open", "read", "close", "memory":
+            yield Row(f"{ours[f'scale.{subject}.large.count']:.0f} {what}, {step}",
+                      ours[f"scale.{subject}.large.{step}"], ours[f"scale.{subject}.small.{step}"],
+                      "<= 10" if step == "memory" else "<= 12")
+    yield "Memory, bytes"
+    l3s = ours["memory.l3s"]
+    yield Row("per monitor and L3", (ours["memory.watch.cqm"] - ours["memory.watch.dummy"]) / l3s,
+              must="< 1024")
+    yield Row("per RMID and L3",
+              (ours["memory.heap"] - stock["memory.heap"]) / ours["memory.rmids"] / l3s,
+              must="< 256")
+
+
+def quiet_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
+    yield "Ten seconds with nothing watched"
+    yield Row("instructions in the driver", ours["idle.in_driver"], must="= 0")
+    yield Row("counter reads", ours["idle.reads"], must="= 0")
+    yield "Longest time with interrupts off, instructions"
+    cells = f"{ours['full.cells']:.0f} cells"
+    for work, prefix in (("a switch", "switch."), ("a read", "read."),
+                         (f"filling {cells}", "full.fill"), (f"reading {cells}", "full.read"),
+                         (f"workers over {cells}", "full.workers"),
+                         (f"closing {cells}", "full.close"), ("the scaling runs", "scale.")):
+        yield Row(work, max(value for name, value in ours.items()
+                            if name.startswith(prefix) and name.endswith(".masked")))
+
+
+def all_rows(ours: Figures, stock: Figures) -> list[Row | str]:
+    """The table's rows, with a string before each part as its heading."""
+    return [row for part in (switch_rows, read_rows, size_rows, quiet_rows)
+            for row in part(ours, stock)]
+
+
+def render(rows: list[Row | str]) -> str:
+    form = "  {:<38}{:>11}{:>10}{:>8}{:>13}{:>11}"
+    lines = [form.format("", "Ours", "Peer", "Result", "Must", "Aim")]
+    lines += [row if isinstance(row, str) else form.format(*row.cells()).rstrip() for row in rows]
+    return "\n".join(lines)

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0
+# The benchmark. See docs/performance.md.
+
+$(B)/bin/cqm_bench: $(filter-out bench/profiler.c,$(wildcard bench/*.[ch])) emulator/channel.h \
+		$(SELFTEST_LIB) $(SELFTEST_HDR)
+	$(call program,-Iemulator)
+
+$(B)/bin/profiler.so: bench/profiler.c bench/marker.h $(B)/bin/qemu-system-x86_64
+	$(call program,-shared -fPIC -isystem $(B)/qemu/src/include/qemu)
+
+GUEST += $(B)/bin/cqm_bench
+
+.PHONY: bench
+bench: ## Measure the driver beside resctrl and the perf core, in guest instructions
+	@bench/run
