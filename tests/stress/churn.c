@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Start the actors, kill some now and then, and watch the witness: a pinned
+ * thread whose two monitors are older than all others, so that no shortage of
+ * RMIDs may touch them.
+ */
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "churn.h"
+
+#define BURST		(32 * MIB)
+/* The kernel's work in the witness's time counts too, so judge no less than this. */
+#define WINDOW		(16 * BURST)
+
+struct world *world;
+
+static const struct {
+	const char *name;
+	void (*step)(void);
+	/* However slow the host, the test goes on until this many steps are done. */
+	long min_steps;
+} actors[] = {
+	{ "events", step_events, 100 },
+	{ "events", step_events, 100 },
+	{ "events", step_events, 100 },
+	{ "cgroups", step_cgroups, 100 },
+	{ "resctrl", step_resctrl, 100 },
+	{ "hotplug", step_hotplug, 4 },
+	{ "storm", step_storm, 1 },
+	{ "load", step_load, 50 },
+	{ "probe", step_probe, 2 },
+};
+
+#define NR_KILLED	3	/* the first actors */
+
+static pid_t pids[ARRAY_SIZE(actors)];
+
+static struct {
+	atomic_long steps[ARRAY_SIZE(actors)];
+	atomic_bool stop;
+} *control;
+
+static struct witness {
+	const char *name;
+	int bandwidth, occupancy;
+	__s64 value, bytes;	/* at the start of the window */
+	double worst;
+} witnesses[] = { { .name = "the task witness" }, { .name = "the cgroup witness" } };
+
+static void start_actor(int index)
+{
+	pids[index] = fork_seeded();
+	if (pids[index])
+		return;
+	close_range(STDERR_FILENO + 1, ~0U, 0);
+	while (!control->stop) {
+		actors[index].step();
+		control->steps[index]++;
+	}
+	workers_kill();
+	exit(0);
+}
+
+static void kill_actor(int index)
+{
+	int status;
+
+	kill(pids[index], SIGKILL);
+	if (waitpid(pids[index], &status, 0) < 0 || status != SIGKILL)
+		die("the %s actor failed", actors[index].name);
+	start_actor(index);
+}
+
+/* Returns whether every actor has done enough. */
+static bool check_actors(void)
+{
+	bool done = true;
+
+	for (size_t i = 0; i < ARRAY_SIZE(actors); i++) {
+		if (waitpid(pids[i], NULL, WNOHANG))
+			die("the %s actor failed", actors[i].name);
+		done &= control->steps[i] >= actors[i].min_steps;
+	}
+	return done;
+}
+
+/* The worker is asleep, so @bytes is all that it has read. */
+static void check_witness(struct witness *w, __s64 bytes)
+{
+	__s64 value = allow(event_value(w->bandwidth), w->name);
+	__s64 counted = value - w->value, truth = bytes - w->bytes;
+	double error = 100.0 * llabs(counted - truth) / truth;
+
+	allow(event_value(w->occupancy), w->name);
+	if (truth < WINDOW)
+		return;
+	if (!within(counted, truth, truth))
+		die("%s counted %lld bytes of %lld", w->name, counted, truth);
+	if (error > w->worst)
+		w->worst = error;
+	w->value = value;
+	w->bytes = bytes;
+}
+
+static struct worker *start_witness(const struct cgroup *home)
+{
+	struct region *region = region_new(4 * topo()->l3_size, topo()->node_of[WITNESS_CPU]);
+	struct worker *worker = worker_start(WITNESS_CPU);
+
+	worker->region = region;
+	cgroup_enter(home, worker->pid);
+	world->witness = worker->tid;
+	witnesses[0].bandwidth = open_task(TOTAL_BYTES, worker->tid);
+	witnesses[0].occupancy = open_task(OCCUPANCY, worker->tid);
+	witnesses[1].bandwidth = open_dir(TOTAL_BYTES, home->fd, WITNESS_CPU);
+	witnesses[1].occupancy = open_dir(OCCUPANCY, home->fd, WITNESS_CPU);
+	/* Take the cell while there is an RMID for it. */
+	worker_stream(worker, BURST);
+	return worker;
+}
+
+static void report(long kills)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(actors); i++)
+		note("%s: %ld steps", actors[i].name, control->steps[i]);
+	note("%ld kills, %ld opens, %ld good reads", kills, world->opens, world->reads);
+	for (size_t i = 0; i < ARRAY_SIZE(world->read_errors); i++)
+		if (world->read_errors[i])
+			note("%ld reads gave %s", world->read_errors[i], strerrorname_np(i));
+	note("%ld probes were right, %ld refused", world->probes, world->probes_refused);
+	for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++)
+		note("%s was off by at most %.2f%%", witnesses[i].name, witnesses[i].worst);
+}
+
+void test_churn(long seconds)
+{
+	const struct cgroup *root = cgroup_root(2);
+	struct worker *witness;
+	long kills = 0;
+	__s64 end;
+
+	world = shared_alloc(sizeof(*world));
+	control = shared_alloc(sizeof(*control));
+	world->top = cgroup_new(root, "churn");
+	witness = start_witness(cgroup_new(root, "witness"));
+	for (size_t i = 0; i < ARRAY_SIZE(actors); i++)
+		start_actor(i);
+
+	end = now_ns() + seconds * NS_PER_SEC;
+	while (!check_actors() || now_ns() < end || !witnesses[0].bytes || !kills) {
+		__s64 bytes = witness->bytes + BURST;
+
+		/* Read once while it runs, and once when the truth is known. */
+		worker_begin(witness, BURST);
+		allow(event_value(one_of(witnesses).bandwidth), "a running witness");
+		worker_wait(witness);
+		for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++)
+			check_witness(&witnesses[i], bytes);
+		if (one_in(8)) {
+			kill_actor(below(NR_KILLED));
+			kills++;
+		}
+		usleep(below(100000));
+	}
+
+	control->stop = true;
+	for (size_t i = 0; i < ARRAY_SIZE(actors); i++)
+		expect_success(pids[i], actors[i].name);
+	report(kills);
+	if (!world->reads)
+		die("no read succeeded");
+	workers_kill();
+	restore_system();
+	cgroups_remove();
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the stress tests share. A test that finds a fault calls die(). */
+#ifndef STRESS_STRESS_H
+#define STRESS_STRESS_H
+
+#include <linux/types.h>
+#include <stdlib.h>
+
+#include "lib/cqm.h"
+#include "lib/resctrl.h"
+
+#ifndef ARRAY_SIZE
+#define ARRAY_SIZE(array)	(sizeof(array) / sizeof((array)[0]))
+#endif
+
+#define NS_PER_SEC	1000000000LL
+
+/* Each process seeds random() from --seed. */
+static inline int below(int limit)
+{
+	return random() % limit;
+}
+
+static inline bool one_in(int odds)
+{
+	return !below(odds);
+}
+
+#define one_of(...)	((__VA_ARGS__)[below(ARRAY_SIZE(__VA_ARGS__))])
+
+static inline int random_cpu(void)
+{
+	return topo()->cpus[below(topo()->nr_cpus)];
+}
+
+/* Die if @result is an -errno that is not in the list. Otherwise return it. */
+#define allow(result, what, ...) \
+	allow_list(result, what, (const int[]){ __VA_ARGS__ + 0, 0 })
+__s64 allow_list(__s64 result, const char *what, const int *errnos);
+
+__printf(1, 2) void note(const char *fmt, ...);
+/* fork(), for a child that dies with its parent and draws its own random numbers */
+pid_t fork_seeded(void);
+/* Wait for @pid, and die unless it exits with status 0. */
+void expect_success(pid_t pid, const char *what);
+
+void test_churn(long seconds);
+void test_fuzz(long calls);
+void test_reuse(long runs);
+void test_failslab(long unused);
+void test_leaks(long unused);
+
+#endif
