@@ -7,7 +7,6 @@
  * perf_event, config and then config1, and the PMU is detected through sysfs.
  * It counts for tasks as well as for CPUs, which an uncore PMU does not.
  */
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -39,7 +38,7 @@ static const struct cqm_modifier {
 	const char *name;
 	const char *desc;
 	pfm_attr_t type;
-	uint64_t max;
+	unsigned long long max;
 	int code;
 	int shift;
 } cqm_modifiers[] = {
@@ -48,7 +47,7 @@ static const struct cqm_modifier {
 	{ "merge", "threads or CPUs with the same nonzero number share an RMID, in range [0-65535]",
 	  PFM_ATTR_MOD_INTEGER, 0xffff, 0, 16 },
 	{ "l3_mask", "L3 cache ids to count in, 0 for all, in range [0x0-0xffffffffffffffff]",
-	  PFM_ATTR_MOD_INTEGER, UINT64_MAX, 1, 0 },
+	  PFM_ATTR_MOD_INTEGER, ULLONG_MAX, 1, 0 },
 };
 
 #define CQM_NUM_EVENTS		((int)LIBPFM_ARRAY_SIZE(intel_cqm_pe))
@@ -139,7 +138,7 @@ static int cqm_encode(pfmlib_event_desc_t *e, const struct cqm_counter **counter
 {
 	const struct cqm_event *event = &intel_cqm_pe[e->event];
 	const struct cqm_counter *counter = NULL;
-	uint64_t values[CQM_NUM_MODIFIERS] = { 0 };
+	unsigned long long values[CQM_NUM_MODIFIERS] = { 0 };
 	int i;
 
 	for (i = 0; i < e->nattrs; i++) {
@@ -152,9 +151,9 @@ static int cqm_encode(pfmlib_event_desc_t *e, const struct cqm_counter **counter
 			if (counter && counter != &event->counters[a->idx])
 				return PFM_ERR_FEATCOMB;
 			counter = &event->counters[a->idx];
-		} else if (e->attrs[i].ival > cqm_modifiers[a->idx].max) {
-			return PFM_ERR_ATTR_VAL;
 		} else {
+			if (e->attrs[i].ival > cqm_modifiers[a->idx].max)
+				return PFM_ERR_ATTR_VAL;
 			values[a->idx] = e->attrs[i].ival;
 		}
 	}
@@ -174,7 +173,7 @@ static int cqm_encode(pfmlib_event_desc_t *e, const struct cqm_counter **counter
 		const struct cqm_modifier *mod = &cqm_modifiers[i];
 
 		e->codes[mod->code] |= values[i] << mod->shift;
-		evt_strcat(e->fstr, mod->max == UINT64_MAX ? ":%s=%#" PRIx64 : ":%s=%" PRIu64,
+		evt_strcat(e->fstr, mod->max == ULLONG_MAX ? ":%s=%#llx" : ":%s=%llu",
 			   mod->name, values[i]);
 	}
 

@@ -20,7 +20,7 @@
 static const struct valid {
 	const char *name;
 	const char *sysfs;
-	uint64_t config, config1;
+	unsigned long long config, config1;
 	const char *full_name;
 } valid[] = {
 	{ "LLC_OCCUPANCY", "llc_occupancy", 0x1, 0,
@@ -32,7 +32,7 @@ static const struct valid {
 	{ "mem_bytes:cpu_filter.total:TOTAL", "total_bytes", 0x102, 0,
 	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=1:merge=0:l3_mask=0" },
 	{ "LLC_OCCUPANCY:l3_mask=0xffffffffffffffff:merge=65535", "llc_occupancy",
-	  0xffff0001, UINT64_MAX,
+	  0xffff0001, ~0ULL,
 	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=65535:l3_mask=0xffffffffffffffff" },
 };
 
@@ -68,15 +68,15 @@ static int encode(const char *name, pfm_os_t os, void *arg)
 
 static int raw_is_right(const struct valid *v)
 {
-	uint64_t codes[2];
 	char *full_name = NULL;
-	pfm_pmu_encode_arg_t arg = { .codes = codes, .count = 2, .fstr = &full_name };
+	pfm_pmu_encode_arg_t arg = { .fstr = &full_name };
 	int right;
 
 	right = encode(v->name, PFM_OS_NONE, &arg) == PFM_SUCCESS && arg.count == 2 &&
-		codes[0] == v->config && codes[1] == v->config1 &&
+		arg.codes[0] == v->config && arg.codes[1] == v->config1 &&
 		!strcmp(full_name, v->full_name);
 	free(full_name);
+	free(arg.codes);
 	return right;
 }
 
@@ -114,8 +114,7 @@ static int is_refused(const struct invalid *v)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr) };
 	pfm_perf_encode_arg_t perf = { .attr = &attr };
-	uint64_t codes[2];
-	pfm_pmu_encode_arg_t raw = { .codes = codes, .count = 2 };
+	pfm_pmu_encode_arg_t raw = { .size = sizeof(raw) };
 
 	return encode(v->name, PFM_OS_NONE, &raw) == v->raw_ret &&
 	       encode(v->name, PFM_OS_PERF_EVENT_EXT, &perf) == v->perf_ret;

@@ -27,12 +27,12 @@ static void llc__read(struct perf_cpu cpu)
 		}
 
 		sharers = perf_cpu_map__new(last->map);
-		for_each_present_cpu(sharer) {
-			if (!sharers || !perf_cpu_map__has(sharers, sharer))
+		for (struct perf_cpu pos = {}; pos.cpu < cpu__max_present_cpu().cpu; pos.cpu++) {
+			if (!sharers || !perf_cpu_map__has(sharers, pos))
 				continue;
-			llcs[sharer.cpu].first = perf_cpu_map__min(sharers);
+			llcs[pos.cpu].first = perf_cpu_map__min(sharers);
 			/* sysfs always gives the size in KiB. */
-			llcs[sharer.cpu].size = strtoull(last->size, NULL, 10) * 1024;
+			llcs[pos.cpu].size = strtoull(last->size, NULL, 10) * 1024;
 		}
 		perf_cpu_map__put(sharers);
 	}
@@ -94,7 +94,7 @@ double llc__row_size(const char *cpu_list, struct perf_stat_config *config, int 
 	if (!cpus || !counted)
 		goto out;
 
-	for_each_present_cpu(cpu) {
+	for (struct perf_cpu cpu = {}; cpu.cpu < cpu__max_present_cpu().cpu; cpu.cpu++) {
 		const struct llc *llc = perf_cpu_map__has(cpus, cpu) ? cpu__llc(cpu) : NULL;
 
 		if (!llc || counted[llc->first.cpu] || !row__has_cpu(config, aggr_idx, cpu))

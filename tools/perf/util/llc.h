@@ -17,10 +17,6 @@ struct llc {
 	u64 size;
 };
 
-/* Visit every present CPU, online or not. Needs util/cpumap.h. */
-#define for_each_present_cpu(c) \
-	for (struct perf_cpu c = { 0 }; (c).cpu < cpu__max_present_cpu().cpu; (c).cpu++)
-
 const struct llc *cpu__llc(struct perf_cpu cpu);
 double llc__row_size(const char *cpu_list, struct perf_stat_config *config, int aggr_idx);
 

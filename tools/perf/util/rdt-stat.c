@@ -67,7 +67,7 @@ static bool rows_split_an_llc(aggr_cpu_id_get_t get_row)
 	struct perf_cpu_map *online = perf_cpu_map__new_online_cpus();
 	bool split = false;
 
-	for_each_present_cpu(cpu) {
+	for (struct perf_cpu cpu = {}; cpu.cpu < cpu__max_present_cpu().cpu; cpu.cpu++) {
 		struct aggr_cpu_id row, first_row;
 		const struct llc *llc;
 
@@ -89,24 +89,24 @@ static bool rows_split_an_llc(aggr_cpu_id_get_t get_row)
 /* Return a CPU in a package that @cpus reach, whose L3 they do not reach, or -1. */
 static int find_missed_llc(const struct perf_cpu_map *cpus)
 {
-	for_each_present_cpu(first) {
-		const struct llc *llc = cpu__llc(first);
+	for (struct perf_cpu head = {}; head.cpu < cpu__max_present_cpu().cpu; head.cpu++) {
+		const struct llc *llc = cpu__llc(head);
 		bool in_package = false, in_llc = false;
 		int socket;
 
-		if (!llc || llc->first.cpu != first.cpu)
+		if (!llc || llc->first.cpu != head.cpu)
 			continue;
 
-		socket = cpu__get_socket_id(first);
-		for_each_present_cpu(cpu) {
+		socket = cpu__get_socket_id(head);
+		for (struct perf_cpu cpu = {}; cpu.cpu < cpu__max_present_cpu().cpu; cpu.cpu++) {
 			llc = perf_cpu_map__has(cpus, cpu) ? cpu__llc(cpu) : NULL;
 			if (!llc)
 				continue;
-			in_llc |= llc->first.cpu == first.cpu;
+			in_llc |= llc->first.cpu == head.cpu;
 			in_package = in_package || cpu__get_socket_id(cpu) == socket;
 		}
 		if (in_package && !in_llc)
-			return first.cpu;
+			return head.cpu;
 	}
 	return -1;
 }

@@ -106,14 +106,16 @@ static const char *rdt__why_not_opened(const struct evsel *evsel, int err)
 	switch (err) {
 	case EACCES:
 	case EPERM:
-		return "No permission. RDT reveals what other users do to the cache, so even your own\n"
-		       "tasks need CAP_PERFMON, or kernel.perf_event_paranoid set to 0 or less.";
+		return "No permission.\n"
+		       "RDT reveals what other users do to the cache, so even your own tasks\n"
+		       "need CAP_PERFMON, or kernel.perf_event_paranoid set to 0 or less.";
 	case EINVAL:
 	case EOPNOTSUPP:
 		return rdt__why_invalid(&evsel->core.attr);
 	case ENOSPC:
-		return "Too many targets are monitored: see " RDT_SYSFS "/caps/max_monitors.\n"
-		       "Stop other monitoring, or measure threads together: no --per-thread or merge=0.";
+		return "Too many targets are monitored.\n"
+		       "The limit is in " RDT_SYSFS "/caps/max_monitors.\n"
+		       "Stop other monitoring, or do without --per-thread and merge=0.";
 	case EBUSY:
 		return "resctrl is in a mode that leaves perf no RMIDs or no bandwidth counters.\n"
 		       "The kernel log says which.";
@@ -132,14 +134,15 @@ static const char *rdt__why_not_read(int err)
 	switch (err) {
 	case ENOSPC:
 		return "Out of RMIDs: see " RDT_SYSFS "/status.\n"
-		       "Watch fewer overlapping targets, remove resctrl groups, or ask for fewer rows:\n"
-		       "--per-thread and -A take an RMID for each row.";
+		       "Watch fewer overlapping targets, or remove resctrl groups.\n"
+		       "--per-thread, -A and merge=0 take an RMID for each thread or CPU.";
 	case E2BIG:
-		return "Too many monitors cover one thread: see " RDT_SYSFS "/caps/max_monitors_per_thread.\n"
+		return "Too many monitors cover one thread.\n"
+		       "The limit is in " RDT_SYSFS "/caps/max_monitors_per_thread.\n"
 		       "Stop some of them and measure again.";
 	case ENODEV:
-		return "The resctrl group was removed, resctrl was unmounted, or an L3 cache went offline.\n"
-		       "Measure again once it is back.";
+		return "The resctrl group was removed, resctrl was unmounted,\n"
+		       "or an L3 cache went offline. Measure again once it is back.";
 	case EIO:
 		return "The hardware lost a count. Measure again. If this repeats on AMD, lower\n"
 		       RDT_SYSFS "/bandwidth_counters.";

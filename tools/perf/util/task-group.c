@@ -115,7 +115,7 @@ static int open_task_group(const char *name)
 	root = open_resctrl();
 	if (!root) {
 		pr_err("Cannot find task group '%s': resctrl is not mounted. Try:\n"
-		       "  mount -t resctrl resctrl /sys/fs/resctrl\n", name);
+		       "  mount -t resctrl none /sys/fs/resctrl\n", name);
 		return -ENOENT;
 	}
 

@@ -1,6 +1,6 @@
 #!/bin/bash
-# perf stat RDT monitoring tests
 # SPDX-License-Identifier: GPL-2.0
+# perf stat RDT monitoring tests
 
 set -e
 

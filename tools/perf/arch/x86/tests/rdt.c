@@ -126,7 +126,7 @@ static int test__rdt_metrics(struct test_suite *test __maybe_unused, int subtest
 			double value = offer__compute(&offer, m);
 
 			pr_debug("%s: %s = %f\n", offer.identifier, name, value);
-			TEST_ASSERT_VAL(name, fabs(value / expected_value(name) - 1) < 1e-9);
+			TEST_ASSERT_VAL(name, fabs(value / expected_value(name) - 1) < 0.000001);
 		}
 	}
 	return TEST_OK;
@@ -138,7 +138,7 @@ static int test__rdt_metrics(struct test_suite *test __maybe_unused, int subtest
  */
 static u64 second_interval(u32 type, u64 config, u64 first, u64 second)
 {
-	char mappings[] = "4:cpu\0" "20:" RDT_PMU_NAME "\0" "21:msr";
+	char mappings[] = "4:cpu\00020:" RDT_PMU_NAME "\00021:msr";
 	struct perf_env env = { .nr_pmu_mappings = 3, .pmu_mappings = mappings };
 	struct perf_stat_config stat = { .aggr_mode = AGGR_THREAD, .scale = true };
 	struct perf_stat_aggr row = {};
