@@ -10,7 +10,7 @@
 
 #include "lib/cqm.h"
 
-#define MAX_THREADS	1024
+#define MAX_THREADS	4096
 #define STEP		(256 * KIB)
 
 static const char usage[] =

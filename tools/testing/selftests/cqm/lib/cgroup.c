@@ -34,6 +34,7 @@ static struct cgroup *cgroup_alloc(void)
 
 	if (index >= MAX_CGROUPS)
 		die("too many cgroups");
+	table->slot[index].owner = getpid();
 	return &table->slot[index];
 }
 
@@ -78,6 +79,16 @@ static bool v1_release(void)
 	return !controller_on_v1();
 }
 
+void cgroup_leave_v1(void)
+{
+	if (!table->v1_is_ours)
+		umount2(V1_ROOT, MNT_DETACH);
+	else if (!eventually(v1_release()))
+		die("the perf_event controller does not leave cgroup v1");
+	table->v1_is_ours = false;
+	rmdir(V1_ROOT);
+}
+
 struct cgroup *cgroup_root(int version)
 {
 	struct cgroup *root;
@@ -85,17 +96,12 @@ struct cgroup *cgroup_root(int version)
 	if (version == 1) {
 		v1_mount();
 	} else {
-		if (!table->v1_is_ours)
-			umount2(V1_ROOT, MNT_DETACH);
-		else if (!eventually(v1_release()))
-			die("the perf_event controller does not leave cgroup v1");
-		table->v1_is_ours = false;
-		rmdir(V1_ROOT);
+		cgroup_leave_v1();
 		if (controller_on_v1())
 			return NULL;
 	}
 	root = cgroup_alloc();
-	strcpy(root->path, version == 1 ? V1_ROOT : V2_ROOT);
+	snprintf(root->path, sizeof(root->path), "%s", version == 1 ? V1_ROOT : V2_ROOT);
 	root->fd = cgroup_open(root);
 	return root;
 }
@@ -143,6 +149,8 @@ void cgroups_remove(void)
 	while (table->nr) {
 		const struct cgroup *cgroup = &table->slot[--table->nr];
 
+		if (cgroup->owner == getpid())
+			close(cgroup->fd);
 		if (strcmp(cgroup->path, V1_ROOT) && strcmp(cgroup->path, V2_ROOT))
 			remove_dir(cgroup);
 	}

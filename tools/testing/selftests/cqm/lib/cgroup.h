@@ -11,13 +11,16 @@
 struct cgroup {
 	char path[256];
 	int fd;		/* the directory, in the process that made it */
+	pid_t owner;	/* that process */
 };
 
 /*
  * Move the controller to cgroup @version (1 or 2) and return the root. NULL if
- * somebody else holds it on v1. Call cgroup_root(2) to undo cgroup_root(1).
+ * somebody else holds it on v1.
  */
 struct cgroup *cgroup_root(int version);
+/* Undo cgroup_root(1), if it was called. Call cgroups_remove() first. */
+void cgroup_leave_v1(void);
 struct cgroup *cgroup_new(const struct cgroup *parent, const char *name);
 /* A new fd of the directory. */
 int cgroup_open(const struct cgroup *cgroup);

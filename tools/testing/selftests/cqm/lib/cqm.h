@@ -5,8 +5,11 @@
 
 #include "cgroup.h"
 #include "event.h"
+#include "klog.h"
+#include "machine.h"
 #include "memory.h"
 #include "pmu.h"
+#include "target.h"
 #include "tolerance.h"
 #include "topology.h"
 #include "util.h"

@@ -10,7 +10,7 @@
 #include "topology.h"
 
 /* To be ORed with the event's number. */
-#define CPU_FILTER	(1ULL << 8)
+#define CPU_FILTER	0x100ULL
 #define MERGE(n)	((uint64_t)(n) << 16)
 
 struct reading {

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
 #include "kselftest_harness.h"
 #include "cqm.h"
@@ -39,6 +40,14 @@ static inline void expect_within(struct __test_metadata *_metadata, const char *
 	expect_within(_metadata, __FILE__, __LINE__, #value, value, __bytes, __bytes); \
 } while (0)
 
+/* @value is from @low to @high, give or take the tolerance. */
+#define EXPECT_BETWEEN(value, low, high) do {					\
+	int64_t __value = (value), __low = (low), __high = (high);		\
+	int64_t __nearest = MAX(__low, MIN(__value, __high));			\
+										\
+	expect_within(_metadata, __FILE__, __LINE__, #value, __value, __nearest, __nearest); \
+} while (0)
+
 /* @value holds next to nothing of @bytes that somebody else read. */
 #define EXPECT_NONE_OF(value, bytes) \
 	expect_within(_metadata, __FILE__, __LINE__, #value, value, 0, bytes)
@@ -52,30 +61,45 @@ static inline void require(struct __test_metadata *_metadata, bool cond, const c
 
 #define REQUIRE(cond, what)	require(_metadata, cond, what)
 
+#define REQUIRE_BANDWIDTH()	REQUIRE(pmu_has(TOTAL_BYTES), "bandwidth events")
+#define REQUIRE_TWO_L3S()	REQUIRE(topo()->nr_l3s > 1, "two L3s")
+
+#define EXPECT_RMIDS(l3, count)	EXPECT_EQ(count, pmu_status(l3).used)
+
 /* For FIXTURE_SETUP(): no monitor is left, and no RMID holds a line. */
 static inline void cqm_setup(struct __test_metadata *_metadata)
 {
 	REQUIRE(pmu_present(), "the intel_cqm PMU");
 	REQUIRE(!geteuid(), "root");
-	ASSERT_TRUE(eventually(!pmu_status(ALL_L3S).open));
+	ASSERT_TRUE(eventually(!pmu_status(ALL_L3S).open && !pmu_status(ALL_L3S).used));
 	cache_flush();
+}
+
+/* The same, and keep the test's own traffic off the CPUs that it measures. */
+static inline void cqm_setup_aside(struct __test_metadata *_metadata)
+{
+	cqm_setup(_metadata);
+	REQUIRE(topo()->nr_cpus > 2 && near_cpu(1) >= 0, "three CPUs, two of them in one L3");
+	pin(0, topo()->cpus[topo()->nr_cpus - 1]);
 }
 
 /* For FIXTURE_TEARDOWN_PARENT(), which runs however the test ended. */
 static inline void cqm_teardown(void)
 {
+	workers_await();
 	cgroups_remove();
 }
 
 /* In place of TEST_HARNESS_MAIN: all tests share the memory pools. */
-static inline int cqm_main(int argc, char **argv)
+static inline __noreturn void cqm_main(int argc, char **argv)
 {
+	atexit(cgroup_leave_v1);
 	if (pmu_present())
 		memory_init();
-	return test_harness_run(argc, argv);
+	exit(test_harness_run(argc, argv));
 }
 
 #define CQM_TEST_MAIN \
-	int main(int argc, char **argv) { return cqm_main(argc, argv); }
+	int main(int argc, char **argv) { cqm_main(argc, argv); }
 
 #endif

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -18,7 +17,7 @@ static void bind_to_node(void *mem, int64_t size, int node)
 {
 	uint64_t mask = 1ULL << node;
 
-	if (syscall(SYS_mbind, mem, size, MPOL_BIND, &mask, MAX_NODES + 1, 0) && errno != ENOSYS)
+	if (syscall(SYS_mbind, mem, size, MPOL_BIND, &mask, MAX_NODES + 1, 0))
 		die("bind memory to node %d: %m", node);
 }
 
@@ -36,7 +35,8 @@ struct region *region_new(int64_t size, int node)
 
 	/* Huge pages spread evenly over the cache's sets; small ones will do. */
 	madvise(mem, size, MADV_HUGEPAGE);
-	if (node != LOCAL_NODE)
+	/* A kernel without NUMA has no mbind(). */
+	if (node > 0 || (!node && topo()->nr_nodes > 1))
 		bind_to_node(mem, size, node);
 	if (madvise(mem, size, MADV_POPULATE_WRITE))
 		die("fault in %lld bytes: %m", (long long)size);

@@ -45,6 +45,13 @@ int64_t pmu_cap(const char *name)
 	return file_number(PMU_DIR "/caps/%s", name);
 }
 
+int pmu_budget(void)
+{
+	if (!access(PMU_DIR "/bandwidth_counters", F_OK))
+		return file_number(PMU_DIR "/bandwidth_counters") - 1;
+	return pmu_cap("rmids") - 1;
+}
+
 struct pmu_status pmu_status(int l3)
 {
 	char buf[8192], *rest = buf, *line;

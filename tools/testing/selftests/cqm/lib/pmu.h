@@ -16,6 +16,8 @@ const char *event_name(int event);
 bool pmu_has(int event);
 /* The number in caps/@name. */
 int64_t pmu_cap(const char *name);
+/* The RMIDs that one L3 has for us while resctrl has only its default group. */
+int pmu_budget(void);
 
 struct pmu_status {
 	int open, exhausted;		/* monitors */

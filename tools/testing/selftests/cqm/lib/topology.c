@@ -69,14 +69,24 @@ int l3_cpu(int l3, int nth)
 	return -1;
 }
 
+int near_l3(void)
+{
+	return topo()->l3s[0];
+}
+
+int far_l3(void)
+{
+	return topo()->l3s[topo()->nr_l3s - 1];
+}
+
 int near_cpu(int nth)
 {
-	return l3_cpu(topo()->l3s[0], nth);
+	return l3_cpu(near_l3(), nth);
 }
 
 int far_cpu(int nth)
 {
-	return l3_cpu(topo()->l3s[topo()->nr_l3s - 1], nth);
+	return l3_cpu(far_l3(), nth);
 }
 
 void pin(pid_t tid, int cpu)

@@ -26,7 +26,9 @@ const struct topology *topo(void);
 
 /* The @nth CPU of the L3 with id @l3, or -1. */
 int l3_cpu(int l3, int nth);
-/* The @nth CPU of the first, or of the last L3, or -1. */
+/* The ids of the first and the last L3, and their @nth CPUs. */
+int near_l3(void);
+int far_l3(void);
 int near_cpu(int nth);
 int far_cpu(int nth);
 

@@ -20,6 +20,7 @@ void die(const char *fmt, ...)
 	va_start(args, fmt);
 	vsnprintf(text, sizeof(text), fmt, args);
 	va_end(args);
+	fflush(stdout);
 	fprintf(stderr, "# %s: %s\n", program_invocation_short_name, text);
 	_exit(EXIT_FAILURE);
 }

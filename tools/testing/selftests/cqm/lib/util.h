@@ -7,10 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifndef __noreturn
-#define __noreturn	__attribute__((__noreturn__))
-#endif
-#define __printf(a, b)	__attribute__((format(printf, a, b)))
+#include "kselftest.h"
 
 #define KIB		1024LL
 #define MIB		(1024 * KIB)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <linux/sched.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -62,7 +64,7 @@ static void *serve(void *arg)
 	}
 }
 
-static void post(struct worker *w, void (*fn)(struct worker *, long), long arg)
+void worker_post(struct worker *w, void (*fn)(struct worker *, long), long arg)
 {
 	w->fn = fn;
 	w->arg = arg;
@@ -82,7 +84,7 @@ void worker_wait(struct worker *w)
 
 void worker_call(struct worker *w, void (*fn)(struct worker *, long), long arg)
 {
-	post(w, fn, arg);
+	worker_post(w, fn, arg);
 	worker_wait(w);
 }
 
@@ -211,7 +213,7 @@ static void do_reread(struct worker *w, long unused)
 
 void worker_begin(struct worker *w, int64_t bytes)
 {
-	post(w, do_stream, bytes);
+	worker_post(w, do_stream, bytes);
 }
 
 int64_t worker_stream(struct worker *w, int64_t bytes)
@@ -252,6 +254,16 @@ void worker_progress(struct worker *w, int64_t bytes)
 		die("worker %d makes no progress", w->tid);
 }
 
+void worker_settle(struct worker *w)
+{
+	char buf[256];
+
+	/* The file reads "running" unless the thread is blocked and switched out. */
+	if (!eventually(file_read(buf, sizeof(buf), "/proc/%d/syscall", w->tid) > 0 &&
+			atoi(buf) == SYS_futex))
+		die("worker %d does not sleep", w->tid);
+}
+
 static int reap(struct worker *w)
 {
 	int status;
@@ -272,13 +284,13 @@ static void do_exec(struct worker *w, long arg)
 
 int worker_exec(struct worker *w, char *const argv[])
 {
-	post(w, do_exec, (long)argv);
+	worker_post(w, do_exec, (long)argv);
 	return reap(w);
 }
 
 void worker_exit(struct worker *w)
 {
-	post(w, NULL, 0);
+	worker_post(w, NULL, 0);
 	if (w->tid == w->pid)
 		reap(w);
 	else if (!eventually(tgkill(w->pid, w->tid, 0)))
@@ -294,5 +306,22 @@ void workers_kill(void)
 			kill(w->pid, SIGKILL);
 			reap(w);
 		}
+	}
+}
+
+void workers_await(void)
+{
+	while (table->nr) {
+		struct worker *w = &table->slot[--table->nr];
+		struct pollfd gone = { .events = POLLIN };
+
+		if (w->pid != w->tid || w->owner == getpid())
+			continue;
+		gone.fd = syscall(SYS_pidfd_open, w->pid, 0);
+		if (gone.fd < 0)
+			continue;
+		if (poll(&gone, 1, DEADLINE_SEC * 1000) != 1)
+			die("worker %d outlives its test", w->pid);
+		close(gone.fd);
 	}
 }

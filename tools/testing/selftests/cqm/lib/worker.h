@@ -14,7 +14,7 @@ struct cgroup;
 
 /*
  * A worker sleeps between commands. Every call here returns when the worker has
- * finished, except worker_begin() and worker_run(). The structure is in shared
+ * finished, unless it says otherwise. The structure is in shared
  * memory. A worker dies with the thread that started it or its first ancestor.
  */
 struct worker {
@@ -60,7 +60,11 @@ int64_t worker_stop(struct worker *w);
 /* Wait until a running worker has read @bytes more. */
 void worker_progress(struct worker *w, int64_t bytes);
 
-/* Run @fn in the worker. */
+/* Wait until an idle worker has left its CPU. */
+void worker_settle(struct worker *w);
+
+/* Run @fn in the worker. worker_post() leaves the waiting to worker_wait(). */
+void worker_post(struct worker *w, void (*fn)(struct worker *w, long arg), long arg);
 void worker_call(struct worker *w, void (*fn)(struct worker *w, long arg), long arg);
 /* Have a process exec @argv, set before it started. Returns its wait status. */
 int worker_exec(struct worker *w, char *const argv[]);
@@ -69,5 +73,7 @@ int worker_exec(struct worker *w, char *const argv[]);
 void worker_exit(struct worker *w);
 /* Kill and reap every worker process that the caller asked for. */
 void workers_kill(void);
+/* Wait until the workers of a test that has ended have followed it. */
+void workers_await(void);
 
 #endif

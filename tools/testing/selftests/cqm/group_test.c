@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Event groups: our events together, with another PMU's, and sampled. */
+#include "lib/fixtures.h"
+
+struct group_reading {
+	uint64_t nr, enabled, running;
+	uint64_t value[3];
+};
+
+static int open_member(const struct target *target, struct perf_event_attr attr, int leader)
+{
+	int fd;
+
+	attr.read_format |= PERF_FORMAT_GROUP;
+	fd = target_open_attr(target, &attr, leader);
+	if (fd < 0)
+		die("open a group's event: %s", strerror(-fd));
+	return fd;
+}
+
+static struct group_reading read_group(int fd)
+{
+	struct group_reading reading = {};
+
+	if (read(fd, &reading, sizeof(reading)) <= 0)
+		die("read a group: %m");
+	return reading;
+}
+
+TEST_F(target, R1_three_events_in_one_read)
+{
+	int leader = open_member(&self->target, event_attr(OCCUPANCY), -1);
+	int member = open_member(&self->target, event_attr(TOTAL_BYTES), leader);
+	struct group_reading reading;
+
+	REQUIRE(topo()->nr_nodes > 1, "two nodes");
+	open_member(&self->target, event_attr(LOCAL_BYTES), leader);
+	worker_stream(self->w, STREAM);
+	self->w->node = topo()->node_of[far_cpu(0)];
+	worker_stream(self->w, STREAM);
+
+	reading = read_group(leader);
+	EXPECT_EQ(3, reading.nr);
+	EXPECT_EQ(reading.enabled, reading.running);
+	EXPECT_NEAR(reading.value[0], topo()->l3_size);
+	EXPECT_NEAR(reading.value[1], 2 * STREAM);
+	EXPECT_NEAR(reading.value[2], STREAM);
+	EXPECT_RMIDS(ALL_L3S, 1);
+
+	/* A member's fd reads the group too, and outlives the leader. */
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(read_group(member).value[1], 3 * STREAM);
+	close(leader);
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(read_group(member).value[0], 4 * STREAM);
+}
+
+/* A group counts while its leader is enabled. @ours is our event's place in it. */
+static void switch_by_leader(struct __test_metadata *_metadata, const struct target *target,
+			     struct perf_event_attr first, struct perf_event_attr second, int ours)
+{
+	struct group_reading reading;
+	int leader;
+
+	first.disabled = 1;
+	leader = open_member(target, first, -1);
+	open_member(target, second, leader);
+	/* This one keeps the target's RMID counting throughout. */
+	ASSERT_LE(0, target_open(target, TOTAL_BYTES));
+
+	for (int i = 0; i < 2; i++) {
+		worker_stream(target->worker, STREAM);
+		ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_ENABLE, 0));
+		worker_stream(target->worker, STREAM);
+		ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_DISABLE, 0));
+	}
+	worker_stream(target->worker, STREAM);
+	reading = read_group(leader);
+	EXPECT_EQ(2, reading.nr);
+	EXPECT_NEAR(reading.value[ours], 2 * STREAM);
+	EXPECT_LT(0, reading.value[!ours]);
+
+	ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP));
+	ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP));
+	worker_stream(target->worker, STREAM);
+	EXPECT_NEAR(read_group(leader).value[ours], STREAM);
+}
+
+TEST_F(target, led_by_our_event)
+{
+	switch_by_leader(_metadata, &self->target, event_attr(OCCUPANCY),
+			 event_attr(TOTAL_BYTES), 1);
+}
+
+TEST_F(target, led_by_cpu_clock)
+{
+	switch_by_leader(_metadata, &self->target, clock_attr(), event_attr(TOTAL_BYTES), 1);
+}
+
+TEST_F(target, with_cpu_clock_as_a_member)
+{
+	switch_by_leader(_metadata, &self->target, event_attr(TOTAL_BYTES), clock_attr(), 0);
+}
+
+#define RING_PAGES	16
+
+struct sample {
+	struct perf_event_header header;
+	struct group_reading reading;
+};
+
+static void spin(struct worker *w, long ns)
+{
+	int64_t end = now_ns() + ns;
+
+	while (now_ns() < end)
+		;
+}
+
+/* Let the leader fire, and drain the ring. Returns the member's last value. */
+static int64_t last_sample(struct worker *w, struct perf_event_mmap_page *page, int64_t last)
+{
+	const char *ring = (char *)page + page->data_offset;
+	uint64_t head, tail = page->data_tail;
+
+	worker_call(w, spin, 20000000);
+	head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+	while (tail < head) {
+		struct sample sample;
+
+		for (size_t i = 0; i < sizeof(sample); i++)
+			((char *)&sample)[i] = ring[(tail + i) % page->data_size];
+		tail += sample.header.size;
+		if (sample.header.type != PERF_RECORD_SAMPLE)
+			continue;
+		if ((int64_t)sample.reading.value[1] < last)
+			die("a sampled count dropped from %lld", (long long)last);
+		last = sample.reading.value[1];
+	}
+	__atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);
+	return last;
+}
+
+/* Nobody calls read(): the samples must catch up by themselves. */
+TEST_F(target, sampled)
+{
+	struct perf_event_attr attr = clock_attr();
+	struct perf_event_mmap_page *page;
+	int64_t value = 0;
+	int leader;
+
+	attr.sample_period = 10000000;
+	attr.sample_type = PERF_SAMPLE_READ;
+	leader = open_member(&self->target, attr, -1);
+	open_member(&self->target, event_attr(TOTAL_BYTES), leader);
+	page = mmap(NULL, (1 + RING_PAGES) * getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
+		    leader, 0);
+	ASSERT_NE(MAP_FAILED, page);
+
+	for (int i = 1; i <= 2; i++) {
+		worker_stream(self->w, STREAM);
+		EXPECT_TRUE(eventually((value = last_sample(self->w, page, value)) >=
+				       i * STREAM - margin(STREAM)));
+		EXPECT_NEAR(value, i * STREAM);
+	}
+}
+
+TEST_F(worker, R5_a_mixed_group_is_inherited)
+{
+	struct perf_event_attr clock = clock_attr(), ours = event_attr(TOTAL_BYTES);
+	struct target task = { .pid = self->w->tid, .cpu = -1 };
+	struct worker *child;
+	int leader;
+
+	clock.inherit = 1;
+	ours.inherit = 1;
+	leader = open_member(&task, clock, -1);
+	open_member(&task, ours, leader);
+	child = worker_fork(self->w, near_cpu(1));
+	worker_stream(self->w, STREAM);
+	worker_stream(child, STREAM);
+	EXPECT_NEAR(read_group(leader).value[1], 2 * STREAM);
+	worker_exit(child);
+	EXPECT_NEAR(read_group(leader).value[1], 2 * STREAM);
+}
+
+CQM_TEST_MAIN
