@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the tests that mount resctrl add to harness.h. */
+#ifndef CQM_RESCTRL_HARNESS_H
+#define CQM_RESCTRL_HARNESS_H
+
+#include "harness.h"
+#include "processor.h"
+#include "resctrl.h"
+
+/* In place of cqm_setup(). The tests unmount resctrl, so nobody else may be using it. */
+static inline void resctrl_setup(struct __test_metadata *_metadata)
+{
+	cqm_setup(_metadata);
+	REQUIRE(!resctrl_mounted(), "resctrl to be unmounted");
+}
+
+/* For a set-up that goes on to make groups: its failure then reaches the teardown. */
+static inline void resctrl_setup_mounted(struct __test_metadata *_metadata)
+{
+	resctrl_setup(_metadata);
+	ASSERT_EQ(0, resctrl_mount(NULL));
+	_metadata->setup_completed = true;
+}
+
+/* In place of cqm_teardown(). */
+static inline void resctrl_teardown(void)
+{
+	cqm_teardown();
+	if (resctrl_mounted() && resctrl_umount())
+		die("unmount resctrl: %m");
+}
+
+/* Make @group, and the control group that holds it, unless they exist. */
+static inline void group_make(const char *group)
+{
+	char control[64];
+	int err;
+
+	snprintf(control, sizeof(control), "%.*s", (int)strcspn(group, "/"), group);
+	err = resctrl_mkdir(control);
+	if (!err || err == -EEXIST)
+		err = resctrl_mkdir(group);
+	if (err && err != -EEXIST)
+		die("make resctrl group %s: %s", group, strerror(-err));
+}
+
+/* Start a process on @cpu in @group, which is made if need be. */
+static inline struct worker *group_worker(const char *group, int cpu)
+{
+	struct worker *w = worker_start(cpu);
+
+	group_make(group);
+	if (resctrl_enter(group, w->tid))
+		die("move %d to resctrl group %s: %m", w->tid, group);
+	return w;
+}
+
+/* A new cgroup that holds the process @w. */
+static inline struct cgroup *cgroup_around(struct worker *w)
+{
+	struct cgroup *cgroup;
+	char name[16];
+
+	snprintf(name, sizeof(name), "%d", w->pid);
+	cgroup = cgroup_top(name);
+	cgroup_enter(cgroup, w->pid);
+	return cgroup;
+}
+
+static inline int64_t mon_total(const char *group)
+{
+	return resctrl_value(group, ALL_L3S, TOTAL_BYTES);
+}
+
+#endif
