@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/* AMD has bandwidth counters for only some RMIDs. The driver stays under a cap. */
+#include "emulated.h"
+
+#define CAP_FILE	PMU_DIR "/bandwidth_counters"
+#define POOL		64	/* in the emulated hardware, and the default cap */
+#define BYTES		(topo()->l3_size / 2)
+
+struct probe {
+	struct worker *w;
+	int fd;
+};
+
+/* A new thread on @cpu with an event of its own. It has read BYTES on return. */
+static struct probe probe(int event, int cpu)
+{
+	struct probe probe = { .w = worker_start_thread(cpu) };
+
+	probe.fd = open_task(event, probe.w->tid);
+	worker_stream(probe.w, BYTES);
+	return probe;
+}
+
+static int set_cap(int cap)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%d\n", cap);
+	return file_write(text, CAP_FILE);
+}
+
+FIXTURE(pool) {
+	long lost;
+};
+
+static long counters_lost(void)
+{
+	return emulator(CHANNEL_POOL_LOST, 0, 0, 0);
+}
+
+FIXTURE_SETUP(pool)
+{
+	resctrl_setup(_metadata);
+	ASSERT_EQ(POOL, file_number(CAP_FILE));
+	drain(_metadata);
+	ASSERT_TRUE(eventually(pmu_status(0).free == POOL - 1));
+	self->lost = counters_lost();
+}
+
+FIXTURE_TEARDOWN_PARENT(pool)
+{
+	EXPECT_EQ(0, set_cap(POOL));
+	resctrl_teardown();
+}
+
+/* The default group's RMID takes one counter. */
+TEST_F(pool, R1_exact_up_to_the_cap_then_ENOSPC)
+{
+	struct probe probes[POOL - 1];
+
+	for (int i = 0; i < POOL - 1; i++) {
+		probes[i] = probe(TOTAL_BYTES, near_cpu(0));
+		EXPECT_NEAR(event_value(probes[i].fd), BYTES);
+	}
+	EXPECT_EQ(0, pmu_status(0).free);
+	EXPECT_EQ(-ENOSPC, event_value(probe(TOTAL_BYTES, near_cpu(0)).fd));
+	EXPECT_EQ(-ENOSPC, event_value(probe(OCCUPANCY, near_cpu(0)).fd));
+	EXPECT_NEAR(event_value(probe(TOTAL_BYTES, far_cpu(0)).fd), BYTES);
+
+	for (int i = 0; i < POOL - 1; i++) {
+		worker_stream(probes[i].w, BYTES);
+		EXPECT_NEAR(event_value(probes[i].fd), 2 * BYTES);
+	}
+}
+
+TEST_F(pool, R1_occupancy_monitors_count_against_the_cap)
+{
+	ASSERT_EQ(0, set_cap(4));
+	for (int i = 0; i < 3; i++)
+		EXPECT_NEAR(event_value(probe(OCCUPANCY, near_cpu(0)).fd), BYTES);
+	EXPECT_EQ(-ENOSPC, event_value(probe(OCCUPANCY, near_cpu(0)).fd));
+
+	ASSERT_EQ(0, set_cap(5));
+	EXPECT_NEAR(event_value(probe(OCCUPANCY, near_cpu(0)).fd), BYTES);
+}
+
+TEST_F(pool, R16_resctrl_groups_count_against_the_cap)
+{
+	ASSERT_EQ(0, set_cap(6));
+	ASSERT_EQ(0, resctrl_mount(NULL));
+	group_make("a/mon_groups/m");
+	EXPECT_NEAR(event_value(probe(TOTAL_BYTES, near_cpu(0)).fd), BYTES);
+	group_make("b");
+	EXPECT_NEAR(event_value(probe(TOTAL_BYTES, near_cpu(0)).fd), BYTES);
+	EXPECT_EQ(-ENOSPC, event_value(probe(TOTAL_BYTES, near_cpu(0)).fd));
+
+	/* The cap binds us, not resctrl. */
+	EXPECT_EQ(0, resctrl_mkdir("c"));
+}
+
+/* The hardware does not know that an RMID is free, so new ones would evict the sleeper's. */
+TEST_F(pool, R1_sleeper_keeps_its_counter_while_monitors_come_and_go)
+{
+	struct probe sleeper = probe(TOTAL_BYTES, near_cpu(0));
+	struct worker *threads[POOL / 2];
+	int fds[POOL / 2];
+
+	EXPECT_NEAR(event_value(sleeper.fd), BYTES);
+	for (int i = 0; i < POOL / 2; i++)
+		threads[i] = worker_start_thread(near_cpu(0));
+	for (int round = 0; round < 3; round++) {
+		for (int i = 0; i < POOL / 2; i++) {
+			fds[i] = open_task(TOTAL_BYTES, threads[i]->tid);
+			worker_stream(threads[i], 64 * KIB);
+			EXPECT_LT(0, event_value(fds[i]));
+		}
+		for (int i = 0; i < POOL / 2; i++)
+			close(fds[i]);
+		ASSERT_TRUE(eventually(pmu_status(0).used == 1));
+		drain(_metadata);
+	}
+	worker_stream(sleeper.w, BYTES);
+	EXPECT_NEAR(event_value(sleeper.fd), 2 * BYTES);
+}
+
+TEST_F(pool, R1_cap_above_the_pool_gives_EIO_but_no_wrong_number)
+{
+	struct probe oldest, newest;
+
+	ASSERT_EQ(0, set_cap(2 * POOL));
+	oldest = probe(TOTAL_BYTES, near_cpu(0));
+	EXPECT_NEAR(event_value(oldest.fd), BYTES);
+	for (int i = 0; i < POOL; i++) {
+		struct worker *w = worker_start_thread(near_cpu(0));
+
+		ASSERT_LE(0, open_task(TOTAL_BYTES, w->tid));
+		worker_stream(w, 64 * KIB);
+	}
+	newest = probe(TOTAL_BYTES, near_cpu(0));
+	ASSERT_LT(self->lost, counters_lost());
+
+	worker_stream(oldest.w, BYTES / 2);
+	EXPECT_EQ(-EIO, event_value(oldest.fd));
+	EXPECT_NEAR(event_value(newest.fd), BYTES);
+}
+
+TEST_F(pool, cap_takes_only_1_to_the_number_of_rmids)
+{
+	int rmids = pmu_cap("rmids");
+
+	EXPECT_EQ(-EINVAL, set_cap(0));
+	EXPECT_EQ(-EINVAL, set_cap(-1));
+	EXPECT_EQ(-EINVAL, set_cap(rmids + 1));
+	EXPECT_EQ(-EINVAL, file_write("many\n", CAP_FILE));
+	EXPECT_EQ(POOL, file_number(CAP_FILE));
+
+	EXPECT_EQ(0, set_cap(rmids));
+	EXPECT_EQ(rmids, file_number(CAP_FILE));
+	EXPECT_EQ(0, set_cap(1));
+	EXPECT_EQ(-ENOSPC, event_value(probe(TOTAL_BYTES, near_cpu(0)).fd));
+}
+
+CQM_TEST_MAIN
