@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * L3 caches, their domains, and the RMIDs that they have borrowed.
+ *
+ * An L3 or domain is made when its first CPU comes online, under cqm_mutex, and
+ * is never freed. So its totals survive hotplug, and the lists need no lock.
+ */
+#ifndef _CQM_DOMAIN_H
+#define _CQM_DOMAIN_H
+
+#include <linux/cpumask.h>
+#include <linux/percpu.h>
+#include <linux/rculist.h>
+
+#include "cqm.h"
+
+/**
+ * struct cqm_l3 - CPUs that can read the same counters
+ * @node:	in cqm_l3s, sorted by @id
+ * @domains:	one, or one for each Sub-NUMA cluster node
+ * @id:		the cache's id in sysfs and resctrl
+ * @outages:	how often its last CPU has gone offline
+ * @cpus:	its online CPUs
+ */
+struct cqm_l3 {
+	struct list_head	node;
+	struct list_head	domains;
+	int			id;
+	unsigned int		outages;
+	cpumask_var_t		cpus;
+};
+
+/**
+ * struct cqm_domain - CPUs whose traffic goes to the same counters
+ * @table:	its cells
+ * @resctrl:	resctrl's domain, NULL while offline. Changed under both
+ *		cqm_mutex and the table's lock.
+ * @l3:		its cache
+ * @l3_node:	in @l3's domains
+ * @node:	in cqm_domains
+ * @id:		resctrl's id for it
+ * @cpus:	its online CPUs
+ */
+struct cqm_domain {
+	struct cqm_table		table;
+	struct resctrl_lend_domain	*resctrl;
+	struct cqm_l3			*l3;
+	struct list_head		l3_node;
+	struct list_head		node;
+	int				id;
+	cpumask_var_t			cpus;
+};
+
+extern struct list_head cqm_l3s;
+extern struct list_head cqm_domains;
+
+/* The domain that a CPU is in, or was in when it was last online. */
+DECLARE_PER_CPU_READ_MOSTLY(struct cqm_domain *, cqm_home);
+
+#define cqm_for_each_l3(l3)	list_for_each_entry_lockless(l3, &cqm_l3s, node)
+#define cqm_for_each_domain(d)	list_for_each_entry_lockless(d, &cqm_domains, node)
+
+/* Hold a domain's lock for the next statement. */
+#define cqm_with_table(d)	scoped_guard(raw_spinlock_irqsave, &(d)->table.lock)
+
+/* A zero @mask stands for all L3s. */
+static inline bool cqm_l3_in_mask(const struct cqm_l3 *l3, u64 mask)
+{
+	return !mask || (l3->id < 64 && (mask & BIT_ULL(l3->id)));
+}
+
+/* domain.c */
+struct cqm_domain *cqm_domain_find(int id);
+struct cqm_domain *cqm_domain_alloc(int id, int l3_id);
+void cqm_domain_free(struct cqm_domain *d);
+void cqm_domain_publish(struct cqm_domain *d);
+void cqm_scan_here(struct cqm_domain *d, struct cqm_scan *scan);
+void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan);
+void cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events);
+
+/* supply.c */
+int cqm_supply_init(void);
+void cqm_supply_borrow(void);
+bool cqm_supply_return(void);
+void cqm_supply_online(struct cqm_domain *d, struct resctrl_lend_domain *resctrl);
+void cqm_supply_offline(struct cqm_domain *d);
+unsigned int cqm_supply_available(struct cqm_domain *d);
+unsigned int cqm_supply_cap(void);
+void cqm_supply_set_cap(unsigned int cap);
+
+#endif /* _CQM_DOMAIN_H */

@@ -1,0 +1,437 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The value of an fd: reads, enable, disable, reset, and the end of its CPU.
+ *
+ * A monitor counts from when it starts until it stops. A team takes the
+ * difference for as long as any member is on, and gives it to its reporter.
+ */
+
+#include <linux/workqueue.h>
+
+#include "event.h"
+
+/* How old a value can be that a sample carries, if the worker is not delayed. */
+#define CQM_SAMPLE_INTERVAL	(HZ / 10)
+
+/* Read @events of the monitor in all the L3s that @team covers. */
+static void team_scan(struct cqm_monitor *m, struct cqm_team *team, unsigned int events,
+		      struct cqm_scan *scan)
+{
+	struct cqm_l3 *l3 = team->l3;
+
+	*scan = (struct cqm_scan){
+		.type	= CQM_SCAN_MONITOR,
+		.which	= m->owner.id,
+		.events	= events,
+	};
+
+	if (l3) {
+		if (cqm_l3_in_mask(l3, team->l3_mask))
+			cqm_scan_l3(l3, scan);
+		return;
+	}
+
+	cqm_for_each_l3(l3) {
+		if (cqm_l3_in_mask(l3, team->l3_mask))
+			cqm_scan_l3(l3, scan);
+	}
+}
+
+/* The oldest member that is on, or else the oldest that has not ended, or NULL. */
+static struct cqm_event *team_best(struct cqm_team *team)
+{
+	struct cqm_event *ce;
+
+	list_for_each_entry(ce, &team->members, node) {
+		if (team->nr_on ? cqm_event_is_on(ce) : !ce->ended)
+			return ce;
+	}
+
+	return NULL;
+}
+
+/*
+ * The role moves from a disabled reporter only when that matters, so that it
+ * stays put while a tool disables all the members one by one.
+ */
+static struct cqm_event *team_reporter(struct cqm_team *team)
+{
+	if (unlikely(team->nr_on && !cqm_event_is_on(team->reporter)))
+		team->reporter = team_best(team);
+
+	return team->reporter;
+}
+
+/* Give the reporter what has happened up to @now. */
+static void team_update(struct cqm_team *team, const struct cqm_reading *now)
+{
+	struct cqm_event *ce = team->reporter;
+	u32 evt = team->evt;
+
+	if (evt == CQM_OCCUPANCY) {
+		ce->count = now->bytes[evt];
+		ce->error = now->failed & BIT(evt) ? -EIO : 0;
+		return;
+	}
+
+	if (now->losses[evt] != team->losses)
+		ce->error = -EIO;
+	ce->count += now->bytes[evt] - team->last;
+
+	team->last = now->bytes[evt];
+	/* What could not be read now would pass for the next interval's bytes. */
+	team->losses = now->losses[evt] - !!(now->failed & BIT(evt));
+}
+
+static void team_refresh(struct cqm_monitor *m, struct cqm_team *team)
+{
+	struct cqm_scan scan;
+
+	team_scan(m, team, BIT(team->evt), &scan);
+	team_update(team, &scan.sum);
+}
+
+/* Count bandwidth from now on. */
+static void team_start(struct cqm_monitor *m, struct cqm_team *team)
+{
+	struct cqm_event *ce = team->reporter;
+	int error = ce->error;
+	u64 count = ce->count;
+
+	team_refresh(m, team);
+	ce->count = count;
+	ce->error = error;
+}
+
+/*
+ * Every member's CPU has gone offline. Fail if the target has run since in a
+ * way that the team stood for, as nobody reports that. A CPU that has come back
+ * by itself is another matter: its own events have ended, as for any PMU.
+ */
+static int team_orphan_error(struct cqm_monitor *m, struct cqm_team *team)
+{
+	bool per_cpu = m->target.cpu >= 0 || m->target.kind == CQM_MERGED_CPUS;
+	u32 evt = team->evt;
+	struct cqm_scan scan;
+
+	if (per_cpu && team->outages == READ_ONCE(team->l3->outages)) {
+		if (evt == CQM_OCCUPANCY)
+			team_refresh(m, team);
+		return 0;
+	}
+
+	if (evt != CQM_OCCUPANCY && !team->ended_on)
+		return 0;
+
+	team_scan(m, team, BIT(evt), &scan);
+	if (evt == CQM_OCCUPANCY)
+		team->reporter->count = 0;
+
+	return scan.sum.bytes[evt] != (evt == CQM_OCCUPANCY ? 0 : team->last) ? -ENODEV : 0;
+}
+
+static bool event_needs_scan(struct cqm_event *ce)
+{
+	struct cqm_team *team = ce->team;
+
+	return team_reporter(team) == ce && team->nr_live &&
+	       (team->nr_on || team->evt == CQM_OCCUPANCY);
+}
+
+static void advance_times(struct perf_event *event)
+{
+	atomic64_inc(&event->child_total_time_enabled);
+	atomic64_inc(&event->child_total_time_running);
+}
+
+/*
+ * Hand the count to the perf core. Tools take a count whose time has not moved
+ * for zero, but ours changes while the fd's own task sleeps. A nanosecond is
+ * enough to prevent that.
+ */
+static bool event_publish(struct cqm_event *ce)
+{
+	if (local64_read(&ce->event->count) == ce->count)
+		return false;
+
+	local64_set(&ce->event->count, ce->count);
+	advance_times(ce->event);
+
+	return true;
+}
+
+static void event_clear(struct cqm_event *ce)
+{
+	ce->count = 0;
+	ce->error = 0;
+}
+
+/* Finish a read. @now is what was read for the team, if @ce needed that. */
+static int event_finish(struct cqm_event *ce, const struct cqm_reading *now)
+{
+	struct cqm_team *team = ce->team;
+
+	if (now)
+		team_update(team, now);
+	else if (team->evt == CQM_OCCUPANCY && team->reporter != ce)
+		event_clear(ce);
+
+	if (unlikely(!team->nr_live && !team->error))
+		team->error = team_orphan_error(ce->monitor, team);
+
+	return team->error ?: ce->error;
+}
+
+static int event_read(struct cqm_event *ce)
+{
+	struct cqm_scan scan;
+
+	if (!event_needs_scan(ce))
+		return event_finish(ce, NULL);
+
+	team_scan(ce->monitor, ce->team, BIT(ce->team->evt), &scan);
+
+	return event_finish(ce, &scan.sum);
+}
+
+int cqm_event_read(struct perf_event *event)
+{
+	struct cqm_event *ce = cqm_event(event);
+	int err;
+
+	mutex_lock(&ce->monitor->mutex);
+	err = event_read(ce);
+	event_publish(ce);
+	mutex_unlock(&ce->monitor->mutex);
+
+	return cqm_monitor_error(ce->monitor) ?: err;
+}
+
+/* Walk a group, the leader first. Its context's mutex is held. */
+static struct perf_event *next_member(struct perf_event *member, struct perf_event *leader)
+{
+	member = list_next_entry(member, sibling_list);
+
+	return member == leader ? NULL : member;
+}
+
+/* Can one scan serve both? */
+static bool read_together(struct perf_event *a, struct perf_event *b)
+{
+	return a->pmu == b->pmu && cqm_event(a)->monitor == cqm_event(b)->monitor &&
+	       a->attr.config1 == b->attr.config1;
+}
+
+/*
+ * Called for each member in turn. The first on a monitor reads for all of them,
+ * so that a group interrupts each L3 once.
+ */
+int cqm_event_read_group(struct perf_event *event)
+{
+	struct perf_event *member, *leader = event->group_leader;
+	struct cqm_event *ce = cqm_event(event);
+	struct cqm_monitor *m = ce->monitor;
+	unsigned int events = 0;
+	bool changed = false;
+	struct cqm_scan scan;
+	int err = 0;
+
+	for (member = leader; member != event; member = next_member(member, leader)) {
+		if (read_together(member, event))
+			return 0;
+	}
+
+	mutex_lock(&m->mutex);
+
+	for (member = event; member; member = next_member(member, leader)) {
+		if (read_together(member, event) && event_needs_scan(cqm_event(member)))
+			events |= BIT(cqm_event(member)->team->evt);
+	}
+
+	if (events)
+		team_scan(m, ce->team, events, &scan);
+
+	for (member = event; member; member = next_member(member, leader)) {
+		if (!read_together(member, event))
+			continue;
+
+		ce = cqm_event(member);
+		err = event_finish(ce, event_needs_scan(ce) ? &scan.sum : NULL) ?: err;
+		changed |= event_publish(ce);
+	}
+
+	mutex_unlock(&m->mutex);
+
+	/* A group has its leader's times. */
+	if (changed)
+		advance_times(leader);
+
+	return cqm_monitor_error(m) ?: err;
+}
+
+/* Bandwidth starts again from zero, and what was lost before no longer matters. */
+void cqm_event_reset(struct cqm_event *ce)
+{
+	guard(mutex)(&ce->monitor->mutex);
+
+	if (ce->team->evt != CQM_OCCUPANCY && event_needs_scan(ce))
+		team_refresh(ce->monitor, ce->team);
+
+	event_clear(ce);
+	local64_set(&ce->event->count, 0);
+}
+
+static void event_set_state(struct cqm_event *ce, bool enabled, bool leader_enabled)
+{
+	bool was_on = cqm_event_is_on(ce), bandwidth = ce->team->evt != CQM_OCCUPANCY;
+	struct cqm_team *team = ce->team;
+
+	ce->enabled = enabled;
+	ce->leader_enabled = leader_enabled;
+	if (cqm_event_is_on(ce) == was_on)
+		return;
+
+	if (!was_on) {
+		if (!team->nr_on++) {
+			team->reporter = ce;
+			if (bandwidth)
+				team_start(ce->monitor, team);
+		}
+	} else if (!--team->nr_on && bandwidth) {
+		team_refresh(ce->monitor, team);
+	}
+}
+
+/* @flags are those of pmu::sync(), with PERF_SYNC_ENABLE or PERF_SYNC_DISABLE. */
+void cqm_event_set_state(struct cqm_event *ce, unsigned int flags)
+{
+	bool on = flags & PERF_SYNC_ENABLE;
+
+	guard(mutex)(&ce->monitor->mutex);
+
+	if (flags & PERF_SYNC_LEADER)
+		event_set_state(ce, ce->enabled, on);
+	else
+		event_set_state(ce, on, ce->leader_enabled);
+}
+
+/* Tag one of some merged CPUs while its event is enabled. */
+void cqm_event_tag_cpu(struct cqm_event *ce)
+{
+	if (ce->monitor->target.kind != CQM_MERGED_CPUS)
+		return;
+
+	guard(mutex)(&cqm_mutex);
+
+	cqm_tag_cpu(&ce->tag, ce->event->cpu, ce->enabled && ce->leader_enabled);
+}
+
+/* @ce is closing, and has left its team's members, or its CPU is going offline. */
+void cqm_event_quit(struct cqm_event *ce)
+{
+	struct cqm_team *team = ce->team;
+	bool was_on = cqm_event_is_on(ce);
+
+	lockdep_assert_held(&ce->monitor->mutex);
+
+	if (!ce->ended) {
+		ce->ended = true;
+		team->nr_on -= was_on;
+		team->ended_on = was_on;
+		team->nr_live--;
+		if (!team->nr_live && team->l3)
+			team->outages = team->l3->outages;
+	}
+
+	if (team->reporter != ce || list_empty(&team->members))
+		return;
+
+	/* With no live member left, the last one to have ended stays the reporter. */
+	team->reporter = team_best(team);
+	if (!team->reporter)
+		team->reporter = list_empty(&ce->node) ?
+				 list_first_entry(&team->members, struct cqm_event, node) : ce;
+}
+
+static void for_each_cpu_event(unsigned int cpu, void (*fn)(struct cqm_event *ce))
+{
+	struct cqm_monitor *m;
+	struct cqm_team *team;
+	struct cqm_event *ce;
+	unsigned long id;
+
+	lockdep_assert_held(&cqm_mutex);
+
+	xa_for_each(&cqm_monitors, id, m) {
+		guard(mutex)(&m->mutex);
+
+		list_for_each_entry(team, &m->teams, node) {
+			if (team->l3 != per_cpu(cqm_home, cpu)->l3)
+				continue;
+
+			list_for_each_entry(ce, &team->members, node) {
+				if (ce->event->cpu == cpu)
+					fn(ce);
+			}
+		}
+	}
+}
+
+static void event_end(struct cqm_event *ce)
+{
+	if (cqm_event_is_on(ce) && team_reporter(ce->team) == ce)
+		team_refresh(ce->monitor, ce->team);
+
+	cqm_event_quit(ce);
+}
+
+/* The perf core is about to end the events of @cpu. Tasks' events go on. */
+void cqm_events_cpu_offline(unsigned int cpu)
+{
+	for_each_cpu_event(cpu, event_end);
+}
+
+static void event_check_ended(struct cqm_event *ce)
+{
+	/* The CPU turned back before the core's turn, so the times go on. */
+	if (ce->ended && (READ_ONCE(ce->event->attach_state) & PERF_ATTACH_CONTEXT))
+		ce->team->error = -ENODEV;
+}
+
+void cqm_events_cpu_online(unsigned int cpu)
+{
+	for_each_cpu_event(cpu, event_check_ended);
+}
+
+/* Events whose count goes into samples, which cannot read the hardware. */
+static LIST_HEAD(sampled_events);
+
+static void sampled_fn(struct work_struct *work)
+{
+	struct cqm_event *ce;
+
+	guard(mutex)(&cqm_mutex);
+
+	list_for_each_entry(ce, &sampled_events, sampled) {
+		guard(mutex)(&ce->monitor->mutex);
+
+		/* A sample has no errno. The last right value is all that it can carry. */
+		if (!event_read(ce) && !READ_ONCE(ce->monitor->owner.error))
+			event_publish(ce);
+	}
+
+	if (!list_empty(&sampled_events))
+		queue_delayed_work(system_unbound_wq, to_delayed_work(work), CQM_SAMPLE_INTERVAL);
+}
+
+static DECLARE_DELAYED_WORK(sampled_work, sampled_fn);
+
+void cqm_event_set_sampled(struct cqm_event *ce)
+{
+	guard(mutex)(&cqm_mutex);
+
+	if (list_empty(&ce->sampled)) {
+		list_add_tail(&ce->sampled, &sampled_events);
+		mod_delayed_work(system_unbound_wq, &sampled_work, 0);
+	}
+}

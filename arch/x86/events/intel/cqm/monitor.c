@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of a monitor: found or made for a target, shared, stopped, freed.
+ *
+ * The context switch finds monitors with no lock and no reference, always with
+ * interrupts off. So once a monitor is unpublished, the cross-call that makes a
+ * CPU choose its RMID again is also the grace period for that CPU. A task's
+ * monitor needs neither: it is found through its events, which hold it.
+ */
+
+#include <linux/cgroup.h>
+#include <linux/hashtable.h>
+#include <linux/pid.h>
+#include <linux/sched/task.h>
+#include <linux/slab.h>
+
+#include "monitor.h"
+
+DEFINE_MUTEX(cqm_mutex);
+DEFINE_XARRAY_ALLOC1(cqm_monitors);
+struct cqm_census cqm_census;
+
+static DEFINE_HASHTABLE(by_target, 10);
+static u64 last_serial;
+
+static unsigned long target_hash(const struct cqm_target *target)
+{
+	return (unsigned long)target->object + __hash_32(target->number) + target->cpu;
+}
+
+static bool target_equal(const struct cqm_target *a, const struct cqm_target *b)
+{
+	return a->kind == b->kind && a->cpu == b->cpu && a->object == b->object &&
+	       a->number == b->number;
+}
+
+/* A whole resctrl group is the sum of RMIDs that it has anyway. */
+static bool target_needs_cells(const struct cqm_target *target)
+{
+	return target->kind != CQM_GROUP || target->cpu >= 0;
+}
+
+static void target_hold(const struct cqm_target *target, bool hold)
+{
+	switch (target->kind) {
+	case CQM_TASK:
+		if (hold)
+			get_task_struct(target->object);
+		else
+			put_task_struct(target->object);
+		break;
+	case CQM_MERGED_TASKS:
+	case CQM_MERGED_CPUS:
+		if (hold)
+			get_pid(target->object);
+		else
+			put_pid(target->object);
+		break;
+	case CQM_CGROUP:
+		if (hold)
+			css_get(target->object);
+		else
+			css_put(target->object);
+		break;
+	default:
+		break;
+	}
+}
+
+/* Make the CPUs that run the target use cells with @m in them, or cease to. */
+static void monitor_publish(struct cqm_monitor *m, bool on)
+{
+	const struct cqm_target *target = &m->target;
+
+	if (!target_needs_cells(target)) {
+		cqm_group_watch(target->number, on ? m->owner.id : 0);
+	} else if (target->kind == CQM_CGROUP) {
+		cqm_cgroup_publish(target, on ? m : NULL);
+		cqm_retag(target->cpu);
+	} else if (target->kind == CQM_CPU || target->kind == CQM_GROUP) {
+		cqm_tag_cpu(&m->tag, target->cpu, on);
+	} else if (!on && m->users) {
+		/* It is tagged through its events, and some are still open. */
+		cqm_retag(-1);
+	}
+}
+
+static void monitor_free(struct cqm_monitor *m)
+{
+	struct cqm_domain *d;
+
+	cqm_for_each_domain(d)
+		cqm_share_free(&d->table, m->owner.id);
+	xa_erase(&cqm_monitors, m->owner.id);
+	mutex_destroy(&m->mutex);
+	kfree(m);
+}
+
+static struct cqm_monitor *monitor_alloc(const struct cqm_target *target)
+{
+	struct cqm_monitor *m = kzalloc(sizeof(*m), GFP_KERNEL);
+	struct cqm_domain *d;
+	u32 id;
+	int err;
+
+	if (!m)
+		return ERR_PTR(-ENOMEM);
+
+	err = xa_alloc(&cqm_monitors, &id, m, XA_LIMIT(1, CQM_MAX_MONITORS), GFP_KERNEL);
+	if (err == -EBUSY) {
+		pr_warn_ratelimited("%u monitors are open (caps/max_monitors): close some, or use merge= or a cgroup\n",
+				    CQM_MAX_MONITORS);
+		err = -ENOSPC;
+	}
+	if (err) {
+		kfree(m);
+		return ERR_PTR(err);
+	}
+
+	m->owner.id = id;
+	m->owner.serial = ++last_serial;
+	m->target = *target;
+	m->tag.monitor = m;
+	mutex_init(&m->mutex);
+	INIT_LIST_HEAD(&m->teams);
+
+	cqm_for_each_domain(d) {
+		err = cqm_share_add(&d->table, &m->owner);
+		if (err) {
+			monitor_free(m);
+			return ERR_PTR(err);
+		}
+	}
+
+	return m;
+}
+
+static bool is_merged(const struct cqm_target *target)
+{
+	return target->kind == CQM_MERGED_TASKS || target->kind == CQM_MERGED_CPUS;
+}
+
+/* The oldest monitor of @target that the caller can join. */
+static struct cqm_monitor *monitor_find(const struct cqm_target *target,
+					bool (*usable)(struct cqm_monitor *m, void *arg), void *arg)
+{
+	struct cqm_monitor *m, *found = NULL;
+
+	hash_for_each_possible(by_target, m, node, target_hash(target)) {
+		if (!target_equal(&m->target, target))
+			continue;
+
+		/*
+		 * A new event gets a new chance after a failure. But a merged
+		 * set fails as one, or what is left would pass for the whole.
+		 */
+		if (READ_ONCE(m->owner.error) && !is_merged(target)) {
+			cqm_monitor_stop(m, 0);
+			continue;
+		}
+
+		if (!usable || usable(m, arg))
+			found = m;
+	}
+
+	return found;
+}
+
+/**
+ * cqm_monitor_get() - Join the monitor of a target, or start one
+ * @target:	what to watch
+ * @usable:	says whether a monitor may be joined, NULL if any may
+ * @arg:	for @usable
+ *
+ * Return: the monitor, or an ERR_PTR().
+ */
+struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target,
+				    bool (*usable)(struct cqm_monitor *m, void *arg), void *arg)
+{
+	struct cqm_monitor *m;
+
+	lockdep_assert_held(&cqm_mutex);
+
+	m = monitor_find(target, usable, arg);
+	if (m) {
+		m->users++;
+		return m;
+	}
+
+	m = monitor_alloc(target);
+	if (IS_ERR(m))
+		return m;
+
+	m->users = 1;
+	target_hold(target, true);
+	hash_add(by_target, &m->node, target_hash(target));
+	cqm_census.open++;
+
+	if (target_needs_cells(target)) {
+		cqm_census.tagging++;
+		cqm_supply_borrow();
+		cqm_tag_enable(true);
+	}
+	cqm_worker_start();
+	monitor_publish(m, true);
+
+	return m;
+}
+
+static void report_failure(int error)
+{
+	if (error == -ENOSPC) {
+		cqm_census.exhausted++;
+		pr_warn_ratelimited("out of RMIDs, the newest monitor has failed: watch fewer targets, or use merge= or a cgroup (see /sys/devices/intel_cqm/status)\n");
+	} else if (error == -E2BIG) {
+		pr_warn_ratelimited("more than %u monitors cover one thread (caps/max_monitors_per_thread), the newest has failed\n",
+				    CQM_MAX_PER_THREAD);
+	}
+}
+
+/**
+ * cqm_monitor_stop() - Take a monitor out of all cells, for good
+ * @m:		the monitor, which may have stopped already
+ * @error:	why, if it has not failed by itself and is not closing
+ *
+ * The cells are re-keyed before any CPU stops asking for @m. The other way
+ * round, the other monitors would need new RMIDs, and might find none.
+ */
+void cqm_monitor_stop(struct cqm_monitor *m, int error)
+{
+	bool cells = target_needs_cells(&m->target);
+	struct cqm_domain *d;
+
+	lockdep_assert_held(&cqm_mutex);
+
+	if (m->stopped)
+		return;
+
+	cqm_owner_fail(&m->owner, error);
+	report_failure(READ_ONCE(m->owner.error));
+
+	if (cells) {
+		cqm_for_each_domain(d) {
+			cqm_with_table(d)
+				cqm_share_drop(&d->table, m->owner.id);
+		}
+	}
+
+	WRITE_ONCE(m->stopped, true);
+	monitor_publish(m, false);
+	if (!cells)
+		return;
+
+	cqm_for_each_domain(d) {
+		cqm_with_table(d)
+			cqm_share_settle(&d->table, m->owner.id);
+	}
+	cqm_scan_all(CQM_SCAN_CLOSED, m->owner.id, CQM_ALL_EVENTS);
+
+	if (!--cqm_census.tagging)
+		cqm_worker_linger();
+}
+
+void cqm_monitor_put(struct cqm_monitor *m)
+{
+	lockdep_assert_held(&cqm_mutex);
+
+	if (--m->users)
+		return;
+
+	cqm_monitor_stop(m, 0);
+	hash_del(&m->node);
+	cqm_census.open--;
+	target_hold(&m->target, false);
+	monitor_free(m);
+}
+
+/* A context switch can only mark a monitor as failed. Do the rest. */
+void cqm_monitors_stop_failed(void)
+{
+	struct cqm_monitor *m;
+	unsigned long id;
+
+	xa_for_each(&cqm_monitors, id, m) {
+		if (READ_ONCE(m->owner.error))
+			cqm_monitor_stop(m, 0);
+	}
+}
+
+int cqm_monitors_add_domain(struct cqm_domain *d)
+{
+	struct cqm_monitor *m;
+	unsigned long id;
+	int err;
+
+	xa_for_each(&cqm_monitors, id, m) {
+		err = cqm_share_add(&d->table, &m->owner);
+		if (err)
+			return err;
+	}
+
+	return 0;
+}
+
+/*
+ * Zero if what was read from @m before this call is right. Once a reader has
+ * the error, the log and the status file show it too.
+ */
+int cqm_monitor_error(struct cqm_monitor *m)
+{
+	int error = READ_ONCE(m->owner.error);
+
+	if (unlikely(error)) {
+		guard(mutex)(&cqm_mutex);
+		cqm_monitor_stop(m, 0);
+	}
+
+	return error;
+}

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Monitors: the things that are watched. All the events on one share its cells.
+ */
+#ifndef _CQM_MONITOR_H
+#define _CQM_MONITOR_H
+
+#include <linux/perf_event.h>
+
+#include "domain.h"
+
+enum cqm_kind {
+	CQM_TASK,		/* a task, and the children that inherit its events */
+	CQM_MERGED_TASKS,	/* the tasks that have an enabled event on the monitor */
+	CQM_CPU,
+	CQM_MERGED_CPUS,	/* the CPUs that have an enabled event on the monitor */
+	CQM_CGROUP,		/* with its descendants */
+	CQM_GROUP,		/* a resctrl group, with its monitor groups */
+};
+
+/**
+ * struct cqm_target - What a monitor watches
+ * @kind:	how to read the rest
+ * @cpu:	the only CPU on which it is watched, or -1
+ * @object:	the task, the css, or the struct pid of the process that merges
+ * @number:	the merge number, the group's RMID, or for a task all else that
+ *		must agree for two events to cover the same threads
+ */
+struct cqm_target {
+	enum cqm_kind	kind;
+	int		cpu;
+	void		*object;
+	u64		number;
+};
+
+/* A monitor that covers what a CPU runs. In that CPU's list, under cqm_mutex. */
+struct cqm_cpu_tag {
+	struct hlist_node	node;
+	struct cqm_monitor	*monitor;
+};
+
+/**
+ * struct cqm_monitor - One watched target
+ * @owner:	its identity in cells, and its error
+ * @target:	what it watches. It holds a reference on the object.
+ * @stopped:	it has failed or closed, and is in no cell any more
+ * @forked:	a child has inherited its events, and would lack a later one
+ * @users:	events and keepers, under cqm_mutex
+ * @node:	in the table of monitors by target, under cqm_mutex
+ * @tag:	for a CPU, and for a resctrl group on one CPU
+ * @mutex:	guards the values of @teams and of their events
+ * @teams:	changed under both cqm_mutex and @mutex
+ */
+struct cqm_monitor {
+	struct cqm_owner	owner;
+	struct cqm_target	target;
+	bool			stopped;
+	bool			forked;
+	unsigned int		users;
+	struct hlist_node	node;
+	struct cqm_cpu_tag	tag;
+	struct mutex		mutex;
+	struct list_head	teams;
+};
+
+/* All monitors by id. Changed under cqm_mutex. */
+extern struct xarray cqm_monitors;
+
+/**
+ * struct cqm_census - Counts of monitors, under cqm_mutex
+ * @open:	all of them
+ * @tagging:	those that need cells
+ * @exhausted:	those that have run out of RMIDs since boot
+ */
+struct cqm_census {
+	unsigned int	open;
+	unsigned int	tagging;
+	unsigned long	exhausted;
+};
+
+extern struct cqm_census cqm_census;
+
+/* monitor.c. All but the last need cqm_mutex, the first resctrl_lend_lock() too. */
+struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target,
+				    bool (*usable)(struct cqm_monitor *m, void *arg), void *arg);
+void cqm_monitor_put(struct cqm_monitor *m);
+void cqm_monitor_stop(struct cqm_monitor *m, int error);
+void cqm_monitors_stop_failed(void);
+int cqm_monitors_add_domain(struct cqm_domain *d);
+int cqm_monitor_error(struct cqm_monitor *m);
+
+/* group.c */
+int cqm_groups_init(void);
+void cqm_groups_add_domain(struct cqm_domain *d);
+void cqm_group_watch(u32 rmid, u16 id);
+bool cqm_group_contains(u32 rmid, u32 base);
+const void *cqm_group_identity(u32 rmid);
+
+/* tag.c */
+void cqm_tag_enable(bool on);
+void cqm_tag_set_domain(struct cqm_domain *d);
+void cqm_tag_cpu(struct cqm_cpu_tag *tag, int cpu, bool on);
+void cqm_retag(int cpu);
+
+#ifdef CONFIG_CGROUP_PERF
+
+static inline struct perf_cgroup *cqm_perf_cgroup(struct cgroup_subsys_state *css)
+{
+	return container_of(css, struct perf_cgroup, css);
+}
+
+/* cgroup.c */
+struct cgroup_subsys_state *cqm_cgroup_get(struct file *file);
+void cqm_cgroup_publish(const struct cqm_target *target, struct cqm_monitor *m);
+
+/* cgroup_files.c */
+int cqm_cgroup_files_init(void);
+void cqm_cgroup_unkeep(struct cgroup_subsys_state *css);
+
+#else
+
+static inline struct cgroup_subsys_state *cqm_cgroup_get(struct file *file)
+{
+	return ERR_PTR(-EBADF);
+}
+
+static inline void cqm_cgroup_publish(const struct cqm_target *target, struct cqm_monitor *m) { }
+static inline int cqm_cgroup_files_init(void) { return 0; }
+
+#endif /* CONFIG_CGROUP_PERF */
+
+#endif /* _CQM_MONITOR_H */

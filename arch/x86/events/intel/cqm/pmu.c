@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Intel RDT and AMD PQoS monitoring as a perf PMU.
+ *
+ * The events count bytes:
+ *
+ *   1  llc_occupancy	in the L3 now, filled by the target while it was watched
+ *   2  total_bytes	moved between the L3 and memory
+ *   3  local_bytes	the part of that whose memory is in the L3's NUMA node
+ *
+ * The target is a task, a CPU, a cgroup or a resctrl group, and targets may
+ * overlap in any way. A number is right or the read fails with an errno:
+ * nothing is rotated, scaled or estimated.
+ *
+ * The counters belong to the cache. They raise no interrupt and cannot tell
+ * user from kernel, so there is no sampling and no exclude bit. Occupancy is a
+ * side channel and RMIDs are few, so a task's event needs the same right as a
+ * CPU's.
+ *
+ * See Documentation/arch/x86/intel_cqm.rst.
+ */
+
+#include <linux/bitfield.h>
+#include <linux/cgroup.h>
+#include <linux/file.h>
+#include <linux/moduleparam.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "event.h"
+
+#undef MODULE_PARAM_PREFIX
+#define MODULE_PARAM_PREFIX "intel_cqm."
+
+static bool enable = true;
+module_param(enable, bool, 0444);
+
+struct resctrl_lend_caps cqm_caps __ro_after_init;
+bool cqm_pooled __ro_after_init;
+
+static bool l3_mask_is_valid(u64 mask)
+{
+	struct cqm_l3 *l3;
+
+	cqm_for_each_l3(l3) {
+		if (cqm_l3_in_mask(l3, mask))
+			return true;
+	}
+
+	return false;
+}
+
+static int cqm_event_init(struct perf_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr;
+	u64 evt = FIELD_GET(CQM_CONFIG_EVENT, attr->config);
+	int err;
+
+	if (attr->type != event->pmu->type)
+		return -ENOENT;
+
+	/* This is fork(), which must not fail, and the credentials are the target's. */
+	if (event->parent) {
+		event->pmu_private = event->parent->pmu_private;
+		WRITE_ONCE(cqm_event(event)->monitor->forked, true);
+		return 0;
+	}
+
+	/* First: after -EACCES perf tries again with exclude_kernel, and reports that error. */
+	err = perf_allow_cpu();
+	if (err)
+		return err;
+
+	if (evt >= CQM_EVT_END || !(cqm_caps.events & BIT(evt)))
+		return -EINVAL;
+	if (attr->config & ~(CQM_CONFIG_EVENT | CQM_CONFIG_CPU_FILTER | CQM_CONFIG_MERGE))
+		return -EINVAL;
+	if (!l3_mask_is_valid(attr->config1) || attr->config2 || attr->config3)
+		return -EINVAL;
+	if (is_sampling_event(event) || has_branch_stack(event) || attr->precise_ip ||
+	    attr->sigtrap || attr->context_switch)
+		return -EINVAL;
+	if (attr->inherit_stat || attr->exclusive)
+		return -EINVAL;
+	/* Not exclude_guest, which perf sets unless it is told otherwise. */
+	if (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv ||
+	    attr->exclude_idle || attr->exclude_host)
+		return -EINVAL;
+
+	event->event_caps |= PERF_EV_CAP_SYNC;
+
+	return 0;
+}
+
+/* Two events on a task cover the same threads if this agrees and it has not forked. */
+static u64 task_coverage(struct perf_event *event)
+{
+	const struct perf_event_attr *attr = &event->attr, *leader = &event->group_leader->attr;
+	bool on_exec = attr->enable_on_exec || leader->enable_on_exec;
+
+	return READ_ONCE(event->hw.target->self_exec_id) << 4 | on_exec << 3 |
+	       attr->remove_on_exec << 2 | attr->inherit_thread << 1 | attr->inherit;
+}
+
+static int plain_target(struct perf_event *event, struct cqm_target *target)
+{
+	u64 merge = FIELD_GET(CQM_CONFIG_MERGE, event->attr.config);
+	struct task_struct *task = event->hw.target;
+
+	if (event->attr.config & CQM_CONFIG_CPU_FILTER)
+		return -EINVAL;
+
+	if (merge) {
+		target->kind = task ? CQM_MERGED_TASKS : CQM_MERGED_CPUS;
+		target->cpu = -1;
+		target->object = task_tgid(current);
+		target->number = merge;
+	} else {
+		target->kind = task ? CQM_TASK : CQM_CPU;
+		target->cpu = event->cpu;
+		target->object = task;
+		target->number = task ? task_coverage(event) : 0;
+	}
+
+	return 0;
+}
+
+/* For a cgroup, this takes a reference on the css. */
+static int group_target(struct perf_event *event, struct file *file, struct cqm_target *target)
+{
+	struct cgroup_subsys_state *css;
+	int rmid;
+
+	if (event->attr.config & CQM_CONFIG_MERGE)
+		return -EINVAL;
+
+	target->cpu = event->attr.config & CQM_CONFIG_CPU_FILTER ? event->cpu : -1;
+
+	css = cqm_cgroup_get(file);
+	if (!IS_ERR(css)) {
+		target->kind = CQM_CGROUP;
+		target->object = css;
+		event->task_group = css;
+		return 0;
+	}
+	if (PTR_ERR(css) != -EBADF)
+		return PTR_ERR(css);
+
+	rmid = resctrl_lend_group(file);
+	if (rmid < 0)
+		return rmid;
+
+	target->kind = CQM_GROUP;
+	target->number = rmid;
+	event->task_group = cqm_group_identity(rmid);
+
+	return 0;
+}
+
+static int attach_locked(struct cqm_event *ce, struct file *file)
+{
+	struct perf_event *event = ce->event;
+	struct cqm_target target = {};
+	int err;
+
+	if (!event->hw.target && (!cpu_online(event->cpu) || !per_cpu(cqm_home, event->cpu)))
+		return -ENODEV;
+
+	err = file ? group_target(event, file, &target) : plain_target(event, &target);
+	if (err)
+		return err;
+
+	scoped_guard(mutex, &cqm_mutex)
+		err = cqm_team_join(ce, &target);
+
+	if (target.kind == CQM_CGROUP)
+		css_put(target.object);
+
+	return err;
+}
+
+static void cqm_event_destroy(struct perf_event *event)
+{
+	struct cqm_event *ce = cqm_event(event);
+
+	scoped_guard(mutex, &cqm_mutex) {
+		list_del(&ce->sampled);
+		cqm_team_leave(ce);
+	}
+	kfree(ce);
+}
+
+static int cqm_event_sync(struct perf_event *event, unsigned int flags)
+{
+	struct cqm_event *ce = cqm_event(event);
+
+	if (!flags)
+		return cqm_event_read(event);
+	if (flags & PERF_SYNC_GROUP)
+		return cqm_event_read_group(event);
+
+	if (flags & PERF_SYNC_RESET) {
+		cqm_event_reset(ce);
+	} else if (flags & PERF_SYNC_SAMPLED) {
+		cqm_event_set_sampled(ce);
+	} else {
+		cqm_event_set_state(ce, flags);
+		cqm_event_tag_cpu(ce);
+	}
+
+	return 0;
+}
+
+static int cqm_event_attach(struct perf_event *event, int fd)
+{
+	struct file *file __free(fput) = fd == -1 ? NULL : fget(fd);
+	struct perf_event *leader = event->group_leader;
+	struct cqm_event *ce;
+	int err;
+
+	if (fd != -1 && !file)
+		return -EBADF;
+
+	ce = kzalloc(sizeof(*ce), GFP_KERNEL);
+	if (!ce)
+		return -ENOMEM;
+
+	ce->event = event;
+	ce->leader_enabled = leader == event ||
+			     READ_ONCE(leader->state) >= PERF_EVENT_STATE_INACTIVE;
+	INIT_LIST_HEAD(&ce->sampled);
+
+	resctrl_lend_lock();
+	err = attach_locked(ce, file);
+	resctrl_lend_unlock();
+	if (err) {
+		kfree(ce);
+		return err;
+	}
+
+	event->pmu_private = ce;
+	event->destroy = cqm_event_destroy;
+
+	return event->attr.disabled ? 0 : cqm_event_sync(event, PERF_SYNC_ENABLE);
+}
+
+/* The counters never stop, and tag.c loads the RMID. There is nothing to schedule. */
+static int cqm_event_add(struct perf_event *event, int flags)
+{
+	return 0;
+}
+
+static void cqm_event_nop(struct perf_event *event, int flags)
+{
+}
+
+/* A sample, which gets the count as the worker last left it. */
+static void cqm_event_read_atomic(struct perf_event *event)
+{
+}
+
+/* In the software context, so that it can share a group with any other PMU. */
+static struct pmu cqm_pmu = {
+	.task_ctx_nr	= perf_sw_context,
+	.capabilities	= PERF_PMU_CAP_NO_INTERRUPT | PERF_PMU_CAP_TASK_GROUP | PERF_PMU_CAP_TAG,
+	.attr_groups	= cqm_attr_groups,
+	.event_init	= cqm_event_init,
+	.attach		= cqm_event_attach,
+	.sync		= cqm_event_sync,
+	.add		= cqm_event_add,
+	.del		= cqm_event_nop,
+	.start		= cqm_event_nop,
+	.stop		= cqm_event_nop,
+	.read		= cqm_event_read_atomic,
+};
+
+static int __init cqm_init(void)
+{
+	int err;
+
+	if (!enable || resctrl_lend_caps(&cqm_caps))
+		return 0;
+
+	cqm_pooled = boot_cpu_data.x86_vendor != X86_VENDOR_INTEL;
+
+	err = cqm_supply_init() ?: cqm_groups_init() ?: cqm_hotplug_init() ?:
+	      cqm_cgroup_files_init() ?: perf_pmu_register(&cqm_pmu, "intel_cqm", -1);
+	if (err)
+		pr_err("cannot register the PMU: %pe\n", ERR_PTR(err));
+
+	return err;
+}
+
+/* After resctrl, which starts in a late_initcall(). */
+late_initcall_sync(cqm_init);

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which monitor and which team a new fd belongs to.
+ */
+
+#include <linux/bitfield.h>
+#include <linux/hashtable.h>
+#include <linux/pid.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "event.h"
+
+/* Under cqm_mutex. */
+static DEFINE_HASHTABLE(seats, 10);
+
+static unsigned long seat_hash(struct cqm_team *team, struct perf_event *event)
+{
+	return (unsigned long)team + (unsigned long)event->hw.target + event->cpu;
+}
+
+static bool seat_taken(struct cqm_team *team, struct perf_event *event)
+{
+	struct cqm_event *ce;
+
+	hash_for_each_possible(seats, ce, seat, seat_hash(team, event)) {
+		if (ce->team == team && ce->event->cpu == event->cpu &&
+		    ce->event->hw.target == event->hw.target)
+			return true;
+	}
+
+	return false;
+}
+
+static struct cqm_l3 *event_l3(struct perf_event *event)
+{
+	return event->hw.target ? NULL : per_cpu(cqm_home, event->cpu)->l3;
+}
+
+static bool team_fits(struct cqm_team *team, struct perf_event *event)
+{
+	return team->opener == task_tgid(current) && team->l3 == event_l3(event) &&
+	       team->evt == FIELD_GET(CQM_CONFIG_EVENT, event->attr.config) &&
+	       team->l3_mask == event->attr.config1;
+}
+
+/* A merged monitor is one set of CPUs or threads: a second seat needs a second monitor. */
+static bool merged_usable(struct cqm_monitor *m, void *event)
+{
+	struct cqm_team *team;
+
+	list_for_each_entry(team, &m->teams, node) {
+		if (team_fits(team, event) && seat_taken(team, event))
+			return false;
+	}
+
+	return true;
+}
+
+static bool task_usable(struct cqm_monitor *m, void *event)
+{
+	return !READ_ONCE(m->forked);
+}
+
+static struct cqm_team *team_get(struct cqm_monitor *m, struct perf_event *event)
+{
+	bool alone = m->target.kind == CQM_TASK || m->target.cpu >= 0;
+	struct cqm_team *team;
+
+	if (!alone) {
+		list_for_each_entry(team, &m->teams, node) {
+			if (team->nr_live && team_fits(team, event) && !seat_taken(team, event))
+				return team;
+		}
+	}
+
+	team = kzalloc(sizeof(*team), GFP_KERNEL);
+	if (!team)
+		return NULL;
+
+	INIT_LIST_HEAD(&team->members);
+	team->opener = alone ? NULL : get_pid(task_tgid(current));
+	team->l3 = event_l3(event);
+	team->l3_mask = event->attr.config1;
+	team->evt = FIELD_GET(CQM_CONFIG_EVENT, event->attr.config);
+	list_add_tail(&team->node, &m->teams);
+
+	return team;
+}
+
+/* Put @ce, which is not counting yet, on a monitor of @target. */
+int cqm_team_join(struct cqm_event *ce, const struct cqm_target *target)
+{
+	bool (*usable)(struct cqm_monitor *m, void *event) = NULL;
+	struct cqm_monitor *m;
+	struct cqm_team *team;
+
+	if (target->kind == CQM_TASK)
+		usable = task_usable;
+	else if (target->kind == CQM_MERGED_TASKS || target->kind == CQM_MERGED_CPUS)
+		usable = merged_usable;
+
+	m = cqm_monitor_get(target, usable, ce->event);
+	if (IS_ERR(m))
+		return PTR_ERR(m);
+
+	scoped_guard(mutex, &m->mutex) {
+		team = team_get(m, ce->event);
+		if (!team)
+			break;
+
+		ce->monitor = m;
+		ce->tag.monitor = m;
+		ce->team = team;
+		list_add_tail(&ce->node, &team->members);
+		hash_add(seats, &ce->seat, seat_hash(team, ce->event));
+		team->nr_live++;
+		if (!team->reporter)
+			team->reporter = ce;
+	}
+
+	if (!team) {
+		cqm_monitor_put(m);
+		return -ENOMEM;
+	}
+
+	return 0;
+}
+
+/* Bytes that @ce has not reported yet go to the next reporter. */
+void cqm_team_leave(struct cqm_event *ce)
+{
+	struct cqm_monitor *m = ce->monitor;
+	struct cqm_team *team = ce->team;
+
+	lockdep_assert_held(&cqm_mutex);
+
+	if (m->target.kind == CQM_MERGED_CPUS)
+		cqm_tag_cpu(&ce->tag, ce->event->cpu, false);
+
+	scoped_guard(mutex, &m->mutex) {
+		list_del_init(&ce->node);
+		hash_del(&ce->seat);
+		cqm_event_quit(ce);
+
+		if (list_empty(&team->members)) {
+			list_del(&team->node);
+			put_pid(team->opener);
+			kfree(team);
+		}
+	}
+
+	cqm_monitor_put(m);
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What resctrl offers to the intel_cqm PMU: RMIDs, counter reads and groups.
+ *
+ * Events are numbered as in IA32_QM_EVTSEL.
+ */
+#ifndef _LINUX_RESCTRL_LEND_H
+#define _LINUX_RESCTRL_LEND_H
+
+#include <linux/types.h>
+
+struct file;
+struct resctrl_lend_domain;
+
+/**
+ * struct resctrl_lend_caps - What the hardware and the rdt= option allow
+ * @nr_rmids:	RMIDs in each domain, RMID 0 included
+ * @resolution:	bytes per count
+ * @events:	bit N is set if event N can be read
+ * @snc:	a domain is a Sub-NUMA cluster node, not a whole L3
+ */
+struct resctrl_lend_caps {
+	unsigned int	nr_rmids;
+	unsigned int	resolution;
+	unsigned int	events;
+	bool		snc;
+};
+
+/* Returns -ENODEV if the L3 cannot be monitored. */
+int resctrl_lend_caps(struct resctrl_lend_caps *caps);
+
+/*
+ * The domain of an online CPU, or NULL. It stays valid until its last CPU
+ * passes resctrl's hotplug state on the way down. Needs the CPU hotplug lock.
+ */
+struct resctrl_lend_domain *resctrl_lend_domain(unsigned int cpu, int *id, int *l3_id);
+
+/*
+ * On a CPU of the domain's L3, in any context but NMI. A read gives bytes, for
+ * bandwidth since the last reset; or -EINVAL for Unavailable, -EIO for Error.
+ */
+int resctrl_lend_read(struct resctrl_lend_domain *domain, u32 rmid, u32 evt, u64 *val);
+void resctrl_lend_reset(struct resctrl_lend_domain *domain, u32 rmid, u32 evt);
+
+/* The occupancy, in bytes, below which an RMID may be used again. */
+unsigned int resctrl_lend_threshold(void);
+
+/* Choose the running task's CLOSID and RMID again. Interrupts are off. */
+void resctrl_lend_reload(void);
+
+/* Take the CPU hotplug lock and rdtgroup_mutex, which all that follows needs. */
+void resctrl_lend_lock(void);
+void resctrl_lend_unlock(void);
+
+/* Run resctrl's context switch hook whether or not it is mounted, or stop. */
+void resctrl_lend_hook(bool on);
+
+/* The RMID of the group whose directory @file is, or an errno. */
+int resctrl_lend_group(struct file *file);
+
+/* How many RMIDs are neither in use, nor in limbo, nor lent. */
+unsigned int resctrl_nr_free_rmids(void);
+
+/* Take the @max lowest of those, or all of them, and fill in the bitmap @rmids. */
+void resctrl_lend_rmids(unsigned long *rmids, unsigned int max);
+
+/* Give back one that is below the threshold, to be allocated @next or last. */
+void resctrl_return_rmid(u32 rmid, bool next);
+
+#endif /* _LINUX_RESCTRL_LEND_H */
