@@ -57,7 +57,8 @@ void intel_cqm_cgroup_offline(struct cgroup_subsys_state *css);
 
 /*
  * From resctrl, which holds the CPU hotplug lock and rdtgroup_mutex. A group
- * is named by its RMID and a domain by its id.
+ * is named by its RMID and a domain by its id. A read may come without the
+ * hotplug lock, from a worker that is bound to a CPU of the domain.
  */
 int intel_cqm_reclaim(void);
 void intel_cqm_group_created(u32 rmid);
@@ -66,6 +67,7 @@ void intel_cqm_group_removed(u32 rmid);
 int intel_cqm_group_read(int domain, u32 rmid, u32 evt, u64 *val);
 bool intel_cqm_group_reset(int domain, u32 rmid, u32 evt);
 void intel_cqm_counters_reset(int domain);
+void intel_cqm_yield(bool all);
 
 #else
 
@@ -77,6 +79,7 @@ static inline void intel_cqm_group_removed(u32 rmid) { }
 static inline int intel_cqm_group_read(int domain, u32 rmid, u32 evt, u64 *val) { return -ENODEV; }
 static inline bool intel_cqm_group_reset(int domain, u32 rmid, u32 evt) { return false; }
 static inline void intel_cqm_counters_reset(int domain) { }
+static inline void intel_cqm_yield(bool all) { }
 
 #endif /* CONFIG_INTEL_RDT_M */
 

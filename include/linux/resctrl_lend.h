@@ -55,6 +55,13 @@ void resctrl_lend_unlock(void);
 /* Run resctrl's context switch hook whether or not it is mounted, or stop. */
 void resctrl_lend_hook(bool on);
 
+/*
+ * Why resctrl's state forbids to @carve RMIDs out of its groups, or to read
+ * @bandwidth by RMID, and what the user can do about it. NULL if it does not.
+ * resctrl calls intel_cqm_yield() before it enters such a state.
+ */
+const char *resctrl_lend_conflict(bool carve, bool bandwidth);
+
 /* The RMID of the group whose directory @file is, or an errno. */
 int resctrl_lend_group(struct file *file);
 

@@ -50,9 +50,14 @@ static int keep(struct cgroup_subsys_state *css)
 	struct cqm_monitor *m;
 	struct cqm_l3 *l3;
 	u32 evt;
+	int err;
 
 	if (cgrp->cqm_keeper)
 		return 0;
+
+	err = cqm_target_check(&target, cqm_caps.events);
+	if (err)
+		return err;
 
 	keeper = kzalloc(struct_size(keeper, start, nr), GFP_KERNEL);
 	if (!keeper)

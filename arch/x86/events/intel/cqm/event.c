@@ -421,7 +421,7 @@ static void sampled_fn(struct work_struct *work)
 	}
 
 	if (!list_empty(&sampled_events))
-		queue_delayed_work(system_unbound_wq, to_delayed_work(work), CQM_SAMPLE_INTERVAL);
+		queue_delayed_work(system_dfl_wq, to_delayed_work(work), CQM_SAMPLE_INTERVAL);
 }
 
 static DECLARE_DELAYED_WORK(sampled_work, sampled_fn);
@@ -432,6 +432,6 @@ void cqm_event_set_sampled(struct cqm_event *ce)
 
 	if (list_empty(&ce->sampled)) {
 		list_add_tail(&ce->sampled, &sampled_events);
-		mod_delayed_work(system_unbound_wq, &sampled_work, 0);
+		mod_delayed_work(system_dfl_wq, &sampled_work, 0);
 	}
 }

@@ -196,7 +196,7 @@ int intel_cqm_group_read(int domain, u32 rmid, u32 evt, u64 *val)
 		cqm_scan_here(d, &scan);
 
 	cqm_with_table(d)
-		err = cqm_base_read(&d->table, rmid, evt, val);
+		err = d->resctrl ? cqm_base_read(&d->table, rmid, evt, val) : -ENODEV;
 	if (err)
 		return err;
 

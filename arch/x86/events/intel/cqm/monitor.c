@@ -10,6 +10,7 @@
 
 #include <linux/cgroup.h>
 #include <linux/hashtable.h>
+#include <linux/intel_cqm.h>
 #include <linux/pid.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
@@ -38,6 +39,19 @@ static bool target_equal(const struct cqm_target *a, const struct cqm_target *b)
 static bool target_needs_cells(const struct cqm_target *target)
 {
 	return target->kind != CQM_GROUP || target->cpu >= 0;
+}
+
+/* Does resctrl's state allow @events to be counted for @target? */
+int cqm_target_check(const struct cqm_target *target, unsigned int events)
+{
+	const char *why = resctrl_lend_conflict(target_needs_cells(target), events & CQM_BANDWIDTH);
+
+	if (!why)
+		return 0;
+
+	pr_warn_ratelimited("%s\n", why);
+
+	return -EBUSY;
 }
 
 static void target_hold(const struct cqm_target *target, bool hold)
@@ -285,6 +299,28 @@ void cqm_monitors_stop_failed(void)
 		if (READ_ONCE(m->owner.error))
 			cqm_monitor_stop(m, 0);
 	}
+}
+
+/**
+ * intel_cqm_yield() - Make way for a resctrl feature that cells would falsify
+ * @all:	stop the monitors of whole groups too, which have no cells
+ *
+ * On return every task runs under its group's RMID, and we hold only the RMIDs
+ * that are draining.
+ */
+void intel_cqm_yield(bool all)
+{
+	struct cqm_monitor *m;
+	unsigned long id;
+
+	guard(mutex)(&cqm_mutex);
+
+	xa_for_each(&cqm_monitors, id, m) {
+		if (all || target_needs_cells(&m->target))
+			cqm_monitor_stop(m, -EBUSY);
+	}
+
+	cqm_supply_return();
 }
 
 int cqm_monitors_add_domain(struct cqm_domain *d)

@@ -80,7 +80,8 @@ struct cqm_census {
 
 extern struct cqm_census cqm_census;
 
-/* monitor.c. All but the last need cqm_mutex, the first resctrl_lend_lock() too. */
+/* monitor.c. All but the last need cqm_mutex, the first two resctrl_lend_lock() too. */
+int cqm_target_check(const struct cqm_target *target, unsigned int events);
 struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target,
 				    bool (*usable)(struct cqm_monitor *m, void *arg), void *arg);
 void cqm_monitor_put(struct cqm_monitor *m);

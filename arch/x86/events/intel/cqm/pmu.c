@@ -75,7 +75,10 @@ static int cqm_event_init(struct perf_event *event)
 		return -EINVAL;
 	if (attr->config & ~(CQM_CONFIG_EVENT | CQM_CONFIG_CPU_FILTER | CQM_CONFIG_MERGE))
 		return -EINVAL;
-	if (!l3_mask_is_valid(attr->config1) || attr->config2 || attr->config3)
+	if (!l3_mask_is_valid(attr->config1) || attr->config2)
+		return -EINVAL;
+	/* From config3 on there are only more config words and registers to sample. */
+	if (memchr_inv((void *)attr + PERF_ATTR_SIZE_VER7, 0, sizeof(*attr) - PERF_ATTR_SIZE_VER7))
 		return -EINVAL;
 	if (is_sampling_event(event) || has_branch_stack(event) || attr->precise_ip ||
 	    attr->sigtrap || attr->context_switch)
@@ -87,6 +90,8 @@ static int cqm_event_init(struct perf_event *event)
 	    attr->exclude_idle || attr->exclude_host)
 		return -EINVAL;
 
+	/* A guest's traffic is counted, so the core must not leave out its time. */
+	event->attr.exclude_guest = 0;
 	event->event_caps |= PERF_EV_CAP_SYNC;
 
 	return 0;

@@ -94,6 +94,11 @@ int cqm_team_join(struct cqm_event *ce, const struct cqm_target *target)
 	bool (*usable)(struct cqm_monitor *m, void *event) = NULL;
 	struct cqm_monitor *m;
 	struct cqm_team *team;
+	int err;
+
+	err = cqm_target_check(target, BIT(FIELD_GET(CQM_CONFIG_EVENT, ce->event->attr.config)));
+	if (err)
+		return err;
 
 	if (target->kind == CQM_TASK)
 		usable = task_usable;

@@ -53,7 +53,7 @@ static void poll_fn(struct work_struct *work)
 
 void cqm_worker_start(void)
 {
-	queue_delayed_work(system_unbound_wq, &poll_work, CQM_POLL_INTERVAL);
+	queue_delayed_work(system_dfl_wq, &poll_work, CQM_POLL_INTERVAL);
 }
 
 /* The last monitor that needs cells has stopped. */
@@ -80,7 +80,7 @@ static DECLARE_WORK(attend_work, attend_fn);
 
 static void attend_irq_fn(struct irq_work *work)
 {
-	queue_work(system_unbound_wq, &attend_work);
+	queue_work(system_dfl_wq, &attend_work);
 }
 
 static struct irq_work attend_irq_work = IRQ_WORK_INIT_LAZY(attend_irq_fn);

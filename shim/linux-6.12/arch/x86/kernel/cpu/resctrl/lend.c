@@ -87,6 +87,11 @@ void resctrl_lend_hook(bool on)
 		static_branch_dec_cpuslocked(&rdt_enable_key);
 }
 
+const char *resctrl_lend_conflict(bool carve, bool bandwidth)
+{
+	return NULL;
+}
+
 static struct rdtgroup *find_group(struct kernfs_node *kn)
 {
 	struct rdtgroup *ctrl, *mon;
