@@ -20,7 +20,9 @@ def check_watched(*target):
     stat = perf.Session(perf.DEBIAN, "stat", "-e", f"{OCCUPANCY},{TOTAL}", *target,
                         "--", *SELFTEST).finish()
     check_passed(stat.output)
-    tap.check(stat.value(event=TOTAL) >= WAYS * MIB, "perf missed the selftest's traffic")
+    # It flushes its buffer and reads it. Setting it up may or may not miss as well.
+    tap.check(stat.value(event=TOTAL) >= (1 - tap.TOLERANCE) * WAYS * MIB,
+              "perf missed the selftest's traffic")
 
 
 def alone():
