@@ -14,7 +14,7 @@ class Workload:
 
     Its buffer is on `node`, or else beside the first thread. At the default
     size every read misses the L3, so N bytes read are N bytes of bandwidth
-    and, while they fit, of occupancy.
+    and, while they fit, of occupancy. Starting one empties every L3.
     """
 
     def __init__(self, *cpus: int, node: int | None = None,
@@ -30,6 +30,8 @@ class Workload:
         self._bytes = 0
         self.pid = self._process.pid
         self.tids = [int(tid) for tid in self._answer().split()[1:]]
+        # The buffer's pages may still be cached from their last user, in any L3.
+        system.run("rdt-channel", "flush")
 
     def __enter__(self) -> "Workload":
         return self
