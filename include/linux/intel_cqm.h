@@ -7,6 +7,8 @@
 
 #include <linux/errno.h>
 #include <linux/jump_label.h>
+#include <linux/percpu.h>
+#include <linux/perf_event.h>
 #include <linux/types.h>
 
 struct cgroup_subsys_state;
@@ -23,8 +25,9 @@ static __always_inline bool intel_cqm_tagging(void)
 
 /*
  * The switch path, all with interrupts off. A switch calls
- * intel_cqm_sched_out(), intel_cqm_sched_in() and, if the new task has a perf
- * context, intel_cqm_task_events(), and writes IA32_PQR_ASSOC at most once.
+ * intel_cqm_sched_out(); intel_cqm_sched_in(), unless the RMID is cached; and
+ * intel_cqm_task_events(), if the new task has a perf context. It writes
+ * IA32_PQR_ASSOC at most once.
  */
 void __intel_cqm_sched_out(struct task_struct *next);
 void intel_cqm_sched_in(struct task_struct *task, u32 closid, u32 rmid);
@@ -53,6 +56,32 @@ static inline void intel_cqm_cgroup_move(void)
 
 #ifdef CONFIG_INTEL_RDT_M
 
+/* A cached RMID is valid while its stamp is this plus the group's RMID. */
+DECLARE_PER_CPU(u64, intel_cqm_stamp);
+DECLARE_PER_CPU(struct perf_cqm_cache, intel_cqm_only_cache);
+
+static __always_inline struct perf_cqm_cache __percpu *intel_cqm_cache(struct task_struct *task)
+{
+#ifdef CONFIG_CGROUP_PERF
+	return &perf_cgroup_from_task(task, NULL)->info->cqm_cache;
+#else
+	return &intel_cqm_only_cache;
+#endif
+}
+
+/* Replace @rmid, that of @task's resctrl group, by the one to load, if that is known. */
+static __always_inline bool intel_cqm_cached_rmid(struct task_struct *task, u32 *rmid)
+{
+	struct perf_cqm_cache __percpu *cache = intel_cqm_cache(task);
+
+	if (unlikely(raw_cpu_read(cache->stamp) != raw_cpu_read(intel_cqm_stamp) + *rmid))
+		return false;
+
+	*rmid = raw_cpu_read(cache->rmid);
+
+	return true;
+}
+
 void intel_cqm_cgroup_offline(struct cgroup_subsys_state *css);
 
 /*
@@ -71,6 +100,7 @@ void intel_cqm_yield(bool all);
 
 #else
 
+static inline bool intel_cqm_cached_rmid(struct task_struct *task, u32 *rmid) { return true; }
 static inline void intel_cqm_cgroup_offline(struct cgroup_subsys_state *css) { }
 static inline int intel_cqm_reclaim(void) { return 0; }
 static inline void intel_cqm_group_created(u32 rmid) { }

@@ -6,7 +6,8 @@
  * it allocates nothing and wakes nobody. There are three speeds:
  *
  *  1. The task has no events of its own, and its cgroup has run on this CPU
- *     under the same base since the monitors last changed: one compare.
+ *     under the same base since the monitors last changed: one compare, in
+ *     intel_cqm_cached_rmid().
  *  2. Collect the monitors and look the cell up, with no lock.
  *  3. The cell does not exist yet: take the domain's lock and start it.
  *
@@ -21,28 +22,27 @@
 
 #include "event.h"
 
-/* A cgroup's cached RMID is valid while its stamp is cpu_state::stamp plus the base. */
+/* intel_cqm_stamp grows by more than any RMID whenever a cached one may have become wrong. */
 #define STAMP_STEP	BIT_ULL(16)
-/* In cpu_state::stamp while the task has events, so that no cached stamp matches. */
+/* In intel_cqm_stamp while the task has events, so that no cached stamp matches. */
 #define STAMP_BYPASS	BIT_ULL(63)
 
 /**
  * struct cpu_state - Only used by its own CPU, with interrupts off, but for @tags
- * @stamp:	grows whenever a cached RMID may have become wrong
  * @domain:	NULL while the CPU is on its way up or down
  * @tags:	struct cqm_cpu_tag
  * @deferred:	a switch is under way, and the task's events are not yet known
  * @task:	the monitors of the running task's enabled events
  */
 struct cpu_state {
-	u64			stamp;
 	struct cqm_domain	*domain;
 	struct hlist_head	tags;
 	bool			deferred;
 	struct cqm_key		task;
 };
 
-static DEFINE_PER_CPU(struct cpu_state, cpu_state) = { .stamp = STAMP_STEP };
+static DEFINE_PER_CPU(struct cpu_state, cpu_state);
+DEFINE_PER_CPU(u64, intel_cqm_stamp) = STAMP_STEP;
 
 DEFINE_STATIC_KEY_FALSE(intel_cqm_key);
 
@@ -88,22 +88,12 @@ static void key_add_cgroups(struct cqm_key *key, struct task_struct *task)
 	}
 }
 
-static struct perf_cqm_cache __percpu *task_cache(struct task_struct *task)
-{
-	return &perf_cgroup_from_task(task, NULL)->info->cqm_cache;
-}
-
 #else
 
-static DEFINE_PER_CPU(struct perf_cqm_cache, only_cache);
+DEFINE_PER_CPU(struct perf_cqm_cache, intel_cqm_only_cache);
 
 static void key_add_cgroups(struct cqm_key *key, struct task_struct *task)
 {
-}
-
-static struct perf_cqm_cache __percpu *task_cache(struct task_struct *task)
-{
-	return &only_cache;
 }
 
 #endif /* CONFIG_CGROUP_PERF */
@@ -145,9 +135,11 @@ static u32 choose_rmid(struct cpu_state *cpu, struct task_struct *task, u32 base
 	return rmid;
 }
 
-static noinline void sched_in_uncached(struct task_struct *task, u32 closid, u32 base)
+/* Run @task under @closid, and under @base or a cell that is carved from it. */
+void intel_cqm_sched_in(struct task_struct *task, u32 closid, u32 base)
 {
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
+	u64 stamp = __this_cpu_read(intel_cqm_stamp);
 	struct perf_cqm_cache *cache;
 	u32 rmid;
 
@@ -161,9 +153,9 @@ static noinline void sched_in_uncached(struct task_struct *task, u32 closid, u32
 		rmid = choose_rmid(cpu, task, 0);
 	} else {
 		rmid = choose_rmid(cpu, task, base);
-		if (!(cpu->stamp & STAMP_BYPASS)) {
-			cache = this_cpu_ptr(task_cache(task));
-			cache->stamp = cpu->stamp + base;
+		if (!(stamp & STAMP_BYPASS)) {
+			cache = this_cpu_ptr(intel_cqm_cache(task));
+			cache->stamp = stamp + base;
 			cache->rmid = rmid;
 		}
 	}
@@ -171,23 +163,12 @@ static noinline void sched_in_uncached(struct task_struct *task, u32 closid, u32
 	resctrl_load_pqr(closid, rmid);
 }
 
-/* Run @task under @closid, and under @base or a cell that is carved from it. */
-void intel_cqm_sched_in(struct task_struct *task, u32 closid, u32 base)
-{
-	struct perf_cqm_cache __percpu *cache = task_cache(task);
-
-	if (likely(raw_cpu_read(cache->stamp) == raw_cpu_read(cpu_state.stamp) + base))
-		resctrl_load_pqr(closid, raw_cpu_read(cache->rmid));
-	else
-		sched_in_uncached(task, closid, base);
-}
-
 static void set_bypass(struct cpu_state *cpu)
 {
 	if (cpu->deferred || cpu->task.nr)
-		cpu->stamp |= STAMP_BYPASS;
+		__this_cpu_or(intel_cqm_stamp, STAMP_BYPASS);
 	else
-		cpu->stamp &= ~STAMP_BYPASS;
+		__this_cpu_and(intel_cqm_stamp, ~STAMP_BYPASS);
 }
 
 /*
@@ -211,7 +192,7 @@ void __intel_cqm_task_events(struct perf_event_context *ctx)
 	struct cqm_monitor *last = NULL;
 	struct perf_event *event;
 
-	if ((!ctx || list_empty(&ctx->tag_list)) && !(cpu->stamp & STAMP_BYPASS))
+	if ((!ctx || list_empty(&ctx->tag_list)) && !cpu->deferred && !cpu->task.nr)
 		return;
 
 	cpu->task.nr = 0;
@@ -252,7 +233,7 @@ static void retag_this_cpu(void *unused)
 			cqm_key_remove(&cpu->task, m->owner.id);
 	}
 
-	cpu->stamp += STAMP_STEP;
+	__this_cpu_add(intel_cqm_stamp, STAMP_STEP);
 	cpu->deferred = false;
 	set_bypass(cpu);
 	resctrl_lend_reload();
