@@ -53,7 +53,7 @@ DOMAIN = f"""
 
 
 def virsh(*args):
-    return system.run("virsh", "-q", "-c", "qemu:///system", *args)
+    return system.run("virsh", "-q", "--keepalive-interval=0", "-c", "qemu:///system", *args)
 
 
 def domstats():
@@ -66,6 +66,8 @@ def domstats():
 def daemon():
     os.makedirs("/etc/libvirt", exist_ok=True)
     system.write("/etc/libvirt/qemu.conf", QEMU_CONF)
+    # A busy host must not look like a dead peer.
+    system.write("/etc/libvirt/libvirtd.conf", "keepalive_interval = -1")
     # libvirtd looks up its default account before it reads qemu.conf.
     with open("/etc/passwd", "a") as users, open("/etc/group", "a") as groups:
         print("libvirt-qemu:x:64055:64055::/:/bin/false", file=users)
@@ -89,7 +91,6 @@ def domain():
     virsh("create", "/run/small.xml")
     with open(f"{SERIAL}.in", "wb", 0) as requests, open(f"{SERIAL}.out", "rb", 0) as answers:
         yield read_buffer
-    virsh("destroy", "small")
 
 
 def mon_data(group):

@@ -12,24 +12,27 @@ from tests.perf.common import (FLOOD, LOCAL, OCCUPANCY, RESCTRL_EVENTS, TOTAL,
                                main, stat)
 
 PQOS = "/usr/sbin/pqos"
-# The guest has no core PMU.
-NO_CORE_PMU = ["--disable-mon-ipc", "--disable-mon-llc_miss"]
+# The guest has no core PMU to count instructions and misses with.
+OPTIONS = "-I --disable-mon-ipc --disable-mon-llc_miss -u csv -i 1".split()
 INTERVAL_SECONDS = 0.1
 
 
 class Monitor(Program):
     """pqos -I with one group of cores or processes."""
 
-    def __init__(self, *target):
-        super().__init__(PQOS, "-I", *NO_CORE_PMU, "-i", 1, "-u", "csv",
-                         *target)
+    def __init__(self, option, members):
+        # Not "all": that shows total - local in place of the total, and never
+        # below 0, so it does not add up over intervals.
+        events = ";".join(f"{name}:[{members}]" for name in ("llc", "mbl", "mbt"))
+        super().__init__(PQOS, *OPTIONS, option, events)
 
     def __enter__(self):
-        self.wait_for_reading(',"')
+        self.wait_for("the heading", lambda: "\nTime," in self.printed())
+        self.wait_for_reading("\n")
         return self
 
     def stop(self):
-        self.wait_for_reading(',"')
+        self.wait_for_reading("\n")
         super().stop()
         tap.check(self.returncode == 0, f"pqos failed:\n{self.output}")
 
@@ -40,11 +43,11 @@ class Monitor(Program):
         # From the right, because the list of cores may hold commas.
         rows = [dict(zip(heading.split(",")[::-1], line.split(",")[::-1]))
                 for line in lines if ',"' in line]
-        local, remote = (
+        local, total = (
             sum(float(row[name]) for row in rows) * MIB * INTERVAL_SECONDS
-            for name in ("MBL[MB/s]", "MBR[MB/s]"))
+            for name in ("MBL[MB/s]", "MBT[MB/s]"))
         return {OCCUPANCY: float(rows[-1]["LLC[KB]"]) * 1024,
-                TOTAL: local + remote, LOCAL: local}
+                TOTAL: total, LOCAL: local}
 
 
 @contextmanager
@@ -74,17 +77,27 @@ def compare(local, remote, group, pqos_target, perf_target):
 def per_core():
     """pqos -I per core agrees with perf, resctrl and the load"""
     with loads() as (local, remote, group):
-        compare(local, remote, group, ["-m", "all:[4-6]"], "-C 4-6")
+        compare(local, remote, group, ["-m", "4-6"], "-C 4-6")
 
 
 def per_pid():
     """pqos -I per pid agrees with perf, resctrl and the load"""
     with loads() as (local, remote, group):
         pids = f"{local.pid},{remote.pid}"
-        compare(local, remote, group, ["-p", f"all:[{pids}]"], f"-p {pids}")
+        compare(local, remote, group, ["-p", pids], f"-p {pids}")
 
 
-TESTS = [per_core, per_pid]
+def reset():
+    """pqos -I -r cannot reset and exits with 1, but it still monitors"""
+    with system.resctrl():
+        plain = Program(PQOS, *OPTIONS, "-t", 0, "-m", "all:4").finish()
+        resetting = Program(PQOS, *OPTIONS, "-t", 0, "-m", "all:4", "-r").finish()
+    tap.equal("exit statuses", (plain.returncode, resetting.returncode), (0, 1))
+    for text in "Monitoring cannot be reset", ',"4",':
+        tap.check(text in resetting.output, f"no {text} in:\n{resetting.output}")
+
+
+TESTS = [per_core, per_pid, reset]
 
 if __name__ == "__main__":
     main(TESTS)

@@ -104,8 +104,8 @@ def per_cache():
             load.stream(STREAM)
     # perf names a cache after its first CPU.
     near_each("total", run, "place", {"S0-D0-L3-ID2": STREAM,
-                                      "S1-D0-L3-ID4": 2 * STREAM,
-                                      "S1-D0-L3-ID6": 3 * STREAM})
+                                      "S1-D1-L3-ID4": 2 * STREAM,
+                                      "S1-D1-L3-ID6": 3 * STREAM})
 
 
 def with_both_perfs(*tests):

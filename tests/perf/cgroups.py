@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from tests.lib import system, tap
 from tests.lib.workload import Workload
-from tests.perf.common import (FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, main,
-                               near_each, stat, variant)
+from tests.perf.common import (FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, check_rmids,
+                               main, near_each, stat, variant)
 
 
 @contextmanager
@@ -23,9 +23,9 @@ def whole_cgroup():
           stat("-I 1000 -e intel_cqm_llc/llc_occupancy/ -a -G p1") as run):
         touched = load.stream(FILL)
         outsider.stream(FILL // 2)
-        used = [system.rmids_used(l3) for l3 in (0, 1)]
+        check_rmids(0, 1)
+        check_rmids(1, 1)
     tap.near("occupancy", run.values(group="p1")[-1], touched)
-    tap.equal("RMIDs", used, [1, 1])
 
 
 def one_l3():
@@ -102,7 +102,7 @@ def resctrl_groups():
         with stat(f"-a -e {TOTAL},{TOTAL} -G {','.join(names)}") as run:
             logged = logger.stream(STREAM)
             touched = logged + queries.stream(STREAM)
-            tap.equal("RMIDs", system.rmids_used(1), 0)
+            check_rmids(1, 0)
         near_each("total", run, "group", dict(zip(names, [touched, logged])))
         tap.near("mon_data", system.mon_data(db, "mbm_total_bytes", 1),
                  run.value(group=names[0]))

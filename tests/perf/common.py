@@ -7,7 +7,7 @@ programs that it starts stay on CPU 0, so they evict nothing from that socket.
 
 import os
 
-from tests.lib import perf, tap
+from tests.lib import perf, system, tap
 from tests.lib.system import MIB
 
 OCCUPANCY = "intel_cqm/llc_occupancy/"
@@ -42,6 +42,11 @@ def near_each(what, session, column, expected, **columns):
 def interval_sum(session):
     """A task that slept through an interval is <not counted> in it."""
     return sum(row.value or 0 for row in session.rows())
+
+
+def check_rmids(l3, count):
+    """The monitors of an earlier test may take a moment to go."""
+    tap.wait_for(f"{count} RMIDs in use in L3 {l3}", lambda: system.rmids_used(l3) == count)
 
 
 def variant(test, label, *args):

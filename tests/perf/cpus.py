@@ -3,8 +3,8 @@
 
 from tests.lib import system, tap
 from tests.lib.workload import Workload
-from tests.perf.common import (FLOOD, LOCAL, OCCUPANCY, TOTAL, interval_sum,
-                               main, near_each, stat)
+from tests.perf.common import (FLOOD, LOCAL, OCCUPANCY, TOTAL, check_rmids,
+                               interval_sum, main, near_each, stat)
 
 
 def one_cpu():
@@ -57,9 +57,8 @@ def merge():
     with (Workload(4, 5, 6) as load,
           stat("-e intel_cqm/total_bytes,merge=1/ -C 4,5") as run):
         load.stream(FLOOD // 2)
-        used = system.rmids_used(1)
+        check_rmids(1, 1)
     tap.near("total", run.value(), FLOOD)
-    tap.equal("RMIDs", used, 1)
 
 
 def l3_mask():

@@ -5,7 +5,7 @@ from tests.lib import perf, system, tap
 from tests.lib.program import Program
 from tests.lib.workload import PROGRAM, Workload
 from tests.perf.common import (FILL, FLOOD, LOCAL, OCCUPANCY, STREAM, TOTAL,
-                               interval_sum, main, near_each, stat)
+                               check_rmids, interval_sum, main, near_each, stat)
 
 
 def listed():
@@ -107,9 +107,8 @@ def merge():
     with (Workload(4, 5, 6, 7) as load,
           stat(f"-e intel_cqm/total_bytes,merge=1/ -p {load.pid}") as run):
         touched = load.stream(STREAM)
-        used = system.rmids_used(1)
+        check_rmids(1, 1)
     tap.near("total", run.value(), touched)
-    tap.equal("RMIDs", used, 1)
 
 
 def l3_mask():
