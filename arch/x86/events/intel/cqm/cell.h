@@ -32,8 +32,7 @@ enum cqm_evt {
 #define CQM_ALL_EVENTS		(BIT(CQM_OCCUPANCY) | CQM_BANDWIDTH)
 
 #define cqm_for_each_evt(evt, mask) \
-	for ((evt) = CQM_OCCUPANCY; (evt) < CQM_EVT_END; (evt)++) \
-		if (!((mask) & BIT(evt))) {} else
+	for_each_set_bit(evt, &(unsigned long){ mask }, CQM_EVT_END)
 
 #define CQM_MAX_PER_THREAD	32
 #define CQM_NO_BASE		U16_MAX

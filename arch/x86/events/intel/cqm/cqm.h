@@ -3,7 +3,8 @@
  * The intel_cqm PMU, from the top down:
  *
  *   pmu.c, sysfs.c, cgroup_files.c	what user space sees
- *   team.c, event.c, hotplug.c		what each fd reports
+ *   team.c, event.c, sample.c		what each fd reports
+ *   hotplug.c				CPUs that come and go, and system sleep
  *   monitor.c, cgroup.c, group.c	what is watched
  *   tag.c, worker.c			the context switch, and what it defers
  *   supply.c, domain.c			RMIDs, L3s and cross-calls

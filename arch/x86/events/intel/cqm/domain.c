@@ -150,9 +150,9 @@ static bool walk_batch(struct walk *w)
 		if (d->resctrl && home && home->l3 == w->l3) {
 			if (!cqm_scan_step(&d->table, w->scan, &budget))
 				break;
-		} else if (d->resctrl && cqm_scan_cost(&d->table, w->scan)) {
-			return false;
 		} else {
+			if (d->resctrl && cqm_scan_cost(&d->table, w->scan))
+				return false;
 			cqm_scan_end(&d->table, w->scan);
 		}
 

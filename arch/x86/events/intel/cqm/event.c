@@ -6,12 +6,7 @@
  * difference for as long as any member is on, and gives it to its reporter.
  */
 
-#include <linux/workqueue.h>
-
 #include "event.h"
-
-/* How old a value can be that a sample carries, if the worker is not delayed. */
-#define CQM_SAMPLE_INTERVAL	(HZ / 10)
 
 /* Read @events of the monitor in all the L3s that @team covers. */
 static void team_scan(struct cqm_monitor *m, struct cqm_team *team, unsigned int events,
@@ -207,6 +202,15 @@ int cqm_event_read(struct perf_event *event)
 	return cqm_monitor_error(ce->monitor) ?: err;
 }
 
+/* A sample has no errno. The last right value is all that it can carry. */
+void cqm_event_refresh(struct cqm_event *ce)
+{
+	guard(mutex)(&ce->monitor->mutex);
+
+	if (!event_read(ce) && !READ_ONCE(ce->monitor->owner.error))
+		event_publish(ce);
+}
+
 /* Walk a group, the leader first. Its context's mutex is held. */
 static struct perf_event *next_member(struct perf_event *member, struct perf_event *leader)
 {
@@ -353,7 +357,7 @@ void cqm_event_quit(struct cqm_event *ce)
 				 list_first_entry(&team->members, struct cqm_event, node) : ce;
 }
 
-static void for_each_cpu_event(unsigned int cpu, void (*fn)(struct cqm_event *ce))
+static void visit_cpu_events(unsigned int cpu, void (*fn)(struct cqm_event *ce))
 {
 	struct cqm_monitor *m;
 	struct cqm_team *team;
@@ -388,7 +392,7 @@ static void event_end(struct cqm_event *ce)
 /* The perf core is about to end the events of @cpu. Tasks' events go on. */
 void cqm_events_cpu_offline(unsigned int cpu)
 {
-	for_each_cpu_event(cpu, event_end);
+	visit_cpu_events(cpu, event_end);
 }
 
 static void event_check_ended(struct cqm_event *ce)
@@ -400,38 +404,5 @@ static void event_check_ended(struct cqm_event *ce)
 
 void cqm_events_cpu_online(unsigned int cpu)
 {
-	for_each_cpu_event(cpu, event_check_ended);
-}
-
-/* Events whose count goes into samples, which cannot read the hardware. */
-static LIST_HEAD(sampled_events);
-
-static void sampled_fn(struct work_struct *work)
-{
-	struct cqm_event *ce;
-
-	guard(mutex)(&cqm_mutex);
-
-	list_for_each_entry(ce, &sampled_events, sampled) {
-		guard(mutex)(&ce->monitor->mutex);
-
-		/* A sample has no errno. The last right value is all that it can carry. */
-		if (!event_read(ce) && !READ_ONCE(ce->monitor->owner.error))
-			event_publish(ce);
-	}
-
-	if (!list_empty(&sampled_events))
-		queue_delayed_work(system_dfl_wq, to_delayed_work(work), CQM_SAMPLE_INTERVAL);
-}
-
-static DECLARE_DELAYED_WORK(sampled_work, sampled_fn);
-
-void cqm_event_set_sampled(struct cqm_event *ce)
-{
-	guard(mutex)(&cqm_mutex);
-
-	if (list_empty(&ce->sampled)) {
-		list_add_tail(&ce->sampled, &sampled_events);
-		mod_delayed_work(system_dfl_wq, &sampled_work, 0);
-	}
+	visit_cpu_events(cpu, event_check_ended);
 }

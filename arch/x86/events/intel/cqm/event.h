@@ -102,12 +102,15 @@ void cqm_team_leave(struct cqm_event *ce);
 /* event.c */
 int cqm_event_read(struct perf_event *event);
 int cqm_event_read_group(struct perf_event *event);
+void cqm_event_refresh(struct cqm_event *ce);
 void cqm_event_reset(struct cqm_event *ce);
 void cqm_event_set_state(struct cqm_event *ce, unsigned int flags);
 void cqm_event_tag_cpu(struct cqm_event *ce);
 void cqm_event_quit(struct cqm_event *ce);
-void cqm_event_set_sampled(struct cqm_event *ce);
 void cqm_events_cpu_offline(unsigned int cpu);
 void cqm_events_cpu_online(unsigned int cpu);
+
+/* sample.c */
+void cqm_event_set_sampled(struct cqm_event *ce);
 
 #endif /* _CQM_EVENT_H */

@@ -17,7 +17,7 @@
 
 #include "monitor.h"
 
-DEFINE_MUTEX(cqm_mutex);
+DEFINE_MUTEX(cqm_mutex);	/* see cqm.h */
 DEFINE_XARRAY_ALLOC1(cqm_monitors);
 struct cqm_census cqm_census;
 

@@ -59,7 +59,7 @@ struct cqm_monitor {
 	unsigned int		users;
 	struct hlist_node	node;
 	struct cqm_cpu_tag	tag;
-	struct mutex		mutex;
+	struct mutex		mutex;	/* inside cqm_mutex */
 	struct list_head	teams;
 };
 

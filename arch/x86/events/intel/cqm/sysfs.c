@@ -34,7 +34,7 @@ static ssize_t event_file_show(struct device *dev, struct device_attribute *attr
 
 	/* With no newline added: libvirt does not start a guest if the scale has one. */
 	if (pmu_attr->event_str)
-		return sysfs_emit(buf, "%s", pmu_attr->event_str);
+		return strscpy(buf, pmu_attr->event_str, PAGE_SIZE);
 
 	return sysfs_emit(buf, "%s=0x%02llx\n", is_amd() ? "qos_event" : "event", pmu_attr->id);
 }

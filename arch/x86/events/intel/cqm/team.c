@@ -19,12 +19,13 @@ static unsigned long seat_hash(struct cqm_team *team, struct perf_event *event)
 	return (unsigned long)team + (unsigned long)event->hw.target + event->cpu;
 }
 
+/* An event that has ended leaves its seat to one that is opened when the CPU is back. */
 static bool seat_taken(struct cqm_team *team, struct perf_event *event)
 {
 	struct cqm_event *ce;
 
 	hash_for_each_possible(seats, ce, seat, seat_hash(team, event)) {
-		if (ce->team == team && ce->event->cpu == event->cpu &&
+		if (ce->team == team && !ce->ended && ce->event->cpu == event->cpu &&
 		    ce->event->hw.target == event->hw.target)
 			return true;
 	}
