@@ -114,12 +114,35 @@ TEST_F(cgroup, R4_one_rmid_for_all_threads_events_and_readers)
 	EXPECT_RMIDS(far_l3(), 1);
 }
 
+static void start_run_on_one_cpu(struct worker *w, long arg)
+{
+	struct second_run *run = (void *)arg;
+
+	run->events.fd[0] = open_dir(TOTAL_BYTES, cgroup_open(run->cgroup), near_cpu(1));
+	run->events.nr = 1;
+}
+
+TEST_F(cgroup, two_processes_on_two_cpus_read_in_full)
+{
+	struct second_run *run = shared_alloc(sizeof(*run));
+	struct worker *reader = worker_start(ANY_CPU);
+	int fd = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(0));
+
+	run->cgroup = self->cgroup;
+	worker_call(reader, start_run_on_one_cpu, (long)run);
+	worker_stream(self->w, STREAM);
+	worker_call(reader, read_run, (long)run);
+	EXPECT_NEAR(event_value(fd), STREAM);
+	EXPECT_NEAR(run->result, STREAM);
+}
+
 TEST_F(cgroup, the_reporter_is_closed_or_disabled)
 {
 	int first = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(0));
 	int second = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(1));
 
 	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(first), STREAM);
 	ASSERT_EQ(0, event_ioctl(first, PERF_EVENT_IOC_DISABLE, 0));
 	worker_stream(self->w, 2 * STREAM);
 	EXPECT_NEAR(event_value(first), STREAM);

@@ -3,6 +3,7 @@
 #include <libgen.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "lib/fixtures.h"
 
@@ -29,7 +30,7 @@ static void silence(struct worker *w, long unused)
 FIXTURE_SETUP(exec)
 {
 	char path[PATH_MAX] = "";
-	int original;
+	int original, copy;
 
 	cqm_setup_aside(_metadata);
 	REQUIRE_BANDWIDTH();
@@ -37,8 +38,12 @@ FIXTURE_SETUP(exec)
 	ASSERT_LT(0, readlink("/proc/self/exe", path, sizeof(path) - 1));
 	original = openat(open(dirname(path), O_PATH), "cqm_load", O_RDONLY);
 	ASSERT_LE(0, original);
-	self->copy = memfd_create("cqm_load", 0);
-	ASSERT_LT(0, sendfile(self->copy, original, NULL, INT_MAX));
+	copy = open("/tmp", O_TMPFILE | O_WRONLY, 0755);
+	ASSERT_LT(0, sendfile(copy, original, NULL, INT_MAX));
+	/* A file that is open for writing cannot be executed. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", copy);
+	self->copy = open(path, O_RDONLY);
+	close(copy);
 
 	snprintf(program, sizeof(program), "/proc/%d/fd/%d", getpid(), self->copy);
 	snprintf(size, sizeof(size), "%lld", (long long)SIZE);
@@ -106,7 +111,9 @@ TEST_F(exec, remove_on_exec)
 TEST_F(exec, setuid_detaches_the_event)
 {
 	int fd = open_task(TOTAL_BYTES, self->w->tid);
+	struct statvfs tmp;
 
+	REQUIRE(!fstatvfs(self->copy, &tmp) && !(tmp.f_flag & ST_NOSUID), "/tmp without nosuid");
 	REQUIRE(file_number("/proc/sys/fs/suid_dumpable") != 1, "fs.suid_dumpable other than 1");
 	ASSERT_EQ(0, fchown(self->copy, NOBODY, NOBODY));
 	ASSERT_EQ(0, fchmod(self->copy, S_ISUID | 0755));

@@ -93,10 +93,13 @@ TEST_F(merge, R4_the_reporter_is_closed)
 
 TEST_F(merge, R4_the_reporter_is_disabled)
 {
+	int64_t frozen;
+
 	worker_stream(self->w[0], STREAM);
 	ASSERT_EQ(0, event_ioctl(self->fd[REPORTER], PERF_EVENT_IOC_DISABLE, 0));
+	frozen = event_value(self->fd[REPORTER]);
 	worker_stream(self->w[0], STREAM);
-	EXPECT_NEAR(event_value(self->fd[REPORTER]), STREAM);
+	EXPECT_EQ(frozen, event_value(self->fd[REPORTER]));
 	EXPECT_NEAR(add_up(self->fd, THREADS), 2 * STREAM);
 
 	ASSERT_EQ(0, event_ioctl(self->fd[REPORTER], PERF_EVENT_IOC_ENABLE, 0));

@@ -27,6 +27,7 @@ FIXTURE_SETUP(permission)
 
 FIXTURE_TEARDOWN_PARENT(permission)
 {
+	EXPECT_EQ(0, seteuid(0));
 	file_write(self->paranoid, PARANOID);
 	cqm_teardown();
 }
@@ -99,6 +100,7 @@ TEST_F(permission, R14_a_cgroups_owner_cannot_switch_monitoring)
 	ASSERT_EQ(0, cgroup_monitor(self->cgroup, "1"));
 	drop_to(0, "2");
 	EXPECT_EQ(-EACCES, cgroup_monitor(self->cgroup, "0"));
+	EXPECT_EQ(-EACCES, cgroup_stat(self->cgroup, ALL_L3S, "llc_occupancy"));
 	EXPECT_EQ(1, pmu_status(ALL_L3S).open);
 }
 

@@ -117,8 +117,8 @@ static void open_watch(struct watch *watch)
 }
 
 /*
- * The kernel's own traffic grows with every step, so the margin does too. It
- * stays under one UNIT, the least that a wrong charge can be.
+ * The kernel's own traffic grows with every step, so the margin does too.
+ * Checks come often enough to keep that part under one UNIT.
  */
 static void check(struct __test_metadata *_metadata, struct watch *watch)
 {
@@ -170,6 +170,13 @@ static void replace_task(int index)
 		watch->tasks[index] = watch->kind == FAMILY && watch->tasks[parent];
 }
 
+static void charge(int task, int64_t bytes)
+{
+	for (struct watch *watch = watches; watch < watches + NR_WATCHES; watch++)
+		if (watch->enabled && covers(watch, task))
+			watch->bytes += bytes;
+}
+
 /* Some tasks run at once, so those that share a CPU preempt each other. */
 static void run_tasks(void)
 {
@@ -179,9 +186,7 @@ static void run_tasks(void)
 		if (!(chosen >> i & 1))
 			continue;
 		worker_begin(tasks[i].w, UNIT);
-		for (struct watch *watch = watches; watch < watches + NR_WATCHES; watch++)
-			if (watch->enabled && covers(watch, i))
-				watch->bytes += UNIT;
+		charge(i, UNIT);
 	}
 	for (int i = 0; i < NR_TASKS; i++)
 		if (chosen >> i & 1)
@@ -223,7 +228,7 @@ static void check_occupancy(struct __test_metadata *_metadata)
 		stream(2 * topo()->l3_size);
 	}
 	for (int i = 0; i < NR_TASKS; i++)
-		worker_fill(tasks[i].w, fill);
+		charge(i, worker_fill(tasks[i].w, fill));
 
 	for (struct watch *watch = watches; watch < watches + NR_WATCHES; watch++) {
 		int64_t expected = 0;

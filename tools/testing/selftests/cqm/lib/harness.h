@@ -86,6 +86,8 @@ static inline void cqm_setup_aside(struct __test_metadata *_metadata)
 /* For FIXTURE_TEARDOWN_PARENT(), which runs however the test ended. */
 static inline void cqm_teardown(void)
 {
+	/* After a failed ASSERT the harness may call this in the test's own process. */
+	workers_kill();
 	workers_await();
 	cgroups_remove();
 }
