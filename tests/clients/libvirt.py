@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from tests.lib import system, tap
 from tests.lib.program import Program
 from tests.lib.system import MIB
-from tests.perf.common import LOCAL, OCCUPANCY, RESCTRL_EVENTS, TOTAL, main, stat
+from tests.perf.common import LOCAL, OCCUPANCY, RESCTRL_EVENTS, TOTAL, check_rmids, main, stat
 
 BUFFER_SIZE = 48 * MIB  # as in firmware.S
 PASSES = 8
@@ -102,6 +102,7 @@ def agreement():
     with (system.resctrl(), system.resctrl_group("mon_groups/small") as group,
           daemon(), domain() as read_buffer):
         pid = system.read("/run/libvirt/qemu/small.pid")
+        check_rmids(1, 1)
         # As libvirt does for <cachetune>, which it allows only with KVM
         for tid in os.listdir(f"/proc/{pid}/task"):
             system.write(f"{group}/tasks", tid)
