@@ -18,7 +18,7 @@ class Workload:
     """
 
     def __init__(self, *cpus: int, node: int | None = None,
-                 size: int | None = None) -> None:
+                 size: int | None = None, flush: bool = True) -> None:
         argv = [PROGRAM, "--interactive", f"--threads={len(cpus)}",
                 f"--cpus={','.join(map(str, cpus))}"]
         if node is not None:
@@ -31,7 +31,8 @@ class Workload:
         self.pid = self._process.pid
         self.tids = [int(tid) for tid in self._answer().split()[1:]]
         # The buffer's pages may still be cached from their last user, in any L3.
-        system.run("rdt-channel", "flush")
+        if flush:
+            system.run("rdt-channel", "flush")
 
     def __enter__(self) -> "Workload":
         return self

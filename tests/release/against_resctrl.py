@@ -14,6 +14,13 @@ RESCTRL_NAMES = {"llc_occupancy": "llc_occupancy", "total_bytes": "mbm_total_byt
                  "local_bytes": "mbm_local_bytes"}
 
 
+def workload():
+    """Only the emulator flushes on request, so turn the cache over instead."""
+    load = Workload(CPU, flush=False)
+    load.stream(4 * system.l3_size())
+    return load
+
+
 def mon_data(group, event):
     files = glob.glob(f"{group}/mon_data/mon_L3_*/{RESCTRL_NAMES[event]}")
     # AMD reads "Unavailable" in an L3 where the group has not run yet.
@@ -23,8 +30,7 @@ def mon_data(group, event):
 def by_resctrl(event, size):
     mounted = os.path.exists(f"{system.RESCTRL}/info")
     with nullcontext() if mounted else system.resctrl(), \
-         system.resctrl_group(f"mon_groups/compare{os.getpid()}") as group, Workload(CPU) as load:
-        load.stream(2 * system.l3_size())
+         system.resctrl_group(f"mon_groups/compare{os.getpid()}") as group, workload() as load:
         load.join_resctrl(group)
         load.stream(1 << 16)
         before = mon_data(group, event)
@@ -33,8 +39,7 @@ def by_resctrl(event, size):
 
 
 def by_perf(event, size):
-    with Workload(CPU) as load:
-        load.stream(2 * system.l3_size())
+    with workload() as load:
         with perf.Session(perf.PATCHED, "stat", "-x", ";", "-e", f"intel_cqm/{event}/",
                           "-p", load.pid) as stat:
             load.stream(size)
