@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The patched perf on other machines. Each test's name starts with its machine."""
+
+from tests.lib import system, tap
+from tests.lib.system import MIB
+from tests.lib.workload import Workload
+from tests.perf.common import FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, main, near_each
+from tests.tools.common import (ALL_METRICS, METRIC_NAMES, die_of, listed_metrics, metrics,
+                                refused, says, stat)
+
+
+def cache_row(first_cpu):
+    return f"{die_of(first_cpu)}-L3-ID{first_cpu}"
+
+
+def milan_per_cache():
+    """--per-cache and --per-socket split CPUs and cgroups over AMD's L3s"""
+    event = "amd_l3/total_bytes/"
+    with system.cgroup("p1") as group, Workload(3, 5, 7, 7) as load:
+        load.join_cgroup(group)
+        with stat(f"-e {event} -a --per-cache") as cpus, \
+                stat(f"-e {event} -a --per-cache -G p1") as caches, \
+                stat(f"-e {event} -a --per-socket -G p1") as sockets, \
+                stat(f"-e {event} -C 4 -G p1") as one:
+            each = load.stream(FLOOD) / 4
+    by_cache = {cache_row(2): each, cache_row(4): each, cache_row(6): 2 * each}
+    near_each("all", cpus, "place", by_cache)
+    near_each("p1", caches, "place", by_cache)
+    near_each("p1", sockets, "place", {"S0": each, "S1": 3 * each})
+    tap.near("-C 4", one.value(), each)
+    says(one.output, "CPU 6 has another L3", "-a --per-socket")
+
+
+def milan_metrics():
+    """AMD has every metric, and a share is of the L3s in its row"""
+    tap.equal("metrics", listed_metrics(), METRIC_NAMES)
+    with system.cgroup("p1") as group, Workload(6) as load:
+        load.join_cgroup(group)
+        with metrics(f"-M {ALL_METRICS} -p {load.pid}") as task, \
+                metrics(f"-M {ALL_METRICS} -a -G p1 --per-socket") as sockets, \
+                metrics(f"-M {ALL_METRICS} -a -G p1 --per-cache") as caches:
+            touched = load.stream(FILL)
+    task.check_occupancy(touched, 4 * system.l3_size())
+    task.check_rate("rdt_local_bandwidth", touched)
+    sockets.check_occupancy(touched, 2 * system.l3_size(), socket="S1")
+    caches.check_occupancy(touched, system.l3_size(), cache=cache_row(6))
+
+
+def snc_per_node():
+    """--per-node splits an L3 that has two nodes"""
+    with system.cgroup("p1") as group, Workload(7) as load:
+        load.join_cgroup(group)
+        with stat(f"-e {TOTAL} -C 4-7 --per-node") as cpus, \
+                stat(f"-e {TOTAL} -a --per-node -G p1") as cgroup:
+            touched = load.stream(FLOOD)
+    near_each("all", cpus, "place", {"N3": touched})
+    near_each("p1", cgroup, "place", {"N3": touched})
+
+
+def haswell_metrics():
+    """Haswell has the metrics of occupancy, and is told why it has no others"""
+    tap.equal("metrics", listed_metrics(),
+              {"RDT", "rdt_llc_occupancy", "rdt_llc_occupancy_group", "rdt_llc_share"})
+    with Workload(2) as load, metrics(f"-M RDT,rdt_llc_occupancy_group -p {load.pid}") as result:
+        touched = load.stream(FILL)
+    result.check_occupancy(touched, system.l3_size())
+    refused("perf stat -M rdt_memory_bandwidth_group true", "that this machine does not have")
+    refused(f"perf stat -e {TOTAL} true", "This CPU cannot measure total_bytes")
+
+
+def haswell_out_of_rmids():
+    """More threads than RMIDs fail with advice, unless perf may merge them"""
+    unmerged = "intel_cqm/llc_occupancy,merge=0/"
+    with Workload(*[2] * 100) as load:
+        with stat(f"-e {OCCUPANCY} -p {load.pid}") as merged:
+            load.stream(MIB)
+        with stat(f"-e {{task-clock,{unmerged}}} -p {load.pid}") as split:
+            load.stream(STREAM // 100)
+    tap.near("merged", merged.value(), system.l3_size())
+    says(split.output, f"Cannot read {unmerged}: Out of RMIDs", "intel_cqm/status")
+    tap.equal("count", split.rows(event=unmerged)[0].value, None)
+
+
+def none_absent():
+    """With no RDT there are no metrics, and asking says what is missing"""
+    tap.equal("metrics", listed_metrics(), set())
+    for arguments in f"-e {OCCUPANCY}", "-e amd_l3/total_bytes/", "-M RDT", "--task-group x":
+        refused(f"perf stat {arguments} true", "no RDT monitoring", "CONFIG_INTEL_RDT_M")
+
+
+if __name__ == "__main__":
+    main([milan_per_cache, milan_metrics, snc_per_node, haswell_metrics, haswell_out_of_rmids,
+          none_absent])
