@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "churn.h"
+#include "lib/processor.h"
 
 #define NOBODY		65534
 
@@ -138,12 +139,6 @@ void step_resctrl(void)
 	usleep(below(20000));
 }
 
-static void set_online(int cpu, bool online)
-{
-	allow(file_write(online ? "1" : "0", "/sys/devices/system/cpu/cpu%d/online", cpu),
-	      "CPU hotplug");
-}
-
 /* Take down one CPU, or all of its L3, and bring them back. */
 void step_hotplug(void)
 {
@@ -155,7 +150,7 @@ void step_hotplug(void)
 		for (int i = 1; i < t->nr_cpus; i++)
 			if (t->cpus[i] == victim ||
 			    (whole_l3 && t->l3_of[t->cpus[i]] == t->l3_of[victim]))
-				set_online(t->cpus[i], online);
+				allow(cpu_set_online(t->cpus[i], online), "CPU hotplug");
 		usleep(below(online ? 2000000 : 500000));
 	}
 }
