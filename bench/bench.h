@@ -21,7 +21,8 @@ __printf(2, 3) void section_end(int operations, const char *name, ...);
 
 /*
  * Print the median cost of one of the @operations that @fn does. The emulator
- * adds the figures NAME.pqr_writes, NAME.other_msrs and NAME.ipis.
+ * adds the figures NAME.pqr_writes and NAME.other_msrs, and NAME.ipis for one
+ * call of @fn.
  */
 void measure(const char *name, void (*fn)(void *arg), void *arg, int operations);
 /* Fail unless the guest runs with --icount, then count in instructions. */

@@ -15,7 +15,7 @@
 #define BATCHES		101
 #define WARM_UP		5
 
-enum { TIME, PQR_WRITES, OTHER_MSRS, IPIS, NR_COSTS };
+enum { TIME, PQR_WRITES, OTHER_MSRS, NR_COSTS };
 
 const char *time_unit = "ns";
 static bool icount;
@@ -81,8 +81,6 @@ static void read_counters(__s64 cost[NR_COSTS])
 			   channel_stat(CHANNEL_ALL, CHANNEL_EVTSEL_WRITES) +
 			   channel_stat(CHANNEL_ALL, CHANNEL_EVTSEL_READS) +
 			   channel_stat(CHANNEL_ALL, CHANNEL_CTR_READS);
-	/* Others wake the caller and each other; only its own IPIs are its cost. */
-	cost[IPIS] = channel_stat(sched_getcpu(), CHANNEL_IPIS_SENT);
 }
 
 static int compare(const void *a, const void *b)
@@ -96,6 +94,22 @@ static double median(__s64 samples[BATCHES])
 {
 	qsort(samples, BATCHES, sizeof(*samples), compare);
 	return samples[BATCHES / 2];
+}
+
+/* Ticks and wake-ups send IPIs too, so take the call that sent the fewest. */
+static __s64 fewest_ipis(void (*fn)(void *arg), void *arg)
+{
+	__s64 fewest = INT64_MAX;
+
+	for (int i = 0; i < BATCHES; i++) {
+		__s64 sent = -channel_stat(sched_getcpu(), CHANNEL_IPIS_SENT);
+
+		fn(arg);
+		sent += channel_stat(sched_getcpu(), CHANNEL_IPIS_SENT);
+		if (sent < fewest)
+			fewest = sent;
+	}
+	return fewest;
 }
 
 void measure(const char *name, void (*fn)(void *arg), void *arg, int operations)
@@ -120,11 +134,11 @@ void measure(const char *name, void (*fn)(void *arg), void *arg, int operations)
 	section_end(BATCHES * operations, "%s", name);
 
 	figure(median(samples[TIME]) / operations, time_unit, "%s", name);
-	if (before[IPIS] < 0)
+	if (before[PQR_WRITES] < 0)
 		return;
 	figure(median(samples[PQR_WRITES]) / operations, "MSRs", "%s.pqr_writes", name);
 	figure(median(samples[OTHER_MSRS]) / operations, "MSRs", "%s.other_msrs", name);
-	figure(median(samples[IPIS]) / operations, "IPIs", "%s.ipis", name);
+	figure(fewest_ipis(fn, arg), "IPIs", "%s.ipis", name);
 }
 
 __s64 must(__s64 result, const char *what)

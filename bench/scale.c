@@ -63,8 +63,12 @@ static __s64 kernel_heap(void)
 	glob_t caches;
 	FILE *info;
 
-	/* Let RCU free what it holds. A slab that a CPU owns would count as full. */
-	sleep(1);
+	/* Free cached inodes, and what waits for RCU. */
+	for (int i = 0; i < 2; i++) {
+		file_write("2", "/proc/sys/vm/drop_caches");
+		sleep(1);
+	}
+	/* A slab that a CPU owns would count as full. */
 	if (glob("/sys/kernel/slab/*/shrink", 0, NULL, &caches))
 		die("the kernel has no /sys/kernel/slab");
 	for (size_t i = 0; i < caches.gl_pathc; i++)
