@@ -292,16 +292,21 @@ bool cqm_scan_step(struct cqm_table *t, struct cqm_scan *scan, int *budget)
 int cqm_base_read(struct cqm_table *t, u32 base, u32 evt, u64 *val)
 {
 	struct cqm_cell *cell = &t->cells[base];
-	bool shared = cell->nr_carved || cell_is_watched(cell);
 	int err;
 
+	if (evt == CQM_OCCUPANCY && cell->nr_carved)
+		return read_occupancy(t, base, val);
 	if (evt == CQM_OCCUPANCY)
-		return shared ? read_occupancy(t, base, val) : t->ops->read(t, base, evt, val);
+		return t->ops->read(t, base, evt, val);
 
-	if (shared || cell->carved[bw(evt)])
+	if (cell->nr_carved || cell->carved[bw(evt)]) {
 		err = refresh_bandwidth(t, base, evt);
-	else
+	} else {
 		err = read_bandwidth(t, base, evt);
+		/* A watcher needs a valid read, or it could not see the next loss. */
+		if (err == -EINVAL && cell_is_watched(cell))
+			read_bandwidth(t, base, evt);
+	}
 
 	*val = cell->last[bw(evt)] + cell->carved[bw(evt)];
 

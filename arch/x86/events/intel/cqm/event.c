@@ -47,11 +47,13 @@ static struct cqm_event *team_best(struct cqm_team *team)
 
 /*
  * The role moves from a disabled reporter only when that matters, so that it
- * stays put while a tool disables all the members one by one.
+ * stays put while a tool disables all the members one by one. For occupancy it
+ * never matters, and a tool that read each member before disabling it would get
+ * the gauge from all of them.
  */
 static struct cqm_event *team_reporter(struct cqm_team *team)
 {
-	if (unlikely(team->nr_on && !cqm_event_is_on(team->reporter)))
+	if (team->evt != CQM_OCCUPANCY && team->nr_on && !cqm_event_is_on(team->reporter))
 		team->reporter = team_best(team);
 
 	return team->reporter;
@@ -296,10 +298,9 @@ static void event_set_state(struct cqm_event *ce, bool enabled, bool leader_enab
 		return;
 
 	if (!was_on) {
-		if (!team->nr_on++) {
+		if (!team->nr_on++ && bandwidth) {
 			team->reporter = ce;
-			if (bandwidth)
-				team_start(ce->monitor, team);
+			team_start(ce->monitor, team);
 		}
 	} else if (!--team->nr_on && bandwidth) {
 		team_refresh(ce->monitor, team);
@@ -347,14 +348,18 @@ void cqm_event_quit(struct cqm_event *ce)
 			team->outages = team->l3->outages;
 	}
 
-	if (team->reporter != ce || list_empty(&team->members))
+	if (list_empty(&team->members))
 		return;
 
 	/* With no live member left, the last one to have ended stays the reporter. */
-	team->reporter = team_best(team);
-	if (!team->reporter)
-		team->reporter = list_empty(&ce->node) ?
-				 list_first_entry(&team->members, struct cqm_event, node) : ce;
+	if (team->reporter == ce && team->nr_live)
+		team->reporter = team_best(team);
+	else if (team->reporter == ce && list_empty(&ce->node))
+		team->reporter = list_first_entry(&team->members, struct cqm_event, node);
+
+	/* The others are disabled, and will not ask for the bytes up to now. */
+	if (was_on && !team->nr_on && team->nr_live && team->evt != CQM_OCCUPANCY)
+		team_refresh(ce->monitor, team);
 }
 
 static void visit_cpu_events(unsigned int cpu, void (*fn)(struct cqm_event *ce))
@@ -383,7 +388,7 @@ static void visit_cpu_events(unsigned int cpu, void (*fn)(struct cqm_event *ce))
 
 static void event_end(struct cqm_event *ce)
 {
-	if (cqm_event_is_on(ce) && team_reporter(ce->team) == ce)
+	if (event_needs_scan(ce))
 		team_refresh(ce->monitor, ce->team);
 
 	cqm_event_quit(ce);

@@ -221,6 +221,33 @@ struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target,
 	return m;
 }
 
+static void monitor_drop(struct cqm_monitor *m)
+{
+	struct cqm_domain *d;
+
+	cqm_for_each_domain(d) {
+		cqm_with_table(d)
+			cqm_share_drop(&d->table, m->owner.id);
+	}
+}
+
+/*
+ * An event of @m is closing. If it is the last and tags its task or CPU by
+ * itself, re-key the cells before it stops doing so: see cqm_monitor_stop().
+ */
+void cqm_monitor_closing(struct cqm_monitor *m)
+{
+	if (m->target.kind != CQM_TASK && !is_merged(&m->target))
+		return;
+
+	guard(mutex)(&cqm_mutex);
+
+	if (m->users == 1) {
+		hash_del(&m->node);
+		monitor_drop(m);
+	}
+}
+
 static void report_failure(int error)
 {
 	if (error == -ENOSPC) {
@@ -253,12 +280,8 @@ void cqm_monitor_stop(struct cqm_monitor *m, int error)
 	cqm_owner_fail(&m->owner, error);
 	report_failure(READ_ONCE(m->owner.error));
 
-	if (cells) {
-		cqm_for_each_domain(d) {
-			cqm_with_table(d)
-				cqm_share_drop(&d->table, m->owner.id);
-		}
-	}
+	if (cells)
+		monitor_drop(m);
 
 	WRITE_ONCE(m->stopped, true);
 	monitor_publish(m, false);

@@ -80,7 +80,7 @@ struct cqm_census {
 
 extern struct cqm_census cqm_census;
 
-/* monitor.c. All but the last need cqm_mutex, the first two resctrl_lend_lock() too. */
+/* monitor.c. All but the last two need cqm_mutex, the first two resctrl_lend_lock() too. */
 int cqm_target_check(const struct cqm_target *target, unsigned int events);
 struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target,
 				    bool (*usable)(struct cqm_monitor *m, void *arg), void *arg);
@@ -88,6 +88,7 @@ void cqm_monitor_put(struct cqm_monitor *m);
 void cqm_monitor_stop(struct cqm_monitor *m, int error);
 void cqm_monitors_stop_failed(void);
 int cqm_monitors_add_domain(struct cqm_domain *d);
+void cqm_monitor_closing(struct cqm_monitor *m);
 int cqm_monitor_error(struct cqm_monitor *m);
 
 /* group.c */

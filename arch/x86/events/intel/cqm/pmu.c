@@ -102,9 +102,14 @@ static u64 task_coverage(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr, *leader = &event->group_leader->attr;
 	bool on_exec = attr->enable_on_exec || leader->enable_on_exec;
+	u64 coverage = READ_ONCE(event->hw.target->self_exec_id);
 
-	return READ_ONCE(event->hw.target->self_exec_id) << 4 | on_exec << 3 |
-	       attr->remove_on_exec << 2 | attr->inherit_thread << 1 | attr->inherit;
+	/* These can be on in some children alone, so share only what one tool opened alike. */
+	coverage <<= 32;
+	if (on_exec)
+		coverage |= task_tgid_nr(current) << 4 | (attr->disabled || leader->disabled) << 3;
+
+	return coverage | attr->remove_on_exec << 2 | leader->inherit_thread << 1 | attr->inherit;
 }
 
 static int plain_target(struct perf_event *event, struct cqm_target *target)
@@ -199,13 +204,15 @@ static int cqm_event_sync(struct perf_event *event, unsigned int flags)
 {
 	struct cqm_event *ce = cqm_event(event);
 
-	if (!flags)
+	if (flags == PERF_SYNC_READ)
 		return cqm_event_read(event);
 	if (flags & PERF_SYNC_GROUP)
 		return cqm_event_read_group(event);
 
 	if (flags & PERF_SYNC_RESET) {
 		cqm_event_reset(ce);
+	} else if (flags & PERF_SYNC_CLOSE) {
+		cqm_monitor_closing(ce->monitor);
 	} else if (flags & PERF_SYNC_SAMPLED) {
 		cqm_event_set_sampled(ce);
 	} else {
@@ -219,7 +226,6 @@ static int cqm_event_sync(struct perf_event *event, unsigned int flags)
 static int cqm_event_attach(struct perf_event *event, int fd)
 {
 	struct file *file __free(fput) = fd == -1 ? NULL : fget(fd);
-	struct perf_event *leader = event->group_leader;
 	struct cqm_event *ce;
 	int err;
 
@@ -231,8 +237,8 @@ static int cqm_event_attach(struct perf_event *event, int fd)
 		return -ENOMEM;
 
 	ce->event = event;
-	ce->leader_enabled = leader == event ||
-			     READ_ONCE(leader->state) >= PERF_EVENT_STATE_INACTIVE;
+	/* A sibling is told of its leader once it is in the group. */
+	ce->leader_enabled = event->group_leader == event;
 	INIT_LIST_HEAD(&ce->sampled);
 
 	resctrl_lend_lock();

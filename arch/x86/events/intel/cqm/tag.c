@@ -280,8 +280,7 @@ void cqm_tag_set_domain(struct cqm_domain *d)
 
 /*
  * Hook into the context switch, or leave it once no monitor needs cells. Needs
- * resctrl_lend_lock(). What the CPUs have cached by then is the base, which
- * stays right until the next monitor makes them choose again.
+ * resctrl_lend_lock().
  */
 void cqm_tag_enable(bool on)
 {
@@ -290,9 +289,16 @@ void cqm_tag_enable(bool on)
 	if (on == static_key_enabled(&intel_cqm_key))
 		return;
 
-	if (on)
+	if (on) {
+		resctrl_lend_hook(true);
 		static_branch_enable_cpuslocked(&intel_cqm_key);
-	else
+	} else {
 		static_branch_disable_cpuslocked(&intel_cqm_key);
-	resctrl_lend_hook(on);
+	}
+
+	/* A switch during the flip may have run some hooks and missed others. */
+	on_each_cpu(retag_this_cpu, NULL, true);
+
+	if (!on)
+		resctrl_lend_hook(false);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * What runs in the background, and only while something is watched or draining.
- * Both works are unbound, so they stay off isolated CPUs.
+ * The works are unbound, so they stay off isolated CPUs.
  */
 
 #include <linux/irq_work.h>
@@ -20,20 +20,14 @@
 
 /* Under cqm_mutex. */
 static unsigned long linger_until;
+static bool polling;
 
 static void poll_fn(struct work_struct *work);
 static DECLARE_DELAYED_WORK(poll_work, poll_fn);
 
-static void poll_fn(struct work_struct *work)
+/* Borrow what resctrl has freed, or give all back. Its locks can be held for long. */
+static void supply_fn(struct work_struct *work)
 {
-	bool again = true;
-
-	/* First, as resctrl's locks can be held for long. */
-	scoped_guard(mutex, &cqm_mutex) {
-		cqm_scan_all(CQM_SCAN_ALL, 0, CQM_BANDWIDTH);
-		cqm_scan_all(CQM_SCAN_REAP, 0, CQM_ALL_EVENTS);
-	}
-
 	resctrl_lend_lock();
 	mutex_lock(&cqm_mutex);
 
@@ -41,18 +35,36 @@ static void poll_fn(struct work_struct *work)
 		cqm_supply_borrow();
 	} else if (!time_in_range_open(jiffies, linger_until - CQM_LINGER, linger_until)) {
 		cqm_tag_enable(false);
-		again = !cqm_supply_return() || cqm_census.open;
+		if (cqm_supply_return() && !cqm_census.open) {
+			polling = false;
+			cancel_delayed_work(&poll_work);
+		}
 	}
-
-	if (again)
-		cqm_worker_start();
 
 	mutex_unlock(&cqm_mutex);
 	resctrl_lend_unlock();
 }
 
+static DECLARE_WORK(supply_work, supply_fn);
+
+static void poll_fn(struct work_struct *work)
+{
+	guard(mutex)(&cqm_mutex);
+
+	if (!polling)
+		return;
+
+	cqm_worker_start();
+	cqm_scan_all(CQM_SCAN_ALL, 0, CQM_BANDWIDTH);
+	cqm_scan_all(CQM_SCAN_REAP, 0, CQM_ALL_EVENTS);
+	queue_work(system_dfl_wq, &supply_work);
+}
+
 void cqm_worker_start(void)
 {
+	lockdep_assert_held(&cqm_mutex);
+
+	polling = true;
 	queue_delayed_work(system_dfl_wq, &poll_work, CQM_POLL_INTERVAL);
 }
 
