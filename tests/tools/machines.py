@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The patched perf on other machines. Each test's name starts with its machine."""
 
+import tempfile
+
 from tests.lib import system, tap
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
@@ -71,14 +73,18 @@ def haswell_metrics():
 def haswell_out_of_rmids():
     """More threads than RMIDs fail with advice, unless perf may merge them"""
     unmerged = "intel_cqm/llc_occupancy,merge=0/"
-    with Workload(*[2] * 100) as load:
+    with Workload(*[2] * 100) as load, tempfile.NamedTemporaryFile() as data:
         with stat(f"-e {OCCUPANCY} -p {load.pid}") as merged:
             load.stream(MIB)
         with stat(f"-e {{task-clock,{unmerged}}} -p {load.pid}") as split:
             load.stream(STREAM // 100)
+        with stat(f"record -o {data.name} -e {OCCUPANCY} -p {load.pid}"):
+            load.stream(STREAM // 100)
+        report = stat(f"report -i {data.name}").finish()
     tap.near("merged", merged.value(), system.l3_size())
     says(split.output, f"Cannot read {unmerged}: Out of RMIDs", "intel_cqm/status")
     tap.equal("count", split.rows(event=unmerged)[0].value, None)
+    tap.equal("recorded count", report.rows(event=OCCUPANCY)[0].value, None)
 
 
 def none_absent():

@@ -10,8 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include <perf/threadmap.h>
 
 #include "cgroup.h"
+#include "counts.h"
 #include "debug.h"
 #include "env.h"
 #include "evlist.h"
@@ -56,6 +58,27 @@ void rdt__init_recorded_evsel(struct evsel *evsel, const struct perf_env *env)
 			return;
 		}
 		mapping += strlen(mapping) + 1;
+	}
+}
+
+/*
+ * A round of recorded counts has been loaded. A read that failed left no record,
+ * and the sum of the others would pass for the whole, so fail that event.
+ */
+void rdt__check_recorded_round(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		int cpus = evsel->free_running ? evsel__nr_cpus(evsel) : 0;
+
+		for (int cpu = 0; cpu < cpus; cpu++) {
+			for (int i = 0; i < perf_thread_map__nr(evsel->core.threads); i++) {
+				if (!perf_counts__is_loaded(evsel->counts, cpu, i))
+					evsel->err = -ENODATA;
+				perf_counts__set_loaded(evsel->counts, cpu, i, false);
+			}
+		}
 	}
 }
 
@@ -143,6 +166,9 @@ static const char *rdt__why_not_read(int err)
 	case ENODEV:
 		return "The resctrl group was removed, resctrl was unmounted,\n"
 		       "or an L3 cache went offline. Measure again once it is back.";
+	case EBUSY:
+		return "resctrl has entered a mode that leaves perf no RMIDs or bandwidth counters.\n"
+		       "Measure again, and the kernel log will say which.";
 	case EIO:
 		return "The hardware lost a count. Measure again. If this repeats on AMD, lower\n"
 		       RDT_SYSFS "/bandwidth_counters.";
