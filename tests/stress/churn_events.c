@@ -204,14 +204,19 @@ static void control_slot(struct slot *s)
 			s->member[i].last = 0;
 }
 
+static void read_slots(void)
+{
+	for (int i = 0; i < NR_SLOTS; i++)
+		if (slots[i].nr)
+			read_slot(&slots[i], 3);
+}
+
 /* A child inherits the events on this process, and reads the fds beside it. */
 static void read_with_child(void)
 {
 	pid_t pid = fork_seeded();
 
-	for (int i = 0; i < NR_SLOTS; i++)
-		if (slots[i].nr)
-			read_slot(&slots[i], 3);
+	read_slots();
 	if (!pid)
 		_exit(0);
 	expect_success(pid, "a reader");
@@ -224,9 +229,9 @@ void step_events(void)
 
 	if (!s->nr)
 		open_slot(s);
-	else if (action < 55)
-		read_slot(s, 3);
-	else if (action < 75)
+	else if (action < 30)
+		read_slots();
+	else if (action < 70)
 		control_slot(s);
 	else if (action < 99)
 		close_slot(s);
