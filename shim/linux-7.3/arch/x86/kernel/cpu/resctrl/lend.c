@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The x86 part of <linux/resctrl_lend.h>, which documents these functions.
+ * The rest is in fs/resctrl.
+ */
+
+#include <linux/cpu.h>
+#include <linux/resctrl.h>
+#include <linux/resctrl_lend.h>
+
+#include "internal.h"
+
+int resctrl_lend_caps(struct resctrl_lend_caps *caps)
+{
+	struct rdt_hw_resource *hw_res = &rdt_resources_all[RDT_RESOURCE_L3];
+	struct rdt_resource *r = &hw_res->r_resctrl;
+	enum resctrl_event_id evt;
+
+	if (!r->mon_capable)
+		return -ENODEV;
+
+	*caps = (struct resctrl_lend_caps){
+		.nr_rmids	= r->mon.num_rmid,
+		.resolution	= hw_res->mon_scale,
+		.snc		= r->mon_scope == RESCTRL_L3_NODE,
+	};
+
+	for (evt = QOS_L3_OCCUP_EVENT_ID; evt <= QOS_L3_MBM_LOCAL_EVENT_ID; evt++) {
+		if (resctrl_is_mon_event_enabled(evt))
+			caps->events |= BIT(evt);
+	}
+
+	return 0;
+}
+
+void resctrl_lend_reload(void)
+{
+	resctrl_arch_sched_in(current);
+}
+
+void resctrl_lend_hook(bool on)
+{
+	if (on)
+		static_branch_inc_cpuslocked(&rdt_enable_key);
+	else
+		static_branch_dec_cpuslocked(&rdt_enable_key);
+}

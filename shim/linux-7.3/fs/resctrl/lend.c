@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The file system's part of <linux/resctrl_lend.h>, which documents these
+ * functions. Those that need the list of free RMIDs are in monitor.c.
+ */
+
+#include <linux/cpu.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <linux/resctrl.h>
+#include <linux/resctrl_lend.h>
+
+#include "internal.h"
+
+static struct rdt_resource *l3_resource(void)
+{
+	return resctrl_arch_get_resource(RDT_RESOURCE_L3);
+}
+
+struct resctrl_lend_domain *resctrl_lend_domain(unsigned int cpu, int *id, int *l3_id)
+{
+	struct rdt_l3_mon_domain *d;
+
+	list_for_each_entry_rcu(d, &l3_resource()->mon_domains, hdr.list, lockdep_is_cpus_held()) {
+		if (!cpumask_test_cpu(cpu, &d->hdr.cpu_mask))
+			continue;
+
+		*id = d->hdr.id;
+		*l3_id = d->ci_id;
+
+		return (struct resctrl_lend_domain *)d;
+	}
+
+	return NULL;
+}
+
+int resctrl_lend_read(struct resctrl_lend_domain *domain, u32 rmid, u32 evt, u64 *val)
+{
+	struct rdt_l3_mon_domain *d = (struct rdt_l3_mon_domain *)domain;
+	struct rdt_resource *r = l3_resource();
+
+	/* A read by RMID would spoil the saved state of the group's assigned counter. */
+	if (resctrl_is_mbm_event(evt) && resctrl_arch_mbm_cntr_assign_enabled(r))
+		return -EINVAL;
+
+	return resctrl_arch_rmid_read(r, &d->hdr, RESCTRL_RESERVED_CLOSID, rmid, evt, NULL,
+				      val, NULL);
+}
+
+void resctrl_lend_reset(struct resctrl_lend_domain *domain, u32 rmid, u32 evt)
+{
+	resctrl_arch_reset_rmid(l3_resource(), (struct rdt_l3_mon_domain *)domain,
+				RESCTRL_RESERVED_CLOSID, rmid, evt);
+}
+
+unsigned int resctrl_lend_threshold(void)
+{
+	return READ_ONCE(resctrl_rmid_realloc_threshold);
+}
+
+void resctrl_lend_lock(void)
+{
+	cpus_read_lock();
+	mutex_lock(&rdtgroup_mutex);
+}
+
+void resctrl_lend_unlock(void)
+{
+	mutex_unlock(&rdtgroup_mutex);
+	cpus_read_unlock();
+}
+
+const char *resctrl_lend_conflict(bool carve, bool bandwidth)
+{
+	lockdep_assert_held(&rdtgroup_mutex);
+
+	if ((carve || bandwidth) && resctrl_arch_mbm_cntr_assign_enabled(l3_resource()))
+		return "resctrl is in mbm_event mode: write default to info/L3_MON/mbm_assign_mode";
+
+	if (carve && resctrl_mounted &&
+	    resctrl_arch_get_resource(RDT_RESOURCE_PERF_PKG)->mon_capable)
+		return "resctrl has package telemetry: unmount it, or boot with rdt=!energy,!perf";
+
+	return NULL;
+}
+
+static struct rdtgroup *find_group(struct kernfs_node *kn)
+{
+	struct rdtgroup *ctrl, *mon;
+
+	list_for_each_entry(ctrl, &rdt_all_groups, rdtgroup_list) {
+		if (ctrl->kn == kn)
+			return ctrl;
+
+		list_for_each_entry(mon, &ctrl->mon.crdtgrp_list, mon.crdtgrp_list) {
+			if (mon->kn == kn)
+				return mon;
+		}
+	}
+
+	return NULL;
+}
+
+int resctrl_lend_group(struct file *file)
+{
+	struct dentry *dentry = file->f_path.dentry;
+	struct rdtgroup *rdtgrp;
+
+	lockdep_assert_held(&rdtgroup_mutex);
+
+	if (dentry->d_sb->s_magic != RDTGROUP_SUPER_MAGIC)
+		return -EBADF;
+
+	rdtgrp = find_group(kernfs_node_from_dentry(dentry));
+	if (!rdtgrp)
+		return d_unlinked(dentry) ? -ENODEV : -EBADF;
+
+	/* These have no tasks, and have given up their RMID. */
+	if (rdtgrp->mode == RDT_MODE_PSEUDO_LOCKSETUP ||
+	    rdtgrp->mode == RDT_MODE_PSEUDO_LOCKED)
+		return -EINVAL;
+
+	return rdtgrp->mon.rmid;
+}
