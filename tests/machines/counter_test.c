@@ -202,4 +202,26 @@ TEST_F(broadwell, R1_erratum_factor_on_a_high_rmid)
 	EXPECT_NEAR(mon_total(DEFAULT_GROUP) - start, STREAM);
 }
 
+/* Only this machine can pseudo-lock. A group gives up its RMID for that. */
+TEST_F(broadwell, R7_group_in_pseudo_lock_setup)
+{
+	struct worker *w = worker_start(near_cpu(0));
+	int task = open_task(TOTAL_BYTES, w->tid), group;
+
+	ASSERT_EQ(0, resctrl_mount(NULL));
+	group_make("a");
+	group = open_group(TOTAL_BYTES, "a", near_cpu(0));
+	ASSERT_EQ(0, file_write("pseudo-locksetup\n", RESCTRL_DIR "/a/mode"));
+	EXPECT_EQ(-ENODEV, event_value(group));
+	EXPECT_EQ(-EINVAL, open_group(TOTAL_BYTES, "a", near_cpu(0)));
+	worker_stream(w, STREAM);
+
+	ASSERT_EQ(0, file_write("shareable\n", RESCTRL_DIR "/a/mode"));
+	group = open_group(TOTAL_BYTES, "a", near_cpu(0));
+	ASSERT_EQ(0, resctrl_enter("a", w->tid));
+	worker_stream(w, STREAM);
+	EXPECT_NEAR(event_value(group), STREAM);
+	EXPECT_NEAR(event_value(task), 2 * STREAM);
+}
+
 CQM_TEST_MAIN

@@ -2,6 +2,9 @@
 /* The PMU has the events that the CPU has and rdt= allows. Run one variant, with -v. */
 #include "emulated.h"
 
+/* Haswell has no allocation, and so no control groups. */
+#define GROUP	"mon_groups/m"
+
 FIXTURE(events) {};
 
 FIXTURE_VARIANT(events) {
@@ -45,14 +48,14 @@ TEST_F(events, R1_sysfs_lists_just_these)
 
 TEST_F(events, R1_these_count_and_the_rest_are_refused)
 {
-	struct worker *w = group_worker("a", near_cpu(0));
+	struct worker *w = group_worker(GROUP, near_cpu(0));
 	struct cgroup *cgroup = cgroup_around(w);
 	int task[LOCAL_BYTES + 1], group[LOCAL_BYTES + 1];
 
 	ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
 	for (int event = OCCUPANCY; event <= LOCAL_BYTES; event++) {
 		task[event] = open_task(event, w->tid);
-		group[event] = open_group(event, "a", near_cpu(0));
+		group[event] = open_group(event, GROUP, near_cpu(0));
 	}
 	worker_fill(w, 2 * FILL);
 
@@ -62,7 +65,7 @@ TEST_F(events, R1_these_count_and_the_rest_are_refused)
 		if (variant->has[event]) {
 			EXPECT_NEAR(event_value(task[event]), 2 * FILL);
 			EXPECT_NEAR(event_value(group[event]), 2 * FILL);
-			EXPECT_NEAR(resctrl_value("a", ALL_L3S, event), 2 * FILL);
+			EXPECT_NEAR(resctrl_value(GROUP, ALL_L3S, event), 2 * FILL);
 			EXPECT_NEAR(in_file, 2 * FILL);
 		} else {
 			EXPECT_EQ(-EINVAL, task[event]);

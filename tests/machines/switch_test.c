@@ -16,14 +16,15 @@ FIXTURE(pair) {
 FIXTURE_SETUP(pair)
 {
 	struct sched_param fifo = { .sched_priority = 1 };
+	pid_t partner;
 
 	resctrl_setup(_metadata);
 	self->cpu = near_cpu(1);
 	pin(0, self->cpu);
 	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &fifo));
-	self->partner = fork();
-	ASSERT_LE(0, self->partner);
-	if (!self->partner) {
+	partner = fork();
+	ASSERT_LE(0, partner);
+	if (!partner) {
 		pid_t parent = getppid();
 
 		/* It stops itself, so that it does not spin while the test sets up. */
@@ -32,7 +33,8 @@ FIXTURE_SETUP(pair)
 			sched_yield();
 		_exit(0);
 	}
-	ASSERT_EQ(self->partner, waitpid(self->partner, NULL, WUNTRACED));
+	self->partner = partner;
+	ASSERT_EQ(partner, waitpid(partner, NULL, WUNTRACED));
 }
 
 FIXTURE_TEARDOWN_PARENT(pair)

@@ -125,6 +125,15 @@ TEST_F(restart, R1_event_opened_after_the_loss_is_right)
 	EXPECT_NEAR(event_value(fd), STREAM);
 }
 
+TEST_F(restart, R1_reset_ends_the_EIO)
+{
+	lose_counter(self->w);
+	EXPECT_EQ(-EIO, event_value(self->task));
+	ASSERT_EQ(0, event_ioctl(self->task, PERF_EVENT_IOC_RESET, 0));
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(self->task), STREAM);
+}
+
 TEST_F(restart, R16_write_to_mbm_config)
 {
 	struct worker *elsewhere = worker_start(far_cpu(0)), *later = worker_start(near_cpu(0));

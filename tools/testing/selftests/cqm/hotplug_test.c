@@ -122,8 +122,8 @@ TEST_F(hotplug, R15_l3_goes_and_comes_back)
 	expect_on_cpu(_metadata, self, STREAM);
 	expect_in_l3(_metadata, self, STREAM);
 	EXPECT_NEAR(event_value(self->task), 2 * STREAM);
-	EXPECT_EQ(-ENOENT, file_total(self->cgroup, self->l3));
-	EXPECT_NEAR(file_total(self->cgroup, ALL_L3S), STREAM);
+	EXPECT_NEAR(file_total(self->cgroup, self->l3), STREAM);
+	EXPECT_NEAR(file_total(self->cgroup, ALL_L3S), 2 * STREAM);
 
 	/* The L3's fds have missed nothing until the target runs there again. */
 	ASSERT_EQ(0, l3_set_online(self->l3, true));
@@ -133,6 +133,9 @@ TEST_F(hotplug, R15_l3_goes_and_comes_back)
 	stream_on(self->w, far_cpu(0));
 	EXPECT_EQ(-ENODEV, events_value(&self->contained, self->l3));
 	EXPECT_EQ(-ENODEV, events_value(&self->group, self->l3));
+	EXPECT_EQ(-ENODEV, event_value(self->cpu));
+	EXPECT_EQ(-ENODEV, event_value(self->contained_on_cpu));
+	EXPECT_EQ(-ENODEV, event_value(self->group_on_cpu));
 
 	EXPECT_NEAR(events_value(&self->contained, near_l3()), STREAM);
 	EXPECT_NEAR(events_value(&fresh, ALL_L3S), STREAM);

@@ -13,12 +13,15 @@ FIXTURE(isolated) {
 
 FIXTURE_SETUP(isolated)
 {
-	char list[256];
+	char text[256];
 
-	file_read(list, sizeof(list), "/sys/devices/system/cpu/nohz_full");
-	REQUIRE(isdigit(list[0]) && !strpbrk(list, ",-"), "nohz_full= with one CPU");
-	self->cpu = atoi(list);
+	file_read(text, sizeof(text), "/sys/devices/system/cpu/nohz_full");
+	REQUIRE(isdigit(text[0]) && !strpbrk(text, ",-"), "nohz_full= with one CPU");
+	self->cpu = atoi(text);
 	REQUIRE(l3_cpu(topo()->l3_of[self->cpu], 1) >= 0, "a housekeeping CPU in its L3");
+	/* kcompactd would wake twice a second, on any CPU of its node. */
+	file_read(text, sizeof(text), "/proc/sys/vm/compaction_proactiveness");
+	REQUIRE(!atoi(text), "vm.compaction_proactiveness=0");
 	REQUIRE_BANDWIDTH();
 	resctrl_setup_mounted(_metadata);
 }

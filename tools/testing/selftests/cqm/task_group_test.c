@@ -232,6 +232,7 @@ TEST_F(event, R7_refusals_leave_no_monitor)
 	EXPECT_EQ(-EINVAL, open_dir(TOTAL_BYTES, self->dir, ANY_CPU));
 
 	REQUIRE(file_number("/proc/sys/kernel/perf_event_paranoid") > 0, "perf_event_paranoid");
+	workers_kill();
 	ASSERT_EQ(0, setuid(65534));
 	EXPECT_EQ(-EACCES, open_dir(TOTAL_BYTES, self->dir, near_cpu(0)));
 	EXPECT_TRUE(eventually(!pmu_status(ALL_L3S).open));
