@@ -232,7 +232,7 @@ static int all_rmids_free(struct __test_metadata *_metadata)
 
 	REQUIRE(pmu_budget() == spare, "a bandwidth counter for each RMID");
 	REQUIRE(machine_nodes_per_l3() == 1, "Sub-NUMA clustering to be off");
-	ASSERT_TRUE(eventually(pmu_status(near_l3()).free == spare));
+	ASSERT_TRUE(once_drained(pmu_status(near_l3()).free == spare));
 	return spare;
 }
 
@@ -271,7 +271,7 @@ TEST_F(lifetime, R16_mkdir_gets_every_rmid_that_we_do_not_use)
 	/* Ours follows as soon as it is clean, although a monitor is still open. */
 	close(fd);
 	cache_flush();
-	EXPECT_TRUE(eventually(!resctrl_mkdir("mon_groups/last")));
+	EXPECT_TRUE(once_drained(!resctrl_mkdir("mon_groups/last")));
 }
 
 TEST_F(lifetime, R16_next_owner_of_an_rmid_starts_from_zero)
@@ -288,7 +288,7 @@ TEST_F(lifetime, R16_next_owner_of_an_rmid_starts_from_zero)
 
 	/* The group's RMID comes back. The task keeps the one that holds its lines. */
 	ASSERT_EQ(0, resctrl_rmdir("mon_groups/old"));
-	ASSERT_TRUE(eventually(!resctrl_mkdir("mon_groups/new")));
+	ASSERT_TRUE(once_drained(!resctrl_mkdir("mon_groups/new")));
 	EXPECT_NONE_OF(mon_total("mon_groups/new"), FILL);
 	EXPECT_NONE_OF(resctrl_value("mon_groups/new", ALL_L3S, OCCUPANCY), 4 * FILL);
 	EXPECT_EQ(-ENODEV, event_value(group));

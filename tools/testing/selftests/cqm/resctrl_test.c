@@ -170,7 +170,7 @@ TEST_F(beside, R16_mon_data_outlasts_our_rmids)
 	unwatch(_metadata, fd);
 
 	cache_flush();
-	ASSERT_TRUE(eventually(!pmu_status(ALL_L3S).used && !pmu_status(ALL_L3S).draining));
+	ASSERT_TRUE(once_drained(!pmu_status(ALL_L3S).used && !pmu_status(ALL_L3S).draining));
 	EXPECT_LE(total, mon_total("a/mon_groups/m"));
 	EXPECT_NEAR(mon_total("a/mon_groups/m"), STREAM);
 	EXPECT_NEAR(mon_total("a"), STREAM);

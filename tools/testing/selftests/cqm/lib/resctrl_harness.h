@@ -67,6 +67,27 @@ static inline struct cgroup *cgroup_around(struct worker *w)
 	return cgroup;
 }
 
+/* Every two seconds, flush from the next CPU. Leaves the caller pinned there. */
+static inline void flush_in_turn(void)
+{
+	static int64_t due;
+	static int turn;
+
+	if (now_ns() < due)
+		return;
+	if (due) {
+		pin(0, topo()->cpus[++turn % topo()->nr_cpus]);
+		stream(2 * topo()->l3_size);
+	}
+	due = now_ns() + 2000000000;
+}
+
+/*
+ * Wait for @cond, which needs RMIDs to drain. The lines of a CPU's timer tick
+ * stay hot through a flush from that CPU, and can exceed AMD's threshold.
+ */
+#define once_drained(cond)	eventually((cond) || (flush_in_turn(), false))
+
 static inline int64_t mon_total(const char *group)
 {
 	return resctrl_value(group, ALL_L3S, TOTAL_BYTES);
