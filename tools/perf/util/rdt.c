@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include <perf/cpumap.h>
 #include <perf/threadmap.h>
 
 #include "cgroup.h"
@@ -62,10 +63,10 @@ void rdt__init_recorded_evsel(struct evsel *evsel, const struct perf_env *env)
 }
 
 /*
- * A round of recorded counts has been loaded. A read that failed left no record,
- * and the sum of the others would pass for the whole, so fail that event.
+ * A round of counts has been loaded for the @recorded CPUs. A read that failed left
+ * no record, and the sum of the others would pass for the whole, so fail that event.
  */
-void rdt__check_recorded_round(struct evlist *evlist)
+void rdt__check_recorded_round(struct evlist *evlist, const struct perf_cpu_map *recorded)
 {
 	struct evsel *evsel;
 
@@ -73,6 +74,8 @@ void rdt__check_recorded_round(struct evlist *evlist)
 		int cpus = evsel->free_running ? evsel__nr_cpus(evsel) : 0;
 
 		for (int cpu = 0; cpu < cpus; cpu++) {
+			if (!perf_cpu_map__has(recorded, perf_cpu_map__cpu(evsel->core.cpus, cpu)))
+				continue;
 			for (int i = 0; i < perf_thread_map__nr(evsel->core.threads); i++) {
 				if (!perf_counts__is_loaded(evsel->counts, cpu, i))
 					evsel->err = -ENODATA;

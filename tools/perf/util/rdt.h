@@ -14,12 +14,13 @@
 
 struct evlist;
 struct evsel;
+struct perf_cpu_map;
 struct perf_env;
 
 bool evsel__is_rdt(const struct evsel *evsel);
 void rdt__init_evsel(struct evsel *evsel);
 void rdt__init_recorded_evsel(struct evsel *evsel, const struct perf_env *env);
-void rdt__check_recorded_round(struct evlist *evlist);
+void rdt__check_recorded_round(struct evlist *evlist, const struct perf_cpu_map *recorded);
 
 void rdt__explain_parse_error(const char *events);
 int rdt__open_strerror(struct evsel *evsel, int err, char *msg, size_t size);
