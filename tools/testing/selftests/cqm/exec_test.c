@@ -95,6 +95,22 @@ TEST_F(exec, R5_enable_on_exec_in_a_child)
 	EXPECT_NEAR(event_value(fd), LOAD);
 }
 
+TEST_F(exec, R5_twins_part_when_one_is_enabled_by_hand)
+{
+	int by_hand, by_exec;
+
+	self->attr.inherit = 1;
+	self->attr.disabled = 1;
+	self->attr.enable_on_exec = 1;
+	by_hand = event_open(&self->attr, self->w->tid, -1, -1, 0);
+	by_exec = event_open(&self->attr, self->w->tid, -1, -1, 0);
+	ASSERT_EQ(0, worker_exec(worker_fork(self->w, near_cpu(0)), command));
+	ASSERT_EQ(0, event_ioctl(by_hand, PERF_EVENT_IOC_ENABLE, 0));
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(by_hand), LOAD + STREAM);
+	EXPECT_NEAR(event_value(by_exec), LOAD);
+}
+
 TEST_F(exec, remove_on_exec)
 {
 	int always = open_task(TOTAL_BYTES, self->w->tid);

@@ -121,6 +121,22 @@ TEST_F(exhaustion, a_failed_monitor_gives_its_rmids_back)
 	EXPECT_NEAR(event_value(take_rmid(self->w)), STREAM);
 }
 
+TEST_F(exhaustion, a_close_needs_no_rmid)
+{
+	int stays, goes;
+
+	worker_settle(self->w);
+	stays = open_task(TOTAL_BYTES | MERGE(1), self->w->tid);
+	goes = open_task(TOTAL_BYTES | MERGE(2), self->w->tid);
+	worker_run(self->w);
+	worker_progress(self->w, STREAM);
+	EXPECT_EQ(0, pmu_status(near_l3()).free);
+	close(goes);
+	worker_progress(self->w, STREAM);
+	worker_stop(self->w);
+	EXPECT_NEAR(event_value(stays), self->w->bytes);
+}
+
 TEST_F(exhaustion, another_l3_has_its_own_rmids)
 {
 	REQUIRE_TWO_L3S();

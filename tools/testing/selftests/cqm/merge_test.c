@@ -107,6 +107,31 @@ TEST_F(merge, R4_the_reporter_is_disabled)
 	EXPECT_NEAR(add_up(self->fd, THREADS), 3 * STREAM);
 }
 
+TEST_F(merge, R4_a_gauge_is_summed_once_while_its_fds_are_disabled)
+{
+	int64_t total = 0;
+	int fds[THREADS];
+
+	for (int i = 0; i < THREADS; i++)
+		fds[i] = open_task(OCCUPANCY | MERGE(1), self->w[i]->tid);
+	worker_fill(self->w[0], 2 * FILL);
+	for (int i = 0; i < THREADS; i++) {
+		total += event_value(fds[i]);
+		ASSERT_EQ(0, event_ioctl(fds[i], PERF_EVENT_IOC_DISABLE, 0));
+	}
+	EXPECT_NEAR(total, 2 * FILL);
+	EXPECT_NEAR(add_up(fds, THREADS), 2 * FILL);
+}
+
+TEST_F(merge, R4_unread_bytes_outlast_the_last_enabled_fd)
+{
+	worker_stream(self->w[0], STREAM);
+	ASSERT_EQ(0, event_ioctl(self->fd[0], PERF_EVENT_IOC_DISABLE, 0));
+	for (int i = 1; i < THREADS; i++)
+		close(self->fd[i]);
+	EXPECT_NEAR(event_value(self->fd[0]), STREAM);
+}
+
 TEST_F(merge, R4_a_disabled_thread_does_not_count)
 {
 	ASSERT_EQ(0, event_ioctl(self->fd[1], PERF_EVENT_IOC_DISABLE, 0));

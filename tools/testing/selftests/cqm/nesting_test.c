@@ -81,6 +81,28 @@ TEST_F(cgroup, R13_a_parent_keeps_the_bytes_of_a_drained_child)
 	EXPECT_NEAR(sum(&outer), 2 * STREAM);
 }
 
+/*
+ * The child's RMID holds no line, so it is freed at once, with bytes that nobody
+ * has read. Several rounds, as the driver's periodic read may get there first.
+ */
+TEST_F(cgroup, R13_a_parent_keeps_the_unread_bytes_of_a_child)
+{
+	struct cgroup *child = cgroup_new(self->cgroup, "child");
+	struct events outer, inner;
+
+	cgroup_enter(child, self->w->pid);
+	WATCH(&outer, TOTAL_BYTES, self->cgroup);
+	for (int i = 0; i < 4; i++) {
+		worker_stream(self->w, STREAM);
+		WATCH(&inner, OCCUPANCY, child);
+		worker_stream(self->w, STREAM);
+		worker_settle(self->w);
+		cache_flush();
+		events_close(&inner);
+		EXPECT_NEAR(sum(&outer), self->w->bytes);
+	}
+}
+
 TEST_F(cgroup, R13_a_child_keeps_its_lines_when_the_parent_closes)
 {
 	struct cgroup *child = cgroup_new(self->cgroup, "child");
