@@ -170,7 +170,7 @@ static const char *rdt__why_not_read(int err)
 		return "The resctrl group was removed, resctrl was unmounted,\n"
 		       "or an L3 cache went offline. Measure again once it is back.";
 	case EBUSY:
-		return "resctrl has entered a mode that leaves perf no RMIDs or bandwidth counters.\n"
+		return "resctrl is now in a mode that leaves perf no RMIDs or bandwidth counters.\n"
 		       "Measure again, and the kernel log will say which.";
 	case EIO:
 		return "The hardware lost a count. Measure again. If this repeats on AMD, lower\n"
