@@ -75,7 +75,7 @@ $(B)/linux-$(1)/patched/bzImage $(B)/linux-$(1)/debug/bzImage: \
 	$(wildcard patches/linux-$(1)/0[0-4]*.patch)
 
 $(B)/linux-$(1)/%/bzImage: | $(B)/linux-$(1)/pristine/Makefile
-	$$(call $$(if $$(filter patched,$$*),step,quick),linux-$(1)-$$*,Building Linux $(1) ($$*)) scripts/build-kernel $(1) $$*
+	$$(call step,linux-$(1)-$$*,Building Linux $(1) ($$*)) scripts/build-kernel $(1) $$*
 
 $(B)/linux-$(1)/bin/perf: $(call files,tools/perf) $(wildcard patches/linux-$(1)/07*.patch) \
 		| $(B)/linux-$(1)/pristine/Makefile
@@ -104,7 +104,7 @@ test-deps: $(EMULATOR) $(GUEST) $(TEST_DEPS)
 
 kernel: | $(B)/linux-$(LINUX)/pristine/Makefile ## Build KERNEL=patched|debug|stock, with any edits made in the tree
 	$(if $(filter patched debug stock,$(KERNEL)),,$(error KERNEL must be patched, debug or stock))
-	$(call $(if $(filter patched,$(KERNEL)),step,quick),linux-$(LINUX)-$(KERNEL),Building Linux $(LINUX) ($(KERNEL))) \
+	$(call step,linux-$(LINUX)-$(KERNEL),Building Linux $(LINUX) ($(KERNEL))) \
 		scripts/build-kernel $(LINUX) $(KERNEL)
 
 perf: | $(B)/linux-$(LINUX)/pristine/Makefile ## Build the patched perf, with any edits made in the tree
