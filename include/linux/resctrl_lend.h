@@ -45,6 +45,9 @@ void resctrl_lend_reset(struct resctrl_lend_domain *domain, u32 rmid, u32 evt);
 /* The occupancy, in bytes, below which an RMID may be used again. */
 unsigned int resctrl_lend_threshold(void);
 
+/* Load this CPU's CLOSID and RMID, unless it has them. Interrupts are off. */
+void resctrl_lend_load(u32 closid, u32 rmid);
+
 /* Choose the running task's CLOSID and RMID again. Interrupts are off. */
 void resctrl_lend_reload(void);
 

@@ -70,15 +70,14 @@ use_placeholder_author()
 }
 
 # checkpatch TREE ARG...: the sign-off is the sender's to add, and the
-# MAINTAINERS entry comes in one patch for all of the new files. The driver
-# also serves 6.12, which has no kzalloc_obj() and no way round <asm/resctrl.h>.
+# MAINTAINERS entry comes in one patch for all of the new files.
 # New members of struct pmu line up their arguments as the old ones do.
 checkpatch()
 {
 	local output
 
 	output=$(cd "$1" && scripts/checkpatch.pl --strict --terse --no-summary --show-types \
-		 --no-signoff --ignore FILE_PATH_CHANGES,ALLOC_WITH_SIZEOF,ARCH_INCLUDE_LINUX \
+		 --no-signoff --ignore FILE_PATH_CHANGES \
 		 "${@:2}" 2>&1) && return
 	! grep -v 'perf.*space before function pointer arguments' <<<"$output"
 }

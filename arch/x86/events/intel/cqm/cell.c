@@ -25,8 +25,8 @@ int cqm_table_init(struct cqm_table *t)
 	t->cap = t->nr_rmids;
 	t->hash_bits = order_base_2(t->nr_rmids) + 1;
 
-	t->buckets = kcalloc(BIT(t->hash_bits), sizeof(*t->buckets), GFP_KERNEL);
-	t->cells = kvcalloc(t->nr_rmids, sizeof(*t->cells), GFP_KERNEL);
+	t->buckets = kzalloc_objs(*t->buckets, BIT(t->hash_bits));
+	t->cells = kvzalloc_objs(*t->cells, t->nr_rmids);
 	t->free = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	t->busy = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	if (!t->buckets || !t->cells || !t->free || !t->busy) {
@@ -56,7 +56,7 @@ int cqm_share_add(struct cqm_table *t, struct cqm_owner *owner)
 	struct cqm_share *share;
 	int err;
 
-	share = kzalloc(struct_size(share, cells, BITS_TO_LONGS(t->nr_rmids)), GFP_KERNEL);
+	share = kzalloc_flex(*share, cells, BITS_TO_LONGS(t->nr_rmids));
 	if (!share)
 		return -ENOMEM;
 

@@ -59,7 +59,7 @@ static int keep(struct cgroup_subsys_state *css)
 	if (err)
 		return err;
 
-	keeper = kzalloc(struct_size(keeper, start, nr), GFP_KERNEL);
+	keeper = kzalloc_flex(*keeper, start, nr);
 	if (!keeper)
 		return -ENOMEM;
 

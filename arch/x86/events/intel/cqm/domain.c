@@ -57,7 +57,7 @@ static struct cqm_l3 *l3_get(int id)
 			break;
 	}
 
-	l3 = kzalloc(sizeof(*l3), GFP_KERNEL);
+	l3 = kzalloc_obj(*l3);
 	if (!l3 || !zalloc_cpumask_var(&l3->cpus, GFP_KERNEL)) {
 		kfree(l3);
 		return NULL;
@@ -73,7 +73,7 @@ static struct cqm_l3 *l3_get(int id)
 /* Make an offline domain that nobody can find yet. */
 struct cqm_domain *cqm_domain_alloc(int id, int l3_id)
 {
-	struct cqm_domain *d = kzalloc(sizeof(*d), GFP_KERNEL);
+	struct cqm_domain *d = kzalloc_obj(*d);
 
 	lockdep_assert_held(&cqm_mutex);
 
@@ -143,18 +143,22 @@ static bool walk_batch(struct walk *w)
 
 	while (w->d) {
 		struct cqm_domain *d = w->d, *home;
+		bool here, done = true;
+		unsigned long flags;
 
-		guard(raw_spinlock_irqsave)(&d->table.lock);
-
+		raw_spin_lock_irqsave(&d->table.lock, flags);
 		home = __this_cpu_read(cqm_home);
-		if (d->resctrl && home && home->l3 == w->l3) {
-			if (!cqm_scan_step(&d->table, w->scan, &budget))
-				break;
-		} else {
-			if (d->resctrl && cqm_scan_cost(&d->table, w->scan))
-				return false;
+		here = d->resctrl && home && home->l3 == w->l3;
+		if (here)
+			done = cqm_scan_step(&d->table, w->scan, &budget);
+		else if (d->resctrl && cqm_scan_cost(&d->table, w->scan))
+			done = false;
+		else
 			cqm_scan_end(&d->table, w->scan);
-		}
+		raw_spin_unlock_irqrestore(&d->table.lock, flags);
+
+		if (!done)
+			return here;
 
 		w->d = next_domain(w->l3, &d->l3_node);
 	}

@@ -29,7 +29,7 @@ static struct group *groups;
 
 int __init cqm_groups_init(void)
 {
-	groups = kcalloc(cqm_caps.nr_rmids, sizeof(*groups), GFP_KERNEL);
+	groups = kzalloc_objs(*groups, cqm_caps.nr_rmids);
 	if (!groups)
 		return -ENOMEM;
 

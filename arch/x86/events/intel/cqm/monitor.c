@@ -112,7 +112,7 @@ static void monitor_free(struct cqm_monitor *m)
 
 static struct cqm_monitor *monitor_alloc(const struct cqm_target *target)
 {
-	struct cqm_monitor *m = kzalloc(sizeof(*m), GFP_KERNEL);
+	struct cqm_monitor *m = kzalloc_obj(*m);
 	struct cqm_domain *d;
 	u32 id;
 	int err;

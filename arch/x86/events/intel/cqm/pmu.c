@@ -100,16 +100,20 @@ static int cqm_event_init(struct perf_event *event)
 /* Two events on a task cover the same threads if this agrees and it has not forked. */
 static u64 task_coverage(struct perf_event *event)
 {
-	const struct perf_event_attr *attr = &event->attr, *leader = &event->group_leader->attr;
-	bool on_exec = attr->enable_on_exec || leader->enable_on_exec;
-	u64 coverage = READ_ONCE(event->hw.target->self_exec_id);
+	struct perf_event *leader = event->group_leader;
+	struct perf_event *gate = event->attr.enable_on_exec ? event : leader;
+	u64 coverage = READ_ONCE(event->hw.target->self_exec_id) << 1;
 
-	/* These can be on in some children alone, so share only what one tool opened alike. */
-	coverage <<= 32;
-	if (on_exec)
-		coverage |= task_tgid_nr(current) << 4 | (attr->disabled || leader->disabled) << 3;
+	/*
+	 * An exec may enable this in some children alone, so it can only share
+	 * with its own group. That takes no more RMIDs: the events that one
+	 * exec enables are all in one cell.
+	 */
+	if (event->attr.inherit && gate->attr.enable_on_exec)
+		coverage = gate->id << 1 | 1;
 
-	return coverage | attr->remove_on_exec << 2 | leader->inherit_thread << 1 | attr->inherit;
+	return coverage << 3 | event->attr.remove_on_exec << 2 |
+	       leader->attr.inherit_thread << 1 | event->attr.inherit;
 }
 
 static int plain_target(struct perf_event *event, struct cqm_target *target)
@@ -232,7 +236,7 @@ static int cqm_event_attach(struct perf_event *event, int fd)
 	if (fd != -1 && !file)
 		return -EBADF;
 
-	ce = kzalloc(sizeof(*ce), GFP_KERNEL);
+	ce = kzalloc_obj(*ce);
 	if (!ce)
 		return -ENOMEM;
 

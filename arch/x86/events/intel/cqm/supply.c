@@ -218,10 +218,15 @@ unsigned int cqm_supply_available(struct cqm_domain *d)
 {
 	unsigned int more = min(resctrl_nr_free_rmids(), headroom());
 	struct cqm_table *t = &d->table;
+	unsigned int free, taken;
+	unsigned long flags;
 
-	guard(raw_spinlock_irqsave)(&t->lock);
+	raw_spin_lock_irqsave(&t->lock, flags);
+	free = t->nr_free;
+	taken = t->nr_bases + t->nr_busy;
+	raw_spin_unlock_irqrestore(&t->lock, flags);
 
-	return min(t->nr_free + more, cap - min(cap, t->nr_bases + t->nr_busy));
+	return min(free + more, cap - min(cap, taken));
 }
 
 unsigned int cqm_supply_cap(void)

@@ -18,8 +18,6 @@
 #include <linux/intel_cqm.h>
 #include <linux/smp.h>
 
-#include <asm/resctrl.h>
-
 #include "event.h"
 
 /* intel_cqm_stamp grows by more than any RMID whenever a cached one may have become wrong. */
@@ -160,7 +158,7 @@ void intel_cqm_sched_in(struct task_struct *task, u32 closid, u32 base)
 		}
 	}
 
-	resctrl_load_pqr(closid, rmid);
+	resctrl_lend_load(closid, rmid);
 }
 
 static void set_bypass(struct cpu_state *cpu)
@@ -177,7 +175,7 @@ static void set_bypass(struct cpu_state *cpu)
  */
 void __intel_cqm_sched_out(struct task_struct *next)
 {
-	struct perf_event_context *ctx = rcu_dereference_sched(next->perf_event_ctxp);
+	struct perf_event_context *ctx = READ_ONCE(next->perf_event_ctxp);
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
 
 	cpu->task.nr = 0;

@@ -75,7 +75,7 @@ static struct cqm_team *team_get(struct cqm_monitor *m, struct perf_event *event
 		}
 	}
 
-	team = kzalloc(sizeof(*team), GFP_KERNEL);
+	team = kzalloc_obj(*team);
 	if (!team)
 		return NULL;
 

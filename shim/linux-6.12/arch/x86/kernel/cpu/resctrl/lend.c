@@ -62,6 +62,11 @@ unsigned int resctrl_lend_threshold(void)
 	return READ_ONCE(resctrl_rmid_realloc_threshold);
 }
 
+void resctrl_lend_load(u32 closid, u32 rmid)
+{
+	resctrl_load_pqr(closid, rmid);
+}
+
 void resctrl_lend_reload(void)
 {
 	resctrl_sched_in(current);

@@ -33,6 +33,11 @@ int resctrl_lend_caps(struct resctrl_lend_caps *caps)
 	return 0;
 }
 
+void resctrl_lend_load(u32 closid, u32 rmid)
+{
+	resctrl_load_pqr(closid, rmid);
+}
+
 void resctrl_lend_reload(void)
 {
 	resctrl_arch_sched_in(current);
