@@ -144,6 +144,8 @@ void test_churn(long seconds)
 	long kills = 0;
 	__s64 end;
 
+	if (topo()->nr_cpus < 2)
+		die("churn needs two CPUs");
 	world = shared_alloc(sizeof(*world));
 	control = shared_alloc(sizeof(*control));
 	world->top = cgroup_new(root, "churn");

@@ -185,6 +185,8 @@ void test_failslab(long unused)
 		allow(file_write("N", FAULTS, injectors[i], "ignore-gfp-wait"), injectors[i]);
 	}
 	allow(file_write("0", FAULTS, "fail_page_alloc", "min-order"), "fail_page_alloc");
+	/* The first call reads sysfs, which must not be what fails. */
+	pmu_type();
 	fail_nth = open_or_die("/proc/thread-self/fail-nth", O_RDWR);
 
 	worker = worker_start(near_cpu(0));

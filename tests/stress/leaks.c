@@ -73,12 +73,11 @@ static void check_cgroups(void)
 		die("a removed cgroup is still referenced:\n%s", text);
 }
 
-static void check_memory(__s64 start)
+void test_kmemleak(long unused)
 {
 	char text[4000];
 
-	while (now_ns() - start < MIN_AGE_SEC * NS_PER_SEC)
-		usleep(100000);
+	sleep(MIN_AGE_SEC);
 	/* An object is reported once two scans have found it unchanged. */
 	for (int i = 0; i < 2; i++)
 		allow(file_write("scan", KMEMLEAK), KMEMLEAK);
@@ -88,10 +87,7 @@ static void check_memory(__s64 start)
 
 void test_leaks(long unused)
 {
-	__s64 start = now_ns();
-
 	check_pmu();
 	check_rmids();
 	check_cgroups();
-	check_memory(start);
 }

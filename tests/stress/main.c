@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "channel.h"
+#include "lib/processor.h"
 #include "stress.h"
 
 static const char usage[] =
@@ -21,7 +22,8 @@ static const char usage[] =
 	"  fuzz=CALLS     open events with random arguments, write random text\n"
 	"  reuse=RUNS     run perf stat on a cache-filling command, back to back\n"
 	"  failslab       fail each allocation once (needs the debug kernel)\n"
-	"  leaks          check that all was given back (needs the debug kernel)\n";
+	"  leaks          check that every monitor, RMID and cgroup was given back\n"
+	"  kmemleak       scan for lost memory (needs the debug kernel)\n";
 
 static const struct test {
 	const char *name;
@@ -32,7 +34,8 @@ static const struct test {
 	{ "fuzz=", test_fuzz, "random arguments give an errno or a working event" },
 	{ "reuse=", test_reuse, "back-to-back runs get a clean RMID each" },
 	{ "failslab", test_failslab, "a failed allocation unwinds" },
-	{ "leaks", test_leaks, "no memory, cgroup or RMID has leaked" },
+	{ "leaks", test_leaks, "no monitor, RMID or cgroup has leaked" },
+	{ "kmemleak", test_kmemleak, "no memory has leaked" },
 };
 
 void note(const char *fmt, ...)
@@ -134,6 +137,9 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 	printf("TAP version 13\n1..%d\n# seed %ld\n", argc - first, seed);
 	srandom(seed);
+	/* The debug kernel boots far sooner with maxcpus=1. */
+	for (int cpu = 1; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
+		allow(cpu_set_online(cpu, true), "bring a CPU online");
 	/* Before a CPU goes offline */
 	topo();
 	for (int i = first; i < argc; i++) {

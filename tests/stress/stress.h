@@ -49,5 +49,6 @@ void test_fuzz(long calls);
 void test_reuse(long runs);
 void test_failslab(long unused);
 void test_leaks(long unused);
+void test_kmemleak(long unused);
 
 #endif
