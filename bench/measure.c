@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <x86intrin.h>
 
 #include "bench.h"
@@ -13,7 +14,6 @@
 
 /* A batch is short, so that most hold no timer tick and the median holds none. */
 #define BATCHES		101
-#define WARM_UP		5
 
 enum { TIME, PQR_WRITES, OTHER_MSRS, NR_COSTS };
 
@@ -114,14 +114,13 @@ static __s64 fewest_ipis(void (*fn)(void *arg), void *arg)
 
 void measure(const char *name, void (*fn)(void *arg), void *arg, int operations)
 {
-	__s64 samples[NR_COSTS][BATCHES], before[NR_COSTS], after[NR_COSTS];
+	__s64 samples[NR_COSTS][BATCHES], before[NR_COSTS], after[NR_COSTS], ipis;
 	int repeats = operations < 32 ? 32 / operations : 1;
 
-	operations *= repeats;
-	for (int i = 0; i < WARM_UP; i++)
-		fn(arg);
-	section_begin();
 	for (int batch = 0; batch < BATCHES; batch++) {
+		/* A thread that waits behind us would lengthen the scheduler's path. */
+		usleep(1000);
+		fn(arg);
 		read_counters(before);
 		before[TIME] = clock_now();
 		for (int i = 0; i < repeats; i++)
@@ -131,14 +130,18 @@ void measure(const char *name, void (*fn)(void *arg), void *arg, int operations)
 		for (int cost = 0; cost < NR_COSTS; cost++)
 			samples[cost][batch] = after[cost] - before[cost];
 	}
+
+	section_begin();
+	ipis = fewest_ipis(fn, arg);
 	section_end(BATCHES * operations, "%s", name);
 
+	operations *= repeats;
 	figure(median(samples[TIME]) / operations, time_unit, "%s", name);
 	if (before[PQR_WRITES] < 0)
 		return;
 	figure(median(samples[PQR_WRITES]) / operations, "MSRs", "%s.pqr_writes", name);
 	figure(median(samples[OTHER_MSRS]) / operations, "MSRs", "%s.other_msrs", name);
-	figure(fewest_ipis(fn, arg), "IPIs", "%s.ipis", name);
+	figure(ipis, "IPIs", "%s.ipis", name);
 }
 
 __s64 must(__s64 result, const char *what)

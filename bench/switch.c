@@ -78,8 +78,6 @@ static void ring_measure(struct ring *ring, const char *place, const char *state
 	char name[64];
 
 	snprintf(name, sizeof(name), "switch.%s.%s", place, state);
-	/* A worker that waits behind the ring would lengthen the scheduler's path. */
-	usleep(100000);
 	measure(name, lap, ring, ring->nr);
 }
 
