@@ -71,13 +71,8 @@ use_placeholder_author()
 
 # checkpatch TREE ARG...: the sign-off is the sender's to add, and the
 # MAINTAINERS entry comes in one patch for all of the new files.
-# New members of struct pmu line up their arguments as the old ones do.
 checkpatch()
 {
-	local output
-
-	output=$(cd "$1" && scripts/checkpatch.pl --strict --terse --no-summary --show-types \
-		 --no-signoff --ignore FILE_PATH_CHANGES \
-		 "${@:2}" 2>&1) && return
-	! grep -v 'perf.*space before function pointer arguments' <<<"$output"
+	(cd "$1" && scripts/checkpatch.pl --strict --terse --no-summary --show-types \
+		 --no-signoff --ignore FILE_PATH_CHANGES "${@:2}")
 }
