@@ -154,6 +154,31 @@ TEST_F(cgroup, the_reporter_is_closed_or_disabled)
 	EXPECT_NEAR(event_value(first), 2 * STREAM);
 }
 
+/* The new set's second fd takes the seat that the old set has left vacant. */
+TEST_F(cgroup, R6_a_set_is_opened_while_another_closes)
+{
+	int old[2], new[2];
+
+	for (int i = 0; i < 2; i++)
+		old[i] = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(i));
+	worker_stream(self->w, STREAM);
+	close(old[1]);
+
+	for (int i = 0; i < 2; i++)
+		new[i] = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(i));
+	worker_stream(self->w, STREAM);
+	ASSERT_EQ(0, event_ioctl(old[0], PERF_EVENT_IOC_DISABLE, 0));
+	close(old[0]);
+
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(new[0]), 2 * STREAM);
+	EXPECT_EQ(0, event_value(new[1]));
+
+	close(new[0]);
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(new[1]), STREAM);
+}
+
 TEST_F(cgroup, R5_new_processes_and_cgroups)
 {
 	struct events all;

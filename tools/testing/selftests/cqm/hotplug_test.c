@@ -110,6 +110,21 @@ TEST_F(hotplug, R15_another_fd_reports_the_later_bytes)
 	EXPECT_NEAR(event_value(heir), 2 * STREAM);
 }
 
+/* A tool that sees a CPU return opens a new set of fds before it closes the old one. */
+TEST_F(hotplug, R15_fds_are_replaced)
+{
+	struct events fresh;
+
+	ASSERT_EQ(0, cpu_set_online(far_cpu(1), false));
+	ASSERT_EQ(0, cpu_set_online(far_cpu(1), true));
+	worker_stream(self->w, STREAM);
+
+	ASSERT_EQ(0, events_open(&fresh, TOTAL_BYTES, self->cgroup->fd));
+	events_close(&self->contained);
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(events_value(&fresh, self->l3), STREAM);
+}
+
 TEST_F(hotplug, R15_l3_goes_and_comes_back)
 {
 	struct events fresh;

@@ -287,9 +287,19 @@ void cqm_event_reset(struct cqm_event *ce)
 	local64_set(&ce->event->count, 0);
 }
 
+static void event_turn_on(struct cqm_event *ce)
+{
+	struct cqm_team *team = ce->team;
+
+	if (!team->nr_on++ && team->evt != CQM_OCCUPANCY) {
+		team->reporter = ce;
+		team_start(ce->monitor, team);
+	}
+}
+
 static void event_set_state(struct cqm_event *ce, bool enabled, bool leader_enabled)
 {
-	bool was_on = cqm_event_is_on(ce), bandwidth = ce->team->evt != CQM_OCCUPANCY;
+	bool was_on = cqm_event_is_on(ce);
 	struct cqm_team *team = ce->team;
 
 	ce->enabled = enabled;
@@ -297,14 +307,10 @@ static void event_set_state(struct cqm_event *ce, bool enabled, bool leader_enab
 	if (cqm_event_is_on(ce) == was_on)
 		return;
 
-	if (!was_on) {
-		if (!team->nr_on++ && bandwidth) {
-			team->reporter = ce;
-			team_start(ce->monitor, team);
-		}
-	} else if (!--team->nr_on && bandwidth) {
+	if (!was_on)
+		event_turn_on(ce);
+	else if (!--team->nr_on && team->evt != CQM_OCCUPANCY)
 		team_refresh(ce->monitor, team);
-	}
 }
 
 /* @flags are those of pmu::sync(), with PERF_SYNC_ENABLE or PERF_SYNC_DISABLE. */
@@ -360,6 +366,27 @@ void cqm_event_quit(struct cqm_event *ce)
 	/* The others are disabled, and will not ask for the bytes up to now. */
 	if (was_on && !team->nr_on && team->nr_live && team->evt != CQM_OCCUPANCY)
 		team_refresh(ce->monitor, team);
+}
+
+/* Give the bytes of @ce's team up to now to its reporter, also to a disabled one. */
+void cqm_event_settle(struct cqm_event *ce)
+{
+	lockdep_assert_held(&ce->monitor->mutex);
+
+	if (ce->team->nr_on && ce->team->evt != CQM_OCCUPANCY)
+		team_refresh(ce->monitor, ce->team);
+}
+
+/* Make @ce the newest member of @team. The team that it leaves is about to be freed. */
+void cqm_event_move(struct cqm_event *ce, struct cqm_team *team)
+{
+	lockdep_assert_held(&ce->monitor->mutex);
+
+	ce->team = team;
+	list_move_tail(&ce->node, &team->members);
+	team->nr_live += !ce->ended;
+	if (cqm_event_is_on(ce))
+		event_turn_on(ce);
 }
 
 static void visit_cpu_events(unsigned int cpu, void (*fn)(struct cqm_event *ce))

@@ -68,7 +68,8 @@ struct cqm_team {
  * @leader_enabled: so is its group's leader
  * @ended:	its CPU has gone offline
  *
- * The fields from @count on are guarded by the monitor's mutex.
+ * The fields from @count on are guarded by the monitor's mutex. @team changes
+ * under both that and cqm_mutex.
  */
 struct cqm_event {
 	struct cqm_monitor	*monitor;
@@ -107,10 +108,13 @@ void cqm_event_reset(struct cqm_event *ce);
 void cqm_event_set_state(struct cqm_event *ce, unsigned int flags);
 void cqm_event_tag_cpu(struct cqm_event *ce);
 void cqm_event_quit(struct cqm_event *ce);
+void cqm_event_settle(struct cqm_event *ce);
+void cqm_event_move(struct cqm_event *ce, struct cqm_team *team);
 void cqm_events_cpu_offline(unsigned int cpu);
 void cqm_events_cpu_online(unsigned int cpu);
 
 /* sample.c */
 void cqm_event_set_sampled(struct cqm_event *ce);
+void cqm_event_clear_sampled(struct cqm_event *ce);
 
 #endif /* _CQM_EVENT_H */

@@ -133,7 +133,54 @@ int cqm_team_join(struct cqm_event *ce, const struct cqm_target *target)
 	return 0;
 }
 
-/* Bytes that @ce has not reported yet go to the next reporter. */
+/* Could @other take all who stay in @leaver's team? */
+static bool has_room(struct cqm_team *other, struct cqm_event *leaver)
+{
+	struct cqm_event *ce;
+
+	list_for_each_entry(ce, &leaver->team->members, node) {
+		if (ce != leaver && !ce->ended && seat_taken(other, ce->event))
+			return false;
+	}
+
+	return true;
+}
+
+/*
+ * A new set of fds fills the vacant seats of an old one, and starts a team for
+ * the rest. When the old fds close, the two teams are one set and would report
+ * its value twice. Find the other half, if @leaver was all that kept them apart.
+ */
+static struct cqm_team *team_heir(struct cqm_event *leaver)
+{
+	struct cqm_team *other, *team = leaver->team;
+
+	if (leaver->ended || team->nr_live == 1 || team->error)
+		return NULL;
+
+	list_for_each_entry(other, &leaver->monitor->teams, node) {
+		if (other != team && other->nr_live && !other->error &&
+		    other->opener == team->opener && other->l3 == team->l3 &&
+		    other->evt == team->evt && other->l3_mask == team->l3_mask &&
+		    has_room(other, leaver))
+			return other;
+	}
+
+	return NULL;
+}
+
+static void team_dissolve(struct cqm_team *team, struct cqm_team *heir)
+{
+	struct cqm_event *ce, *next;
+
+	list_for_each_entry_safe(ce, next, &team->members, node) {
+		cqm_event_move(ce, heir);
+		hash_del(&ce->seat);
+		hash_add(seats, &ce->seat, seat_hash(heir, ce->event));
+	}
+}
+
+/* Bytes that @ce has not reported yet go to the next reporter of its own set. */
 void cqm_team_leave(struct cqm_event *ce)
 {
 	struct cqm_monitor *m = ce->monitor;
@@ -145,9 +192,17 @@ void cqm_team_leave(struct cqm_event *ce)
 		cqm_tag_cpu(&ce->tag, ce->event->cpu, false);
 
 	scoped_guard(mutex, &m->mutex) {
+		struct cqm_team *heir = team_heir(ce);
+
+		if (heir)
+			cqm_event_settle(ce);
+
 		list_del_init(&ce->node);
 		hash_del(&ce->seat);
 		cqm_event_quit(ce);
+
+		if (heir)
+			team_dissolve(team, heir);
 
 		if (list_empty(&team->members)) {
 			list_del(&team->node);
