@@ -55,6 +55,9 @@ void resctrl_lend_reload(void);
 void resctrl_lend_lock(void);
 void resctrl_lend_unlock(void);
 
+/* The same, but fail rather than wait for CPU hotplug. */
+bool resctrl_lend_trylock(void);
+
 /* Run resctrl's context switch hook whether or not it is mounted, or stop. */
 void resctrl_lend_hook(bool on);
 
@@ -74,7 +77,10 @@ unsigned int resctrl_nr_free_rmids(void);
 /* Take the @max lowest of those, or all of them, and fill in the bitmap @rmids. */
 void resctrl_lend_rmids(unsigned long *rmids, unsigned int max);
 
-/* Give back one that is below the threshold, to be allocated @next or last. */
-void resctrl_return_rmid(u32 rmid, bool next);
+/*
+ * Give back one that is below the threshold, to be allocated @next or last.
+ * Returns false if it is past the RMIDs that resctrl now uses.
+ */
+bool resctrl_return_rmid(u32 rmid, bool next);
 
 #endif /* _LINUX_RESCTRL_LEND_H */

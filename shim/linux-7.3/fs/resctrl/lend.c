@@ -64,6 +64,16 @@ void resctrl_lend_lock(void)
 	mutex_lock(&rdtgroup_mutex);
 }
 
+bool resctrl_lend_trylock(void)
+{
+	if (!cpus_read_trylock())
+		return false;
+
+	mutex_lock(&rdtgroup_mutex);
+
+	return true;
+}
+
 void resctrl_lend_unlock(void)
 {
 	mutex_unlock(&rdtgroup_mutex);

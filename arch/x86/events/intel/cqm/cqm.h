@@ -23,6 +23,7 @@
  *
  * Reads and destroy() run under a context's mutex, so they take neither of the
  * first two. Only attach() and the worker borrow RMIDs and flip static keys.
+ * The hotplug lock also comes before pmus_srcu, so attach() only tries it.
  */
 #ifndef _CQM_H
 #define _CQM_H

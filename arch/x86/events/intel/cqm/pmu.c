@@ -193,6 +193,25 @@ static int attach_locked(struct cqm_event *ce, struct file *file)
 	return err;
 }
 
+/*
+ * perf_event_open() may hold pmus_srcu, and a CPU that goes offline may wait for
+ * that to unregister an uncore PMU. So wait for hotplug outside the system call.
+ */
+static int attach_unless_hotplug(struct cqm_event *ce, struct file *file)
+{
+	int err;
+
+	if (!resctrl_lend_trylock()) {
+		schedule_timeout_uninterruptible(1);
+		return restart_syscall();
+	}
+
+	err = attach_locked(ce, file);
+	resctrl_lend_unlock();
+
+	return err;
+}
+
 static void cqm_event_destroy(struct perf_event *event)
 {
 	struct cqm_event *ce = cqm_event(event);
@@ -216,6 +235,8 @@ static int cqm_event_sync(struct perf_event *event, unsigned int flags)
 	if (flags & PERF_SYNC_RESET) {
 		cqm_event_reset(ce);
 	} else if (flags & PERF_SYNC_CLOSE) {
+		/* A monitor that has been dropped must not be read. */
+		cqm_event_clear_sampled(ce);
 		cqm_monitor_closing(ce->monitor);
 	} else if (flags & PERF_SYNC_SAMPLED) {
 		cqm_event_set_sampled(ce);
@@ -245,9 +266,7 @@ static int cqm_event_attach(struct perf_event *event, int fd)
 	ce->leader_enabled = event->group_leader == event;
 	INIT_LIST_HEAD(&ce->sampled);
 
-	resctrl_lend_lock();
-	err = attach_locked(ce, file);
-	resctrl_lend_unlock();
+	err = attach_unless_hotplug(ce, file);
 	if (err) {
 		kfree(ce);
 		return err;

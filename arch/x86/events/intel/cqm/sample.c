@@ -38,3 +38,10 @@ void cqm_event_set_sampled(struct cqm_event *ce)
 		mod_delayed_work(system_dfl_wq, &sampled_work, 0);
 	}
 }
+
+void cqm_event_clear_sampled(struct cqm_event *ce)
+{
+	guard(mutex)(&cqm_mutex);
+
+	list_del_init(&ce->sampled);
+}

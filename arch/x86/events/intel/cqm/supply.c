@@ -90,6 +90,7 @@ void cqm_supply_borrow(void)
 		cqm_scan_all(CQM_SCAN_REAP, 0, CQM_ALL_EVENTS);
 }
 
+/* Returns true if resctrl can now allocate @rmid. */
 static bool return_rmid(u32 rmid, bool next)
 {
 	struct cqm_domain *d, *undo;
@@ -111,8 +112,7 @@ static bool return_rmid(u32 rmid, bool next)
 	if (free) {
 		__clear_bit(rmid, borrowed);
 		nr_borrowed--;
-		resctrl_return_rmid(rmid, next);
-		return true;
+		return resctrl_return_rmid(rmid, next);
 	}
 
 	cqm_for_each_domain(undo) {
