@@ -179,6 +179,31 @@ TEST_F(cgroup, R6_a_set_is_opened_while_another_closes)
 	EXPECT_NEAR(event_value(new[1]), STREAM);
 }
 
+TEST_F(cgroup, a_disabled_reporter_keeps_its_unread_bytes)
+{
+	int first = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(0));
+	int second = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(1));
+
+	worker_stream(self->w, STREAM);
+	ASSERT_EQ(0, event_ioctl(first, PERF_EVENT_IOC_DISABLE, 0));
+	worker_stream(self->w, 2 * STREAM);
+	EXPECT_NEAR(event_value(first), STREAM);
+	EXPECT_NEAR(event_value(second), 2 * STREAM);
+}
+
+TEST_F(cgroup, an_idle_second_set_takes_no_bytes_away)
+{
+	int first = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(0));
+	int second = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(1));
+	int idle = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(0));
+
+	ASSERT_EQ(0, event_ioctl(idle, PERF_EVENT_IOC_DISABLE, 0));
+	worker_stream(self->w, STREAM);
+	close(first);
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(second), 2 * STREAM);
+}
+
 TEST_F(cgroup, R5_new_processes_and_cgroups)
 {
 	struct events all;

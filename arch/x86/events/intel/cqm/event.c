@@ -307,9 +307,13 @@ static void event_set_state(struct cqm_event *ce, bool enabled, bool leader_enab
 	if (cqm_event_is_on(ce) == was_on)
 		return;
 
-	if (!was_on)
+	if (!was_on) {
 		event_turn_on(ce);
-	else if (!--team->nr_on && team->evt != CQM_OCCUPANCY)
+		return;
+	}
+
+	team->nr_on--;
+	if (team->evt != CQM_OCCUPANCY && (!team->nr_on || team->reporter == ce))
 		team_refresh(ce->monitor, team);
 }
 

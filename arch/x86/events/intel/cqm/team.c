@@ -70,7 +70,8 @@ static struct cqm_team *team_get(struct cqm_monitor *m, struct perf_event *event
 
 	if (!alone) {
 		list_for_each_entry(team, &m->teams, node) {
-			if (team->nr_live && team_fits(team, event) && !seat_taken(team, event))
+			if (team->nr_live && !team->error &&
+			    team_fits(team, event) && !seat_taken(team, event))
 				return team;
 		}
 	}
@@ -155,7 +156,7 @@ static struct cqm_team *team_heir(struct cqm_event *leaver)
 {
 	struct cqm_team *other, *team = leaver->team;
 
-	if (leaver->ended || team->nr_live == 1 || team->error)
+	if (team->nr_live == !leaver->ended || team->error)
 		return NULL;
 
 	list_for_each_entry(other, &leaver->monitor->teams, node) {
@@ -193,14 +194,18 @@ void cqm_team_leave(struct cqm_event *ce)
 
 	scoped_guard(mutex, &m->mutex) {
 		struct cqm_team *heir = team_heir(ce);
+		/* Those who count on while the heir does not are of @ce's own set. */
+		bool own = heir && !heir->nr_on && team->nr_on > cqm_event_is_on(ce);
 
-		if (heir)
+		if (heir && !own)
 			cqm_event_settle(ce);
 
 		list_del_init(&ce->node);
 		hash_del(&ce->seat);
 		cqm_event_quit(ce);
 
+		if (own)
+			cqm_event_settle(ce);
 		if (heir)
 			team_dissolve(team, heir);
 
