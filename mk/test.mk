@@ -6,8 +6,8 @@ LINTERS := $(addprefix lint-,shell python style kernel manual)
 
 .PHONY: test coverage report lint lint-packages $(LINTERS) check-configs $(UNUSUAL)
 
-test: | $(PACKAGES) ## Run the tests [ONLY='GLOB...'] [LINUX=VERSION] [KERNEL=debug]
-	@set -f; scripts/run-tests $(LINUX_OPTION) --kernel $(KERNEL) -- $$ONLY
+test: | $(PACKAGES) ## Run the tests [ONLY='GLOB...'] [EXCEPT='GLOB...'] [LINUX=VERSION] [KERNEL=debug]
+	@set -f; scripts/run-tests --except $$EXCEPT $(LINUX_OPTION) --kernel $(KERNEL) -- $$ONLY
 
 coverage: | $(PACKAGES) ## Measure the driver's line coverage, and fail under 90% [ONLY='GLOB...']
 	@rm -rf $(B)/coverage

@@ -43,4 +43,15 @@ def case(what, output, skips, status, verdict):
     return test
 
 
-tap.main([case(*row) for row in CASES])
+def excepted():
+    """--except leaves lines out, and refuses a name that matches none"""
+    with TemporaryDirectory() as tmp:
+        Path(tmp, "a.plan").write_text("one | host | - | true\none-debug | host | - | true\n")
+        listed, typo = (
+            subprocess.run(["scripts/run-tests", "--list", "--plans", tmp, "--except", glob],
+                           text=True, capture_output=True) for glob in ("*-debug", "*-debgu"))
+    tap.equal("lines", listed.stdout, "one\n")
+    tap.check(typo.returncode and "no test matches" in typo.stderr, f"it said {typo.stderr!r}")
+
+
+tap.main([*(case(*row) for row in CASES), excepted])
