@@ -13,18 +13,18 @@ from tests.perf.common import (FLOOD, LOCAL, OCCUPANCY, RESCTRL_EVENTS, TOTAL,
 
 PQOS = "/usr/sbin/pqos"
 # The guest has no core PMU to count instructions and misses with.
-OPTIONS = "-I --disable-mon-ipc --disable-mon-llc_miss -u csv -i 1".split()
+OPTIONS = "--disable-mon-ipc --disable-mon-llc_miss -u csv -i 1".split()
 INTERVAL_SECONDS = 0.1
 
 
 class Monitor(Program):
-    """pqos -I with one group of cores or processes."""
+    """pqos with one group of cores or processes."""
 
-    def __init__(self, option, members):
+    def __init__(self, option, members, interface="-I"):
         # Not "all": that shows total - local in place of the total, and never
         # below 0, so it does not add up over intervals.
         events = ";".join(f"{name}:[{members}]" for name in ("llc", "mbl", "mbt"))
-        super().__init__(PQOS, *OPTIONS, option, events)
+        super().__init__(PQOS, interface, *OPTIONS, option, events)
 
     def __enter__(self):
         self.wait_for("the heading", lambda: "\nTime," in self.printed())
@@ -90,8 +90,8 @@ def per_pid():
 def reset():
     """pqos -I -r cannot reset and exits with 1, but it still monitors"""
     with system.resctrl():
-        plain = Program(PQOS, *OPTIONS, "-t", 0, "-m", "all:4").finish()
-        resetting = Program(PQOS, *OPTIONS, "-t", 0, "-m", "all:4", "-r").finish()
+        plain = Program(PQOS, "-I", *OPTIONS, "-t", 0, "-m", "all:4").finish()
+        resetting = Program(PQOS, "-I", *OPTIONS, "-t", 0, "-m", "all:4", "-r").finish()
     tap.equal("exit statuses", (plain.returncode, resetting.returncode), (0, 1))
     for text in "Monitoring cannot be reset", ',"4",':
         tap.check(text in resetting.output, f"no {text} in:\n{resetting.output}")

@@ -4,26 +4,19 @@
 Through its MSR interface it checks the model with no kernel driver between.
 """
 
-from tests.clients import pqos
+from tests.clients.pqos import Monitor
 from tests.lib import system, tap
-from tests.lib.program import Program
 from tests.lib.workload import Workload
 from tests.perf.common import FILL, FLOOD, LOCAL, OCCUPANCY, TOTAL, main, variant
-
-
-class Monitor(pqos.Monitor):
-    def __init__(self, interface, cpu):
-        Program.__init__(self, pqos.PQOS, f"--iface={interface}", *pqos.NO_CORE_PMU,
-                         "-i", 1, "-u", "csv", "-m", f"all:{cpu}")
 
 
 def measure(interface):
     """pqos reads occupancy, and tells local from remote traffic"""
     with Workload(7) as local, Workload(7, node=0) as remote:
         system.run("rdt-channel", "flush")
-        with Monitor(interface, 7) as monitor:
+        with Monitor("-m", 7, f"--iface={interface}") as monitor:
             touched = local.stream(FILL)
-            monitor.wait_for_reading(',"')
+            monitor.wait_for_reading("\n")
             monitor.output = monitor.printed()
             tap.near("occupancy", monitor.results()[OCCUPANCY], touched)
 
@@ -37,7 +30,7 @@ def other_domain(interface):
     """pqos sees none of a load in another L3"""
     with Workload(2) as load:
         system.run("rdt-channel", "flush")
-        with Monitor(interface, 7) as monitor:
+        with Monitor("-m", 7, f"--iface={interface}") as monitor:
             touched = load.stream(FLOOD)
     tap.negligible("total", monitor.results()[TOTAL], touched)
     tap.negligible("occupancy", monitor.results()[OCCUPANCY], system.l3_size())
