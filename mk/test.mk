@@ -9,9 +9,9 @@ LINTERS := $(addprefix lint-,shell python style kernel manual)
 test: | $(PACKAGES) ## Run the tests [ONLY='GLOB...'] [EXCEPT='GLOB...'] [LINUX=VERSION] [KERNEL=debug]
 	@set -f; scripts/run-tests --except $$EXCEPT $(LINUX_OPTION) --kernel $(KERNEL) -- $$ONLY
 
-coverage: | $(PACKAGES) ## Measure the driver's line coverage, and fail under 90% [ONLY='GLOB...']
+coverage: | $(PACKAGES) ## Test on the debug kernel, and fail under 90% of the driver's lines
 	@rm -rf $(B)/coverage
-	@set -f; scripts/run-tests --linux $(LINUX) --coverage $(B)/coverage -- $$ONLY
+	@scripts/run-tests --linux $(LINUX) --plans tests/plans/coverage --coverage $(B)/coverage '*'
 	@scripts/coverage $(B)/linux-$(LINUX)/tree/obj-debug $(B)/coverage
 
 report: $(B)/.selftests $(B)/bin/cqm_bench $(B)/linux-$(BASE)/bin/perf ## Test this machine's own RDT, and write cqm-report.txt
