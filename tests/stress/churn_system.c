@@ -155,6 +155,14 @@ void step_hotplug(void)
 	}
 }
 
+/* stress-ng crashes if a CPU goes offline while it reads that CPU's caches in sysfs. */
+static void hide_sysfs(void)
+{
+	if (unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+	    umount2("/sys", MNT_DETACH))
+		die("hide /sys: %m");
+}
+
 /* Run stress-ng under events that all its children inherit. */
 void step_storm(void)
 {
@@ -167,6 +175,7 @@ void step_storm(void)
 	pid = fork_seeded();
 	if (!pid) {
 		close(gate[1]);
+		hide_sysfs();
 		/* stress-ng's exec stressor refuses to run as root. */
 		if (read(gate[0], &go, 1) || chdir("/tmp") || setuid(NOBODY))
 			die("prepare stress-ng: %m");
