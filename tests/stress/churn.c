@@ -124,6 +124,20 @@ static struct worker *start_witness(const struct cgroup *home)
 	return worker;
 }
 
+/* Once a minute past the @end, say who the test is waiting for. */
+static void report_laggards(__s64 end)
+{
+	static long minutes;
+
+	if (now_ns() < end + (minutes + 1) * 60 * NS_PER_SEC)
+		return;
+	minutes++;
+	for (size_t i = 0; i < ARRAY_SIZE(actors); i++)
+		if (control->steps[i] < actors[i].min_steps)
+			note("waiting for %s: %ld of %ld steps", actors[i].name, control->steps[i],
+			     actors[i].min_steps);
+}
+
 static void report(long kills)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(actors); i++)
@@ -167,6 +181,7 @@ void test_churn(long seconds)
 			kill_actor(below(NR_KILLED));
 			kills++;
 		}
+		report_laggards(end);
 		usleep(below(100000));
 	}
 

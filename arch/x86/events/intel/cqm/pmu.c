@@ -22,10 +22,12 @@
 
 #include <linux/bitfield.h>
 #include <linux/cgroup.h>
+#include <linux/cpu.h>
 #include <linux/file.h>
 #include <linux/moduleparam.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
+#include <linux/task_work.h>
 
 #include "event.h"
 
@@ -193,23 +195,29 @@ static int attach_locked(struct cqm_event *ce, struct file *file)
 	return err;
 }
 
+static void wait_for_hotplug(struct callback_head *work)
+{
+	kfree(work);
+	cpus_read_lock();
+	cpus_read_unlock();
+}
+
 /*
  * perf_event_open() may hold pmus_srcu, and a CPU that goes offline may wait for
  * that to unregister an uncore PMU. So wait for hotplug outside the system call.
  */
-static int attach_unless_hotplug(struct cqm_event *ce, struct file *file)
+static int restart_after_hotplug(void)
 {
-	int err;
+	struct callback_head *work = kzalloc_obj(*work);
 
-	if (!resctrl_lend_trylock()) {
-		schedule_timeout_uninterruptible(1);
-		return restart_syscall();
-	}
+	if (!work)
+		return -ENOMEM;
 
-	err = attach_locked(ce, file);
-	resctrl_lend_unlock();
+	init_task_work(work, wait_for_hotplug);
+	if (task_work_add(current, work, TWA_RESUME))
+		kfree(work);
 
-	return err;
+	return restart_syscall();
 }
 
 static void cqm_event_destroy(struct perf_event *event)
@@ -266,7 +274,12 @@ static int cqm_event_attach(struct perf_event *event, int fd)
 	ce->leader_enabled = event->group_leader == event;
 	INIT_LIST_HEAD(&ce->sampled);
 
-	err = attach_unless_hotplug(ce, file);
+	if (resctrl_lend_trylock()) {
+		err = attach_locked(ce, file);
+		resctrl_lend_unlock();
+	} else {
+		err = restart_after_hotplug();
+	}
 	if (err) {
 		kfree(ce);
 		return err;
