@@ -54,6 +54,15 @@ static __s64 heap_part(const char *field)
 	return atoll(strstr(text, field) + strlen(field)) * KIB;
 }
 
+/* Free cached inodes, and what waits for RCU. */
+static void drop_caches(void)
+{
+	for (int i = 0; i < 2; i++) {
+		file_write("2", "/proc/sys/vm/drop_caches");
+		sleep(1);
+	}
+}
+
 /* Bytes in live slab objects, large kmallocs, vmalloc and per-CPU memory */
 static __s64 kernel_heap(void)
 {
@@ -63,17 +72,15 @@ static __s64 kernel_heap(void)
 	glob_t caches;
 	FILE *info;
 
-	/* Free cached inodes, and what waits for RCU. */
-	for (int i = 0; i < 2; i++) {
-		file_write("2", "/proc/sys/vm/drop_caches");
-		sleep(1);
-	}
+	drop_caches();
 	/* A slab that a CPU owns would count as full. */
 	if (glob("/sys/kernel/slab/*/shrink", 0, NULL, &caches))
 		die("the kernel has no /sys/kernel/slab");
 	for (size_t i = 0; i < caches.gl_pathc; i++)
 		file_write("1", "%s", caches.gl_pathv[i]);
 	globfree(&caches);
+	/* That has cached sysfs inodes, and left some empty slabs to RCU. */
+	drop_caches();
 	file_write("1", "/proc/sys/vm/stat_refresh");
 
 	info = fopen("/proc/slabinfo", "r");
@@ -165,6 +172,8 @@ void bench_scale(void)
 
 	for (int i = 0; i < MAX_TARGETS; i++)
 		cgroups[i] = cgroup_numbered(top);
+	/* The first reading allocates for itself. */
+	kernel_heap();
 	run_sizes("monitors", IDLE_CGROUP, MAX_TARGETS);
 
 	for (int i = 0; i < with_rmids; i++) {
