@@ -151,7 +151,9 @@ static __noreturn void wrong(const struct slot *s, const struct member *m, __u64
  */
 static void read_slot(struct slot *s, int retries)
 {
-	__u64 cache = topo()->l3_size * (s->cpu < 0 ? topo()->nr_l3s : 1);
+	/* Merged tasks are one target, and the others may have any CPU. */
+	bool everywhere = s->cpu < 0 || (s->pid >= 0 && (s->attr.config & MERGE(0xffff)));
+	__u64 cache = topo()->l3_size * (everywhere ? topo()->nr_l3s : 1);
 	struct { __u64 nr, value[MAX_MEMBERS]; } data;
 	ssize_t len = read(s->member[0].fd, &data, sizeof(data));
 	__u64 traffic = (now_ns() - s->opened + NS_PER_SEC) * MAX_BYTES_PER_NS;
