@@ -109,11 +109,10 @@ def size_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
     yield "Ten times as many, instructions or bytes, beside a tenth"
     for subject, what in (("monitors", "idle cgroups"), ("cgroups", "cgroups"),
                           ("tasks", "tasks"), ("threads", "merged threads")):
-        # Memory is linear, but 25 monitors fit in xarray nodes that exist already and 250 do not.
         for step in "open", "read", "close", "memory":
             yield Row(f"{ours[f'scale.{subject}.large.count']:.0f} {what}, {step}",
                       ours[f"scale.{subject}.large.{step}"], ours[f"scale.{subject}.small.{step}"],
-                      "< 10.05" if step == "memory" else "<= 12")
+                      "<= 10" if step == "memory" else "<= 12")
     yield "Memory, bytes"
     l3s = ours["memory.l3s"]
     yield Row("per monitor and L3", (ours["memory.watch.cqm"] - ours["memory.watch.dummy"]) / l3s,
