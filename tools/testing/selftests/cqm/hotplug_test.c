@@ -91,6 +91,24 @@ TEST_F(hotplug, R15_cpu_goes_and_comes_back)
 	EXPECT_NEAR(mon_total("a"), 3 * STREAM);
 }
 
+/* Its running time must stand still like its count, or it would pass for an idle CPU's. */
+TEST_F(hotplug, R15_ended_event_cannot_be_enabled)
+{
+	struct reading before, after;
+
+	ASSERT_EQ(0, cpu_set_online(far_cpu(0), false));
+	ASSERT_EQ(0, cpu_set_online(far_cpu(0), true));
+	/* This one makes the CPU's context active. */
+	ASSERT_LE(0, open_cpu(TOTAL_BYTES, far_cpu(0)));
+
+	ASSERT_EQ(0, event_read(self->cpu, &before));
+	ASSERT_EQ(0, event_ioctl(self->cpu, PERF_EVENT_IOC_ENABLE, 0));
+	stream_on(self->w, far_cpu(0));
+	ASSERT_EQ(0, event_read(self->cpu, &after));
+	EXPECT_EQ(before.value, after.value);
+	EXPECT_EQ(before.running, after.running);
+}
+
 TEST_F(hotplug, R15_another_fd_reports_the_later_bytes)
 {
 	int fd = open_dir(TOTAL_BYTES, self->cgroup->fd, far_cpu(0));
