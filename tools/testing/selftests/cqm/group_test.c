@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Event groups: our events together, with another PMU's, and sampled. */
+#include <linux/hw_breakpoint.h>
+
 #include "lib/fixtures.h"
 
 struct group_reading {
@@ -100,6 +102,30 @@ TEST_F(target, led_by_cpu_clock)
 TEST_F(target, with_cpu_clock_as_a_member)
 {
 	switch_by_leader(_metadata, &self->target, event_attr(TOTAL_BYTES), clock_attr(), 0);
+}
+
+TEST_F(worker, leader_is_switched_by_new_attributes)
+{
+	static long watched;
+	struct perf_event_attr attr = event_attr(TOTAL_BYTES), breakpoint = {
+		.type = PERF_TYPE_BREAKPOINT,
+		.size = sizeof(breakpoint),
+		.bp_type = HW_BREAKPOINT_W,
+		.bp_addr = (uintptr_t)&watched,
+		.bp_len = HW_BREAKPOINT_LEN_1,
+		.disabled = 1,
+	};
+	int leader = event_open(&breakpoint, -1, near_cpu(0), -1, 0);
+	int fd = event_open(&attr, -1, near_cpu(0), leader, 0);
+
+	ASSERT_LE(0, leader);
+	for (int disabled = 0; disabled <= 1; disabled++) {
+		breakpoint.disabled = disabled;
+		ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_MODIFY_ATTRIBUTES,
+					 (uintptr_t)&breakpoint));
+		worker_stream(self->w, STREAM);
+		EXPECT_NEAR(event_value(fd), STREAM);
+	}
 }
 
 #define RING_PAGES	16
