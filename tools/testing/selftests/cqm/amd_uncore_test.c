@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The L3 counters of AMD's uncore PMU, which count only the threads in a mask.
- * An event that gives no mask must get them all.
+ * An event that gives no mask must get them all. Also, our events in a group
+ * with one of these.
  */
 #include <linux/const.h>
 
 #include "lib/harness.h"
+#include "lib/processor.h"
 
 #define UNCORE_DIR	"/sys/devices/amd_l3"
 #define LINE_SIZE	64
@@ -144,6 +146,34 @@ TEST_F(uncore, R15_19h_ignores_coreid_without_threadmask)
 	REQUIRE(self->has_coreid, "family 19h");
 	for (int i = 0; far_cpu(i) >= 0; i++)
 		EXPECT_NEAR(count(MISSES | COREID(1), self->w, far_cpu(i)), BYTES);
+}
+
+/* The core moves the whole group when the PMU's CPU goes, and its times go on. */
+TEST_F(uncore, R15_our_event_fails_when_its_group_has_moved)
+{
+	struct perf_event_attr attr = event_attr(TOTAL_BYTES | MERGE(1));
+	int cpu = far_cpu(0), moved = -EINVAL, fresh;
+
+	REQUIRE(pmu_present() && far_cpu(1) >= 0 && cpu_can_unplug(cpu), "CPU hotplug");
+	pin(0, near_cpu(0));
+	/* Only on the PMU's own CPU can the two form a group. */
+	for (int i = 0; moved == -EINVAL && far_cpu(i) >= 0; i++) {
+		cpu = far_cpu(i);
+		moved = event_open(&attr, -1, cpu, open_uncore(MISSES, cpu), 0);
+	}
+	ASSERT_LE(0, event_value(moved));
+	ASSERT_LE(0, open_cpu(attr.config, far_cpu(cpu == far_cpu(0))));
+
+	ASSERT_EQ(0, cpu_set_online(cpu, false));
+	ASSERT_EQ(0, cpu_set_online(cpu, true));
+	EXPECT_EQ(-ENODEV, event_value(moved));
+
+	/* A new fd does not share the failure of the set that it would have joined. */
+	fresh = open_cpu(attr.config, cpu);
+	close(moved);
+	worker_move(self->w, cpu);
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(fresh), STREAM);
 }
 
 CQM_TEST_MAIN

@@ -163,6 +163,18 @@ static void event_clear(struct cqm_event *ce)
 	ce->error = 0;
 }
 
+/*
+ * The CPU of an ended event is back, and the core has not ended the event, so
+ * its times go on. The CPU turned back before the core's turn, or the event was
+ * not yet installed, or its group has moved after an uncore event.
+ */
+static void event_check_ended(struct cqm_event *ce)
+{
+	if (unlikely(ce->ended) && cpumask_test_cpu(ce->cpu, per_cpu(cqm_home, ce->cpu)->cpus) &&
+	    (READ_ONCE(ce->event->attach_state) & PERF_ATTACH_CONTEXT))
+		ce->team->error = -ENODEV;
+}
+
 /* Finish a read. @now is what was read for the team, if @ce needed that. */
 static int event_finish(struct cqm_event *ce, const struct cqm_reading *now)
 {
@@ -173,6 +185,7 @@ static int event_finish(struct cqm_event *ce, const struct cqm_reading *now)
 	else if (team->evt == CQM_OCCUPANCY && team->reporter != ce)
 		event_clear(ce);
 
+	event_check_ended(ce);
 	if (unlikely(!team->nr_live && !team->error))
 		team->error = team_orphan_error(ce->monitor, team);
 
@@ -287,14 +300,17 @@ void cqm_event_reset(struct cqm_event *ce)
 	local64_set(&ce->event->count, 0);
 }
 
-static void event_turn_on(struct cqm_event *ce)
+/* Returns true if that starts the count of the team's bandwidth. */
+static bool event_turn_on(struct cqm_event *ce)
 {
 	struct cqm_team *team = ce->team;
 
-	if (!team->nr_on++ && team->evt != CQM_OCCUPANCY) {
-		team->reporter = ce;
-		team_start(ce->monitor, team);
-	}
+	if (team->nr_on++ || team->evt == CQM_OCCUPANCY)
+		return false;
+
+	team->reporter = ce;
+
+	return true;
 }
 
 static void event_set_state(struct cqm_event *ce, bool enabled, bool leader_enabled)
@@ -308,7 +324,8 @@ static void event_set_state(struct cqm_event *ce, bool enabled, bool leader_enab
 		return;
 
 	if (!was_on) {
-		event_turn_on(ce);
+		if (event_turn_on(ce))
+			team_start(ce->monitor, team);
 		return;
 	}
 
@@ -338,7 +355,7 @@ void cqm_event_tag_cpu(struct cqm_event *ce)
 
 	guard(mutex)(&cqm_mutex);
 
-	cqm_tag_cpu(&ce->tag, ce->event->cpu, ce->enabled && ce->leader_enabled);
+	cqm_tag_cpu(&ce->tag, ce->cpu, ce->enabled && ce->leader_enabled);
 }
 
 /* @ce is closing, and has left its team's members, or its CPU is going offline. */
@@ -384,13 +401,17 @@ void cqm_event_settle(struct cqm_event *ce)
 /* Make @ce the newest member of @team. The team that it leaves is about to be freed. */
 void cqm_event_move(struct cqm_event *ce, struct cqm_team *team)
 {
+	struct cqm_team *old = ce->team;
+
 	lockdep_assert_held(&ce->monitor->mutex);
 
 	ce->team = team;
 	list_move_tail(&ce->node, &team->members);
 	team->nr_live += !ce->ended;
-	if (cqm_event_is_on(ce))
-		event_turn_on(ce);
+	if (cqm_event_is_on(ce) && event_turn_on(ce)) {
+		team->last = old->last;
+		team->losses = old->losses;
+	}
 }
 
 static void visit_cpu_events(unsigned int cpu, void (*fn)(struct cqm_event *ce))
@@ -410,7 +431,7 @@ static void visit_cpu_events(unsigned int cpu, void (*fn)(struct cqm_event *ce))
 				continue;
 
 			list_for_each_entry(ce, &team->members, node) {
-				if (ce->event->cpu == cpu)
+				if (ce->cpu == cpu)
 					fn(ce);
 			}
 		}
@@ -429,13 +450,6 @@ static void event_end(struct cqm_event *ce)
 void cqm_events_cpu_offline(unsigned int cpu)
 {
 	visit_cpu_events(cpu, event_end);
-}
-
-static void event_check_ended(struct cqm_event *ce)
-{
-	/* The CPU turned back before the core's turn, so the times go on. */
-	if (ce->ended && (READ_ONCE(ce->event->attach_state) & PERF_ATTACH_CONTEXT))
-		ce->team->error = -ENODEV;
 }
 
 void cqm_events_cpu_online(unsigned int cpu)

@@ -62,6 +62,8 @@ struct cqm_team {
  * @seat:	in the table of members by team and CPU or thread
  * @sampled:	in the list of events that samples read, under cqm_mutex
  * @tag:	for one of some merged CPUs
+ * @cpu:	the CPU that it was opened on. The core changes @event's when it
+ *		moves a group after an uncore event.
  * @count:	its value
  * @error:	why its count is not right until it is reset
  * @enabled:	it is enabled
@@ -79,6 +81,7 @@ struct cqm_event {
 	struct hlist_node	seat;
 	struct list_head	sampled;
 	struct cqm_cpu_tag	tag;
+	int			cpu;
 	u64			count;
 	int			error;
 	bool			enabled;

@@ -270,6 +270,7 @@ static int cqm_event_attach(struct perf_event *event, int fd)
 		return -ENOMEM;
 
 	ce->event = event;
+	ce->cpu = event->cpu;
 	/* A sibling is told of its leader once it is in the group. */
 	ce->leader_enabled = event->group_leader == event;
 	INIT_LIST_HEAD(&ce->sampled);

@@ -14,19 +14,19 @@
 /* Under cqm_mutex. */
 static DEFINE_HASHTABLE(seats, 10);
 
-static unsigned long seat_hash(struct cqm_team *team, struct perf_event *event)
+static unsigned long seat_hash(struct cqm_team *team, struct cqm_event *ce)
 {
-	return (unsigned long)team + (unsigned long)event->hw.target + event->cpu;
+	return (unsigned long)team + (unsigned long)ce->event->hw.target + ce->cpu;
 }
 
 /* An event that has ended leaves its seat to one that is opened when the CPU is back. */
-static bool seat_taken(struct cqm_team *team, struct perf_event *event)
+static bool seat_taken(struct cqm_team *team, struct cqm_event *ce)
 {
-	struct cqm_event *ce;
+	struct cqm_event *other;
 
-	hash_for_each_possible(seats, ce, seat, seat_hash(team, event)) {
-		if (ce->team == team && !ce->ended && ce->event->cpu == event->cpu &&
-		    ce->event->hw.target == event->hw.target)
+	hash_for_each_possible(seats, other, seat, seat_hash(team, ce)) {
+		if (other->team == team && !other->ended && other->cpu == ce->cpu &&
+		    other->event->hw.target == ce->event->hw.target)
 			return true;
 	}
 
@@ -46,32 +46,34 @@ static bool team_fits(struct cqm_team *team, struct perf_event *event)
 }
 
 /* A merged monitor is one set of CPUs or threads: a second seat needs a second monitor. */
-static bool merged_usable(struct cqm_monitor *m, void *event)
+static bool merged_usable(struct cqm_monitor *m, void *arg)
 {
+	struct cqm_event *ce = arg;
 	struct cqm_team *team;
 
 	list_for_each_entry(team, &m->teams, node) {
-		if (team_fits(team, event) && seat_taken(team, event))
+		if (team_fits(team, ce->event) && seat_taken(team, ce))
 			return false;
 	}
 
 	return true;
 }
 
-static bool task_usable(struct cqm_monitor *m, void *event)
+static bool task_usable(struct cqm_monitor *m, void *arg)
 {
 	return !READ_ONCE(m->forked);
 }
 
-static struct cqm_team *team_get(struct cqm_monitor *m, struct perf_event *event)
+static struct cqm_team *team_get(struct cqm_monitor *m, struct cqm_event *ce)
 {
 	bool alone = m->target.kind == CQM_TASK || m->target.cpu >= 0;
+	struct perf_event *event = ce->event;
 	struct cqm_team *team;
 
 	if (!alone) {
 		list_for_each_entry(team, &m->teams, node) {
 			if (team->nr_live && !team->error &&
-			    team_fits(team, event) && !seat_taken(team, event))
+			    team_fits(team, event) && !seat_taken(team, ce))
 				return team;
 		}
 	}
@@ -93,7 +95,7 @@ static struct cqm_team *team_get(struct cqm_monitor *m, struct perf_event *event
 /* Put @ce, which is not counting yet, on a monitor of @target. */
 int cqm_team_join(struct cqm_event *ce, const struct cqm_target *target)
 {
-	bool (*usable)(struct cqm_monitor *m, void *event) = NULL;
+	bool (*usable)(struct cqm_monitor *m, void *arg) = NULL;
 	struct cqm_monitor *m;
 	struct cqm_team *team;
 	int err;
@@ -107,12 +109,12 @@ int cqm_team_join(struct cqm_event *ce, const struct cqm_target *target)
 	else if (target->kind == CQM_MERGED_TASKS || target->kind == CQM_MERGED_CPUS)
 		usable = merged_usable;
 
-	m = cqm_monitor_get(target, usable, ce->event);
+	m = cqm_monitor_get(target, usable, ce);
 	if (IS_ERR(m))
 		return PTR_ERR(m);
 
 	scoped_guard(mutex, &m->mutex) {
-		team = team_get(m, ce->event);
+		team = team_get(m, ce);
 		if (!team)
 			break;
 
@@ -120,7 +122,7 @@ int cqm_team_join(struct cqm_event *ce, const struct cqm_target *target)
 		ce->tag.monitor = m;
 		ce->team = team;
 		list_add_tail(&ce->node, &team->members);
-		hash_add(seats, &ce->seat, seat_hash(team, ce->event));
+		hash_add(seats, &ce->seat, seat_hash(team, ce));
 		team->nr_live++;
 		if (!team->reporter)
 			team->reporter = ce;
@@ -140,7 +142,7 @@ static bool has_room(struct cqm_team *other, struct cqm_event *leaver)
 	struct cqm_event *ce;
 
 	list_for_each_entry(ce, &leaver->team->members, node) {
-		if (ce != leaver && !ce->ended && seat_taken(other, ce->event))
+		if (ce != leaver && !ce->ended && seat_taken(other, ce))
 			return false;
 	}
 
@@ -177,7 +179,7 @@ static void team_dissolve(struct cqm_team *team, struct cqm_team *heir)
 	list_for_each_entry_safe(ce, next, &team->members, node) {
 		cqm_event_move(ce, heir);
 		hash_del(&ce->seat);
-		hash_add(seats, &ce->seat, seat_hash(heir, ce->event));
+		hash_add(seats, &ce->seat, seat_hash(heir, ce));
 	}
 }
 
@@ -190,7 +192,7 @@ void cqm_team_leave(struct cqm_event *ce)
 	lockdep_assert_held(&cqm_mutex);
 
 	if (m->target.kind == CQM_MERGED_CPUS)
-		cqm_tag_cpu(&ce->tag, ce->event->cpu, false);
+		cqm_tag_cpu(&ce->tag, ce->cpu, false);
 
 	scoped_guard(mutex, &m->mutex) {
 		struct cqm_team *heir = team_heir(ce);
