@@ -238,7 +238,7 @@ static struct perf_event *next_member(struct perf_event *member, struct perf_eve
 static bool read_together(struct perf_event *a, struct perf_event *b)
 {
 	return a->pmu == b->pmu && cqm_event(a)->monitor == cqm_event(b)->monitor &&
-	       a->attr.config1 == b->attr.config1;
+	       cqm_event(a)->cpu == cqm_event(b)->cpu && a->attr.config1 == b->attr.config1;
 }
 
 /*
@@ -452,7 +452,8 @@ void cqm_events_cpu_offline(unsigned int cpu)
 	visit_cpu_events(cpu, event_end);
 }
 
-void cqm_events_cpu_online(unsigned int cpu)
+/* @cpu has just come online, or is online for the last moment. */
+void cqm_events_check_ended(unsigned int cpu)
 {
 	visit_cpu_events(cpu, event_check_ended);
 }

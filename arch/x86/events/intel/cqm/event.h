@@ -114,7 +114,7 @@ void cqm_event_quit(struct cqm_event *ce);
 void cqm_event_settle(struct cqm_event *ce);
 void cqm_event_move(struct cqm_event *ce, struct cqm_team *team);
 void cqm_events_cpu_offline(unsigned int cpu);
-void cqm_events_cpu_online(unsigned int cpu);
+void cqm_events_check_ended(unsigned int cpu);
 
 /* sample.c */
 void cqm_event_set_sampled(struct cqm_event *ce);

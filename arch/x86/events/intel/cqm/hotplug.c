@@ -54,7 +54,7 @@ static int cqm_cpu_online(unsigned int cpu)
 		cqm_supply_online(d, resctrl);
 
 	cqm_tag_set_domain(d);
-	cqm_events_cpu_online(cpu);
+	cqm_events_check_ended(cpu);
 
 	return 0;
 }
@@ -69,6 +69,7 @@ static int cqm_cpu_offline(unsigned int cpu)
 
 	/* A failed monitor remembers cells, which must not be evicted under it. */
 	cqm_monitors_stop_failed();
+	cqm_events_check_ended(cpu);
 
 	cpumask_clear_cpu(cpu, d->cpus);
 	if (cpumask_empty(d->cpus))
