@@ -160,6 +160,9 @@ void test_churn(long seconds)
 
 	if (topo()->nr_cpus < 2)
 		die("churn needs two CPUs");
+	/* Load it from the host now. Amid the churn that would take minutes. */
+	if (system("stress-ng --version >/dev/null"))
+		die("cannot run stress-ng");
 	world = shared_alloc(sizeof(*world));
 	control = shared_alloc(sizeof(*control));
 	world->top = cgroup_new(root, "churn");

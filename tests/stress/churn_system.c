@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -163,25 +164,33 @@ static void hide_sysfs(void)
 		die("hide /sys: %m");
 }
 
-/* Run stress-ng under events that all its children inherit. */
+/*
+ * Run stress-ng under events that all its children inherit. The storms start
+ * small, as one fork can take seconds on the debug kernel.
+ */
 void step_storm(void)
 {
+	static int size;
 	int gate[2], fd[2];
+	char go, ops[16];
 	pid_t pid;
-	char go;
 
+	size = size < 40 ? size + 4 : size;
+	sprintf(ops, "%d", size);
 	if (pipe(gate))
 		die("pipe: %m");
 	pid = fork_seeded();
 	if (!pid) {
 		close(gate[1]);
 		hide_sysfs();
+		/* With only a fair share of the debug kernel, it would take minutes. */
+		setpriority(PRIO_PROCESS, 0, -5);
 		/* stress-ng's exec stressor refuses to run as root. */
 		if (read(gate[0], &go, 1) || chdir("/tmp") || setuid(NOBODY))
 			die("prepare stress-ng: %m");
-		execlp("stress-ng", "stress-ng", "--quiet", "--fork", "1", "--fork-ops", "40",
+		execlp("stress-ng", "stress-ng", "--quiet", "--fork", "1", "--fork-ops", ops,
 		       "--exec", "1", "--exec-ops", "2", "--exec-max", "2",
-		       "--pthread", "1", "--pthread-ops", "40", "--pthread-max", "10", NULL);
+		       "--pthread", "1", "--pthread-ops", ops, "--pthread-max", "10", NULL);
 		die("exec stress-ng: %m");
 	}
 	world->target[TARGET_STORM] = pid;
