@@ -109,6 +109,16 @@ TEST_F(hotplug, R15_ended_event_cannot_be_enabled)
 	EXPECT_EQ(before.running, after.running);
 }
 
+TEST_F(hotplug, R15_ended_event_cannot_lead)
+{
+	struct perf_event_attr attr = event_attr(OCCUPANCY);
+
+	ASSERT_LE(0, event_open(&attr, -1, far_cpu(0), self->cpu, 0));
+	ASSERT_EQ(0, cpu_set_online(far_cpu(0), false));
+	ASSERT_EQ(0, cpu_set_online(far_cpu(0), true));
+	EXPECT_EQ(-ENODEV, event_open(&attr, -1, far_cpu(0), self->cpu, 0));
+}
+
 TEST_F(hotplug, R15_another_fd_reports_the_later_bytes)
 {
 	int fd = open_dir(TOTAL_BYTES, self->cgroup->fd, far_cpu(0));
