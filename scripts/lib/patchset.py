@@ -45,6 +45,10 @@ class Patch:
         """Globs for the new files that join this patch in the mailed series."""
         return " ".join(re.findall(r"^Adds: (.*)", self.notes, re.MULTILINE)).split()
 
+    def adds_lines(self) -> list[str]:
+        """Patterns for the lines of earlier new files that come only with this patch."""
+        return re.findall(r"^Adds lines: (.*)", self.notes, re.MULTILINE)
+
     def apply(self, tree: Path) -> None:
         apply_diff(self.diff, tree, f"{self.path.name} does not apply")
 

@@ -3,6 +3,7 @@
 
 import filecmp
 import os
+import re
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,6 +73,20 @@ def mails():
                   "A User\n" * (len(SERIES) + 1))
 
 
+def makefile_in_step():
+    """at each patch, the driver's Makefile names only sources that exist"""
+    driver = "arch/x86/events/intel/cqm"
+    with users_tree(in_git=True) as tree:
+        tap.equal("errors", apply(tree).stderr, "")
+        commits = git(tree, "rev-list", "HEAD", "--", f"{driver}/Makefile").split()
+        tap.check(commits, "no patch has the Makefile")
+        for commit in commits:
+            wanted = re.findall(r"(\w+)\.o\b", git(tree, "show", f"{commit}:{driver}/Makefile"))
+            present = git(tree, "ls-tree", "--name-only", f"{commit}:{driver}").split()
+            tap.equal("missing sources", [name for name in wanted if f"{name}.c" not in present],
+                      [])
+
+
 def apply_plain():
     """make apply patches a plain tree, once"""
     with users_tree(in_git=False) as tree:
@@ -110,4 +125,4 @@ def not_linux():
         check_refused(Path(tmp), "not a Linux source tree")
 
 
-tap.main([mails, apply_plain, apply_git, misfit, uncommitted, not_linux])
+tap.main([mails, makefile_in_step, apply_plain, apply_git, misfit, uncommitted, not_linux])

@@ -332,7 +332,8 @@ static int __init cqm_init(void)
 	cqm_pooled = boot_cpu_data.x86_vendor != X86_VENDOR_INTEL;
 
 	err = cqm_supply_init() ?: cqm_groups_init() ?: cqm_hotplug_init() ?:
-	      cqm_cgroup_files_init() ?: perf_pmu_register(&cqm_pmu, "intel_cqm", -1);
+	      cqm_cgroup_files_init() ?:
+	      perf_pmu_register(&cqm_pmu, "intel_cqm", -1);
 	if (err)
 		pr_err("cannot register the PMU: %pe\n", ERR_PTR(err));
 
