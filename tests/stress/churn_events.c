@@ -145,11 +145,7 @@ static __noreturn void wrong(const struct slot *s, const struct member *m, __u64
 	    s->attr.config1, m->last, value);
 }
 
-/*
- * A sum over cells is no snapshot: lines that change hands while it is taken
- * count twice. So an occupancy over the cache's size gets @retries more reads.
- */
-static void read_slot(struct slot *s, int retries)
+static void read_slot(struct slot *s)
 {
 	/* Merged tasks are one target, and the others may have any CPU. */
 	bool everywhere = s->cpu < 0 || (s->pid >= 0 && (s->attr.config & MERGE(0xffff)));
@@ -177,12 +173,8 @@ static void read_slot(struct slot *s, int retries)
 		struct member *m = &s->member[i];
 		__u64 value = data.value[i];
 
-		if (m->event == OCCUPANCY && value > cache) {
-			if (!retries)
-				wrong(s, m, value);
-			read_slot(s, retries - 1);
-			return;
-		}
+		if (m->event == OCCUPANCY && value > cache)
+			wrong(s, m, value);
 		if (m->event > OCCUPANCY && (value < m->last || value > traffic))
 			wrong(s, m, value);
 		m->last = value;
@@ -210,7 +202,7 @@ static void read_slots(void)
 {
 	for (int i = 0; i < NR_SLOTS; i++)
 		if (slots[i].nr)
-			read_slot(&slots[i], 3);
+			read_slot(&slots[i]);
 }
 
 /* A child inherits the events on this process, and reads the fds beside it. */

@@ -212,11 +212,15 @@ static void walk_remote(struct walk *w)
 void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
 {
 	struct walk w = { .l3 = l3, .d = next_domain(l3, &l3->domains), .scan = scan };
+	u64 *occupancy = &scan->sum.bytes[CQM_OCCUPANCY], before = *occupancy;
 
 	while (w.d) {
 		if (!walk_batch(&w))
 			walk_remote(&w);
 	}
+
+	/* A line that passes to a later cell during the scan has been counted twice. */
+	*occupancy = min(*occupancy, before + READ_ONCE(l3->size));
 }
 
 /* Scan every domain, for the effect alone. Reaping needs cqm_mutex. */

@@ -19,6 +19,7 @@
  * @node:	in cqm_l3s, sorted by @id
  * @domains:	one, or one for each Sub-NUMA cluster node
  * @id:		the cache's id in sysfs and resctrl
+ * @size:	in bytes, set before a CPU of it runs any cell
  * @outages:	how often its last CPU has gone offline
  * @cpus:	its online CPUs
  */
@@ -26,6 +27,7 @@ struct cqm_l3 {
 	struct list_head	node;
 	struct list_head	domains;
 	int			id;
+	unsigned int		size;
 	unsigned int		outages;
 	cpumask_var_t		cpus;
 };

@@ -7,6 +7,7 @@
  * The callbacks run on the CPU itself.
  */
 
+#include <linux/cacheinfo.h>
 #include <linux/cpuhotplug.h>
 #include <linux/syscore_ops.h>
 
@@ -32,13 +33,14 @@ static struct cqm_domain *domain_create(int id, int l3_id)
 
 static int cqm_cpu_online(unsigned int cpu)
 {
+	struct cacheinfo *cache = get_cpu_cacheinfo_level(cpu, 3);
 	struct resctrl_lend_domain *resctrl;
 	struct cqm_domain *d;
 	int id, l3_id;
 
 	/* Without a domain, what the CPU runs would be missing from every count. */
 	resctrl = resctrl_lend_domain(cpu, &id, &l3_id);
-	if (!resctrl)
+	if (!resctrl || !cache)
 		return -ENODEV;
 
 	guard(mutex)(&cqm_mutex);
@@ -47,6 +49,7 @@ static int cqm_cpu_online(unsigned int cpu)
 	if (!d)
 		return -ENOMEM;
 
+	WRITE_ONCE(d->l3->size, cache->size);
 	per_cpu(cqm_home, cpu) = d;
 	cpumask_set_cpu(cpu, d->l3->cpus);
 	cpumask_set_cpu(cpu, d->cpus);
