@@ -96,26 +96,24 @@ static double median(__s64 samples[BATCHES])
 	return samples[BATCHES / 2];
 }
 
-/* Ticks and wake-ups send IPIs too, so take the call that sent the fewest. */
-static __s64 fewest_ipis(void (*fn)(void *arg), void *arg)
+/* One call at a time, as ticks and wake-ups send IPIs too. */
+static double median_ipis(void (*fn)(void *arg), void *arg)
 {
-	__s64 fewest = INT64_MAX;
+	__s64 sent[BATCHES];
 
 	for (int i = 0; i < BATCHES; i++) {
-		__s64 sent = -channel_stat(sched_getcpu(), CHANNEL_IPIS_SENT);
-
+		sent[i] = -channel_stat(sched_getcpu(), CHANNEL_IPIS_SENT);
 		fn(arg);
-		sent += channel_stat(sched_getcpu(), CHANNEL_IPIS_SENT);
-		if (sent < fewest)
-			fewest = sent;
+		sent[i] += channel_stat(sched_getcpu(), CHANNEL_IPIS_SENT);
 	}
-	return fewest;
+	return median(sent);
 }
 
 void measure(const char *name, void (*fn)(void *arg), void *arg, int operations)
 {
-	__s64 samples[NR_COSTS][BATCHES], before[NR_COSTS], after[NR_COSTS], ipis;
+	__s64 samples[NR_COSTS][BATCHES], before[NR_COSTS], after[NR_COSTS];
 	int repeats = operations < 32 ? 32 / operations : 1;
+	double ipis;
 
 	for (int batch = 0; batch < BATCHES; batch++) {
 		/* A thread that waits behind us would lengthen the scheduler's path. */
@@ -132,7 +130,7 @@ void measure(const char *name, void (*fn)(void *arg), void *arg, int operations)
 	}
 
 	section_begin();
-	ipis = fewest_ipis(fn, arg);
+	ipis = median_ipis(fn, arg);
 	section_end(BATCHES * operations, "%s", name);
 
 	operations *= repeats;

@@ -14,8 +14,8 @@
 
 enum subject { IDLE_CGROUP, CGROUP, TASK, MERGED_THREAD };
 
-static struct cgroup *cgroups[MAX_TARGETS];
-static struct worker *workers[MAX_TARGETS];
+static struct cgroup *cgroups[MAX_TARGETS], *bystander_cgroup;
+static struct worker *workers[MAX_TARGETS], *bystander;
 static struct watch watches[MAX_TARGETS];
 
 static __s64 cpu_time(clockid_t clock)
@@ -130,6 +130,21 @@ static void phase(const char *name, void (*fn)(enum subject, int), enum subject 
 	figure(own + others, time_unit, "%s.%s", name, step);
 }
 
+/* Other events, so that no time holds the cost of the first open or the last close */
+static void hold_pmu(bool hold)
+{
+	static struct watch cgroup, task;
+
+	if (hold) {
+		cgroup = watch_dir(CQM, bystander_cgroup->fd, near_cpu(0), false);
+		task = watch_task(CQM, bystander->tid, 0);
+	} else {
+		watch_close(&cgroup);
+		watch_close(&task);
+	}
+}
+
+/* Memory is taken with no other event open, as it would pay for the tables that all share. */
 static void run_size(const char *subject, const char *size, enum subject target, int nr)
 {
 	__s64 heap = kernel_heap();
@@ -137,12 +152,16 @@ static void run_size(const char *subject, const char *size, enum subject target,
 
 	snprintf(name, sizeof(name), "scale.%s.%s", subject, size);
 	figure(nr, subject, "%s.count", name);
+	hold_pmu(true);
 	phase(name, open_all, target, nr, "open");
+	hold_pmu(false);
 	for (int i = 0; i < nr && target != IDLE_CGROUP; i++)
 		worker_stream(workers[i], 0);
 	figure(kernel_heap() - heap, "bytes", "%s.memory", name);
+	hold_pmu(true);
 	phase(name, read_all, target, nr, "read");
 	phase(name, close_all, target, nr, "close");
+	hold_pmu(false);
 }
 
 static void run_sizes(const char *subject, enum subject target, int nr)
@@ -151,20 +170,16 @@ static void run_sizes(const char *subject, enum subject target, int nr)
 	run_size(subject, "large", target, nr);
 }
 
-/* An event that stays open, so that no figure holds the cost of the first one */
-static void hold_pmu(const struct cgroup *top)
-{
-	watch_dir(CQM, cgroup_numbered(top)->fd, near_cpu(0), false);
-	watch_task(CQM, worker_start(near_cpu(0))->tid, 0);
-}
-
 void bench_scale(void)
 {
 	const struct cgroup *top = perf_cgroup_root();
 	int with_rmids;
 
-	hold_pmu(top);
+	bystander_cgroup = cgroup_numbered(top);
+	bystander = worker_start(near_cpu(0));
+	hold_pmu(true);
 	with_rmids = pmu_status(topo()->l3s[0]).free / 10 * 10;
+	hold_pmu(false);
 	if (with_rmids > 250)
 		with_rmids = 250;
 	if (!with_rmids)
