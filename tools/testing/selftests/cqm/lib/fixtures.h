@@ -5,6 +5,10 @@
 
 #include "harness.h"
 
+/* No program uses all three. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-function"
+
 /* self->w is a worker process on near_cpu(0). */
 FIXTURE(worker) {
 	struct worker *w;
@@ -76,6 +80,8 @@ FIXTURE_TEARDOWN_PARENT(cgroup)
 {
 	cqm_teardown();
 }
+
+#pragma GCC diagnostic pop
 
 /* Open @events on every CPU for @cgroup, as "perf stat -a -G" does. */
 #define WATCH(events, config, cgroup)	ASSERT_EQ(0, events_open(events, config, (cgroup)->fd))

@@ -7,27 +7,44 @@
 #include "processor.h"
 #include "resctrl.h"
 
-/* In place of cqm_setup(). The tests unmount resctrl, so nobody else may be using it. */
-static inline void resctrl_setup(struct __test_metadata *_metadata)
-{
-	cqm_setup(_metadata);
-	REQUIRE(!resctrl_mounted(), "resctrl to be unmounted");
-}
-
-/* For a set-up that goes on to make groups: its failure then reaches the teardown. */
-static inline void resctrl_setup_mounted(struct __test_metadata *_metadata)
-{
-	resctrl_setup(_metadata);
-	ASSERT_EQ(0, resctrl_mount(NULL));
-	_metadata->setup_completed = true;
-}
+/* The harness tears nothing down after a failed set-up. The next set-up or the exit does. */
+static bool *teardown_owed;
 
 /* In place of cqm_teardown(). */
 static inline void resctrl_teardown(void)
 {
+	*teardown_owed = false;
 	cqm_teardown();
 	if (resctrl_mounted() && resctrl_umount())
 		die("unmount resctrl: %m");
+}
+
+static void resctrl_catch_up(void)
+{
+	if (*teardown_owed)
+		resctrl_teardown();
+}
+
+static void __attribute__((constructor)) resctrl_harness_init(void)
+{
+	teardown_owed = shared_alloc(sizeof(*teardown_owed));
+	atexit(resctrl_catch_up);
+}
+
+/* In place of cqm_setup(). The tests unmount resctrl, so nobody else may be using it. */
+static inline void resctrl_setup(struct __test_metadata *_metadata)
+{
+	resctrl_catch_up();
+	cqm_setup(_metadata);
+	REQUIRE(!resctrl_mounted(), "resctrl to be unmounted");
+}
+
+/* For a set-up that goes on to make groups. */
+static inline void resctrl_setup_mounted(struct __test_metadata *_metadata)
+{
+	resctrl_setup(_metadata);
+	ASSERT_EQ(0, resctrl_mount(NULL));
+	*teardown_owed = true;
 }
 
 /* Make @group, and the control group that holds it, unless they exist. */
