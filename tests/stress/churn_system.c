@@ -97,6 +97,9 @@ static void read_mon_data(const char *path)
 	for (int i = 0; i < 4; i++) {
 		file_read(text, sizeof(text), "%s/mon_data/mon_L3_%02d/%s", path, l3, file);
 		value = strtoll(text, &end, 10);
+		/* resctrl adds up a control group from several reads, even without us. */
+		if (file == files[0] && strstr(path, "/mon_groups/") && value > topo()->l3_size)
+			die("%s of %s is %lld, more than the L3", file, path, value);
 		/* Any other L3 may have gone offline and started again from 0. */
 		if (end == text || file == files[0] || l3 != topo()->l3_of[WITNESS_CPU])
 			return;

@@ -201,6 +201,9 @@ int intel_cqm_group_read(int domain, u32 rmid, u32 evt, u64 *val)
 		return err;
 
 	*val += scan.sum.bytes[evt];
+	/* As in cqm_scan_l3(). A base alone reads as it would without us. */
+	if (evt == CQM_OCCUPANCY && scan.sum.bytes[evt])
+		*val = min_t(u64, *val, READ_ONCE(d->l3->size));
 
 	return scan.sum.failed ? -EIO : 0;
 }
