@@ -161,6 +161,11 @@ int cgroup_monitor(const struct cgroup *cgroup, const char *text)
 	return file_write(text, "%s/perf_event.cqm_monitor", cgroup->path);
 }
 
+int cgroup_subtree(const struct cgroup *cgroup, const char *text)
+{
+	return file_write(text, "%s/perf_event.cqm_subtree", cgroup->path);
+}
+
 int64_t cgroup_stat(const struct cgroup *cgroup, int l3, const char *key)
 {
 	char buf[8192], *rest = buf, *line;
@@ -172,11 +177,13 @@ int64_t cgroup_stat(const struct cgroup *cgroup, int l3, const char *key)
 	if (err < 0)
 		return err;
 	while ((line = strsep(&rest, "\n")) && *line) {
-		const char *field = strstr(line, key);
+		int64_t value = line_value(line, key);
 
-		if (!field || (l3 != ALL_L3S && atoi(line + strlen("L3_")) != l3))
+		if (l3 != ALL_L3S && atoi(line + strlen("L3_")) != l3)
 			continue;
-		sum += strtoll(field + strlen(key) + 1, NULL, 10);
+		if (value < 0)
+			return value;
+		sum += value;
 		lines++;
 	}
 	return lines ? sum : -ENOENT;

@@ -33,7 +33,12 @@ void cgroups_remove(void);
 
 /* Write perf_event.cqm_monitor. Returns 0 or -errno. */
 int cgroup_monitor(const struct cgroup *cgroup, const char *text);
-/* The value of @key in perf_event.cqm_stat for @l3 or ALL_L3S, or -errno. */
+/* The same for perf_event.cqm_subtree. */
+int cgroup_subtree(const struct cgroup *cgroup, const char *text);
+/*
+ * The value of @key in perf_event.cqm_stat for @l3 or ALL_L3S, or -errno. It is
+ * -ENOKEY if any of those lines leaves the key out.
+ */
 int64_t cgroup_stat(const struct cgroup *cgroup, int l3, const char *key);
 
 #endif

@@ -11,6 +11,7 @@
 
 /* To be ORed with the event's number. */
 #define CPU_FILTER	0x100ULL
+#define SUBTREE		0x200ULL
 #define MERGE(n)	((uint64_t)(n) << 16)
 
 struct reading {

@@ -28,6 +28,8 @@ bool machine_has(int event)
 		[OCCUPANCY]	= { " cqm_occup_llc", "!cmt" },
 		[TOTAL_BYTES]	= { " cqm_mbm_total", "!mbmtotal" },
 		[LOCAL_BYTES]	= { " cqm_mbm_local", "!mbmlocal" },
+		[OCCUPANCY_MIN]	= { " cqm_occup_llc", "!cmt" },
+		[OCCUPANCY_MAX]	= { " cqm_occup_llc", "!cmt" },
 	};
 
 	return file_holds("/proc/cpuinfo", names[event].flag) &&

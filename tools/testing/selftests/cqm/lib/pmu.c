@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "pmu.h"
@@ -28,6 +29,8 @@ const char *event_name(int event)
 		[OCCUPANCY]	= "llc_occupancy",
 		[TOTAL_BYTES]	= "total_bytes",
 		[LOCAL_BYTES]	= "local_bytes",
+		[OCCUPANCY_MIN]	= "llc_occupancy_min",
+		[OCCUPANCY_MAX]	= "llc_occupancy_max",
 	};
 
 	return names[event];
@@ -72,6 +75,8 @@ struct pmu_status pmu_status(int l3)
 		status.used += used;
 		status.draining += draining;
 		status.free += free;
+		status.handovers += MAX(line_value(line, "handovers"), 0);
+		status.unowned += MAX(line_value(line, "unowned"), 0);
 	}
 	return status;
 }

@@ -8,7 +8,7 @@
 
 #define PMU_DIR	"/sys/devices/intel_cqm"
 
-enum { OCCUPANCY = 1, TOTAL_BYTES, LOCAL_BYTES };
+enum { OCCUPANCY = 1, TOTAL_BYTES, LOCAL_BYTES, OCCUPANCY_MIN, OCCUPANCY_MAX };
 
 bool pmu_present(void);
 int pmu_type(void);
@@ -22,6 +22,8 @@ int pmu_budget(void);
 struct pmu_status {
 	int open, exhausted;		/* monitors */
 	int used, draining, free;	/* RMIDs */
+	int64_t handovers;		/* times that an RMID has changed hands */
+	int64_t unowned;		/* bytes of occupancy that are charged to nobody */
 };
 
 /* The status file, with the RMIDs of the L3 with id @l3, or of ALL_L3S. */

@@ -92,6 +92,16 @@ int64_t file_number(const char *path, ...)
 	return strtoll(buf, NULL, 10);
 }
 
+int64_t line_value(const char *line, const char *key)
+{
+	const char *field;
+	char label[64];
+	int len = snprintf(label, sizeof(label), " %s=", key);
+
+	field = strstr(line, label);
+	return field ? strtoll(field + len, NULL, 10) : -ENOKEY;
+}
+
 void *shared_alloc(size_t size)
 {
 	void *mem = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -24,6 +24,8 @@ __printf(3, 4) int file_read(char *buf, size_t size, const char *path, ...);
 __printf(2, 3) int file_write(const char *text, const char *path, ...);
 /* The number that a file starts with. The file must exist. */
 __printf(1, 2) int64_t file_number(const char *path, ...);
+/* The number after " @key=" in @line, or -ENOKEY. */
+int64_t line_value(const char *line, const char *key);
 
 /* Zeroed memory that stays shared across fork(). */
 void *shared_alloc(size_t size);
