@@ -49,6 +49,26 @@ bool cache_holds(struct cache *cache, u64 addr)
 	return find_way(cache, addr, false) >= 0;
 }
 
+/* It visits no set twice, so even all of memory costs one pass over the cache. */
+u64 cache_bytes_held(struct cache *cache, u64 addr, u64 size)
+{
+	u64 first = (addr + SAMPLE_SIZE - 1 - SAMPLE_OFFSET) / SAMPLE_SIZE;
+	u64 end = (addr + size + SAMPLE_SIZE - 1 - SAMPLE_OFFSET) / SAMPLE_SIZE;
+	u64 held = 0;
+
+	for (u64 sample = first; sample < end && sample < first + NR_SETS; sample++) {
+		struct cache_set *set = &cache->sets[sample % NR_SETS];
+
+		for (unsigned int way = 0; way < cache->ways; way++) {
+			u32 tag = READ_ONCE(set->tag[way]);
+
+			if (tag && tag / SAMPLE_SIZE >= first && tag / SAMPLE_SIZE < end)
+				held += SAMPLE_SIZE;
+		}
+	}
+	return held;
+}
+
 bool cache_touch(struct cache *cache, u64 addr, bool store)
 {
 	struct cache_set *set = set_of(cache, addr);

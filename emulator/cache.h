@@ -54,6 +54,7 @@ bool cache_holds(struct cache *cache, u64 addr);
 bool cache_touch(struct cache *cache, u64 addr, bool store);
 
 /* The caller serialises the rest. */
+u64 cache_bytes_held(struct cache *cache, u64 addr, u64 size);
 bool cache_hit(struct cache *cache, u64 addr, bool store);
 struct victim cache_fill(struct cache *cache, u64 addr, bool store, u32 way_mask,
 			 struct owner owner);

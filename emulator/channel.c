@@ -84,6 +84,13 @@ static long add_result(long sum, long result)
 	return result < 0 ? result : sum + result;
 }
 
+static long bytes_held(struct l3 *l3, u64 addr, u64 size)
+{
+	if (addr + size > GUEST_MEMORY)
+		return -EINVAL;
+	return cache_bytes_held(&l3->cache, addr, size);
+}
+
 static long l3_request_locked(struct l3 *l3, u32 op, u16 rmid, u64 value)
 {
 	struct monitor *mon = &l3->monitor;
@@ -98,6 +105,8 @@ static long l3_request_locked(struct l3 *l3, u32 op, u16 rmid, u64 value)
 		return mon->machine->pool ? (long)mon->pool_used : -EOPNOTSUPP;
 	case CHANNEL_POOL_LOST:
 		return mon->machine->pool ? (long)mon->pool_lost : -EOPNOTSUPP;
+	case CHANNEL_HELD:
+		return bytes_held(l3, value >> 32, (u32)value);
 	}
 
 	if (!select_range(rmid, mon->machine->rmids, &id, &end))

@@ -58,6 +58,7 @@ enum channel_op {
 	CHANNEL_FLUSH,		/* drop every line, with no write-back traffic */
 	CHANNEL_POOL_USED,	/* AMD: bandwidth counters in use */
 	CHANNEL_POOL_LOST,	/* AMD: times that one was taken from its RMID */
+	CHANNEL_HELD,		/* value: channel_range(). Its bytes that are in the L3 */
 
 	/* These take an L3 and an RMID. */
 	CHANNEL_PEEK,		/* value: an event. Its count, with no side effect */
@@ -85,6 +86,12 @@ static inline __s64 channel(enum channel_op op, __u16 unit, __u16 rmid, __u64 va
 	if (edx != CHANNEL_MAGIC)
 		return -ENODEV;
 	return ecx ? -(__s64)ecx : (__s64)((__u64)ebx << 32 | eax);
+}
+
+/* A range of physical memory, as a request's value. The guest has none above 4 GiB. */
+static inline __u64 channel_range(__u32 addr, __u32 size)
+{
+	return (__u64)addr << 32 | size;
 }
 
 /* The count of @stat on @cpu, or on CHANNEL_ALL of them */

@@ -38,6 +38,7 @@ static const struct command {
 	[CHANNEL_FLUSH] = { "flush", NULL, false, "drop every line" },
 	[CHANNEL_POOL_USED] = { "pool-used", NULL, true, "AMD's bandwidth counters in use" },
 	[CHANNEL_POOL_LOST] = { "pool-lost", NULL, true, "how often one was taken away" },
+	[CHANNEL_HELD] = { "held", "RANGE", true, "how many of its bytes are cached" },
 	[CHANNEL_PEEK] = { "peek", "EVENT", true, "the raw count" },
 	[CHANNEL_ERROR] = { "error", "1|0", false, "force the Error bit, or stop" },
 	[CHANNEL_UNAVAILABLE] = { "unavailable", "1|0", false, "force Unavailable, or stop" },
@@ -63,6 +64,7 @@ static int print_help(FILE *out)
 			commands[op].help);
 	}
 
+	fputs("\nRANGE: ADDRESS+SIZE, in bytes of physical memory", out);
 	fputs("\nEVENT: occupancy total local\nSTAT:", out);
 	for (int i = 0; i < CHANNEL_NR_STATS; i++)
 		fprintf(out, " %s", stats[i]);
@@ -90,8 +92,19 @@ static u64 parse_name(const char *text, const char *const *names, unsigned int c
 	errx(2, "unknown name '%s'; see --help", text);
 }
 
-static u64 parse_value(enum channel_op op, const char *text)
+static u64 parse_range(char *text)
 {
+	char *addr = strsep(&text, "+");
+
+	if (!text)
+		errx(2, "'%s' is not ADDRESS+SIZE", addr);
+	return channel_range(parse_number(addr, ~0U), parse_number(text, ~0U));
+}
+
+static u64 parse_value(enum channel_op op, char *text)
+{
+	if (op == CHANNEL_HELD)
+		return parse_range(text);
 	if (op == CHANNEL_STAT)
 		return parse_name(text, stats, ARRAY_SIZE(stats));
 	if (op == CHANNEL_PEEK)

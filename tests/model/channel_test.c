@@ -75,6 +75,48 @@ TEST(a_flush_drops_one_l3_without_traffic)
 	EXPECT_EQ(11, read_counter(0, 0, EVENT_TOTAL));
 }
 
+static long held(u16 l3, u64 addr, u64 size)
+{
+	return request(CHANNEL_HELD, l3, 0, channel_range(addr, size));
+}
+
+TEST(a_range_is_held_by_the_l3s_that_read_it_whatever_the_rmid)
+{
+	boot("icelake");
+	run_as(0, 0, 1);
+	touch(0, 64 * MIB, 2 * MIB, LOAD);
+	run_as(0, 0, 2);
+	touch(0, 66 * MIB, MIB, STORE);
+	touch(4, 66 * MIB, 8 * KIB, LOAD);
+
+	EXPECT_EQ(3 * MIB, held(0, 64 * MIB, 3 * MIB));
+	EXPECT_EQ(8 * KIB, held(1, 64 * MIB, 3 * MIB));
+	EXPECT_EQ(3 * MIB + 8 * KIB, held(ALL, 0, GUEST_MEMORY));
+	EXPECT_EQ(4 * KIB, held(0, 64 * MIB - 4 * KIB, 8 * KIB));
+	EXPECT_EQ(4 * KIB, held(0, 67 * MIB - 4 * KIB, 5 * MIB));
+	EXPECT_EQ(0, held(0, 0, 64 * MIB));
+	EXPECT_EQ(0, held(0, 65 * MIB, 0));
+}
+
+TEST(ranges_that_meet_count_each_line_once)
+{
+	boot("icelake");
+	touch(0, 0, 4 * KIB, LOAD);
+	for (u64 cut = 0; cut <= 4 * KIB; cut++)
+		ASSERT_EQ(4 * KIB, held(0, 0, cut) + held(0, cut, 4 * KIB - cut));
+}
+
+TEST(a_range_leaves_by_age_however_often_it_is_asked_for)
+{
+	boot("icelake");
+	touch(0, 0, 4 * MIB, LOAD);
+	touch(0, 16 * MIB, 8 * MIB, LOAD);
+	EXPECT_EQ(4 * MIB, held(0, 0, 4 * MIB));
+	touch(0, 24 * MIB, 3 * MIB, LOAD);
+	EXPECT_EQ(0, held(0, 0, 3 * MIB));
+	EXPECT_EQ(MIB, held(0, 3 * MIB, MIB));
+}
+
 TEST(a_forced_flag_hides_one_rmid_while_it_counts_on)
 {
 	boot("broadwell");
@@ -117,6 +159,7 @@ TEST(bad_requests_are_refused)
 	EXPECT_EQ(-EINVAL, request(CHANNEL_ERROR, 0, 72, 1));
 	EXPECT_EQ(-EINVAL, request(CHANNEL_ERROR, 0, 0, 2));
 	EXPECT_EQ(-EINVAL, request(CHANNEL_PEEK, 0, 0, CHANNEL_TOTAL));
+	EXPECT_EQ(-EINVAL, held(0, GUEST_MEMORY - KIB, 2 * KIB));
 	EXPECT_EQ(-EOPNOTSUPP, request(CHANNEL_ADVANCE, 0, 0, 1));
 	EXPECT_EQ(-EOPNOTSUPP, request(CHANNEL_LOSE, 0, 0, 0));
 	EXPECT_EQ(-EOPNOTSUPP, request(CHANNEL_MBA, 0, 0, 0));
