@@ -48,6 +48,8 @@ static const struct cqm_modifier {
 	  PFM_ATTR_MOD_INTEGER, 0xffff, 0, 16 },
 	{ "l3_mask", "L3 cache ids to count in, 0 for all, in range [0x0-0xffffffffffffffff]",
 	  PFM_ATTR_MOD_INTEGER, ULLONG_MAX, 1, 0 },
+	{ "subtree", "keep every descendant of a cgroup monitored, in range [0-1]",
+	  PFM_ATTR_MOD_BOOL, 1, 0, 9 },
 };
 
 #define CQM_NUM_EVENTS		((int)LIBPFM_ARRAY_SIZE(intel_cqm_pe))

@@ -24,16 +24,20 @@ static const struct valid {
 	const char *full_name;
 } valid[] = {
 	{ "LLC_OCCUPANCY", "llc_occupancy", 0x1, 0,
-	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0" },
+	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0:subtree=0" },
 	{ "MEM_BYTES", "total_bytes", 0x2, 0,
-	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=0:merge=0:l3_mask=0" },
+	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=0:merge=0:l3_mask=0:subtree=0" },
 	{ "MEM_BYTES:LOCAL:merge=3:l3_mask=0x2", "local_bytes", 0x30003, 0x2,
-	  "intel_cqm::MEM_BYTES:LOCAL:cpu_filter=0:merge=3:l3_mask=0x2" },
+	  "intel_cqm::MEM_BYTES:LOCAL:cpu_filter=0:merge=3:l3_mask=0x2:subtree=0" },
 	{ "mem_bytes:cpu_filter.total:TOTAL", "total_bytes", 0x102, 0,
-	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=1:merge=0:l3_mask=0" },
+	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=1:merge=0:l3_mask=0:subtree=0" },
 	{ "LLC_OCCUPANCY:l3_mask=0xffffffffffffffff:merge=65535", "llc_occupancy",
 	  0xffff0001, ~0ULL,
-	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=65535:l3_mask=0xffffffffffffffff" },
+	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=65535:l3_mask=0xffffffffffffffff:subtree=0" },
+	{ "LLC_OCCUPANCY_MIN", "llc_occupancy_min", 0x4, 0,
+	  "intel_cqm::LLC_OCCUPANCY_MIN:cpu_filter=0:merge=0:l3_mask=0:subtree=0" },
+	{ "LLC_OCCUPANCY_MAX:subtree", "llc_occupancy_max", 0x205, 0,
+	  "intel_cqm::LLC_OCCUPANCY_MAX:cpu_filter=0:merge=0:l3_mask=0:subtree=1" },
 };
 
 static const struct invalid {
@@ -50,6 +54,7 @@ static const struct invalid {
 	{ "LLC_OCCUPANCY:merge=65536",		PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
 	{ "LLC_OCCUPANCY:merge=1:merge=2",	PFM_ERR_ATTR_SET, PFM_ERR_ATTR_SET },
 	{ "LLC_OCCUPANCY:cpu_filter=2",		PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
+	{ "LLC_OCCUPANCY:subtree=2",		PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
 	{ "LLC_OCCUPANCY:l3_mask=-1",		PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
 	{ "LLC_OCCUPANCY:l3_mask=0x10000000000000000", PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
 	{ "LLC_OCCUPANCY:k=0",			PFM_ERR_ATTR,	  PFM_ERR_ATTR_VAL },

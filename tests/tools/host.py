@@ -3,8 +3,10 @@
 
 import os
 import re
+import shutil
+import tempfile
 
-from tests.lib import system, tap
+from tests.lib import perf, system, tap
 from tests.lib.program import Program
 from tests.tools.common import says
 
@@ -32,6 +34,18 @@ def neighbours():
         perf_test(name, 1)
 
 
+def old_record():
+    """perf stat report reads a file from a perf and a kernel that had no range events"""
+    # Three intervals of llc_occupancy and total_bytes on CPUs 4 and 5 of icelake.
+    # perf opens only a file that its user owns.
+    with tempfile.TemporaryDirectory() as folder:
+        data = shutil.copy("tests/tools/recorded-stat.data", folder)
+        report = Program(PERF, "stat", "report", "-i", data).finish()
+    tap.equal("exit status", report.returncode, 0)
+    tap.equal("counts", [row.value for row in perf.parse(report.output, ["-I"])],
+              [4294656, 4276224, 4303872, 9216, 4303872, 0])
+
+
 def libpfm():
     """libpfm4's whole test suite passes"""
     says(system.run(f"{BUILD}/libpfm4/tests/validate"), "intel_cqm events: 0 errors",
@@ -39,4 +53,4 @@ def libpfm():
 
 
 if __name__ == "__main__":
-    tap.main([all_metrics_parse, neighbours, libpfm])
+    tap.main([all_metrics_parse, neighbours, old_record, libpfm])

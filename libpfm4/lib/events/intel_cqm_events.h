@@ -1,8 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* Events of the Linux intel_cqm PMU. The codes are those of the hardware. */
+/* Events of the Linux intel_cqm PMU. The codes are its event numbers. */
 
 static const struct cqm_counter cqm_occupancy[] = {
 	{ .sysfs = "llc_occupancy", .code = 0x1 },
+};
+
+static const struct cqm_counter cqm_occupancy_min[] = {
+	{ .sysfs = "llc_occupancy_min", .code = 0x4 },
+};
+
+static const struct cqm_counter cqm_occupancy_max[] = {
+	{ .sysfs = "llc_occupancy_max", .code = 0x5 },
 };
 
 static const struct cqm_counter cqm_mem_bytes[] = {
@@ -21,5 +29,13 @@ static const struct cqm_event intel_cqm_pe[] = {
 	  .desc = "Bytes that the target has moved between the L3 cache and memory",
 	  .counters = cqm_mem_bytes,
 	  .numasks = LIBPFM_ARRAY_SIZE(cqm_mem_bytes),
+	},
+	{ .name = "LLC_OCCUPANCY_MIN",
+	  .desc = "The least that LLC_OCCUPANCY can be. Known even with more targets than RMIDs",
+	  .counters = cqm_occupancy_min,
+	},
+	{ .name = "LLC_OCCUPANCY_MAX",
+	  .desc = "The most that LLC_OCCUPANCY can be. Known even with more targets than RMIDs",
+	  .counters = cqm_occupancy_max,
 	},
 };

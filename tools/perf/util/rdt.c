@@ -30,13 +30,21 @@ bool evsel__is_rdt(const struct evsel *evsel)
 	return evsel->pmu && !strcmp(evsel->pmu->name, RDT_PMU_NAME);
 }
 
+static unsigned int rdt__event(const struct evsel *evsel)
+{
+	return evsel->core.attr.config & RDT_EVENT_MASK;
+}
+
 /*
  * Only an event that is named through sysfs learns that occupancy is a gauge.
  * One that is given by number, comes from libpfm or is read from a file does not.
  */
 void rdt__init_evsel(struct evsel *evsel)
 {
-	evsel->snapshot = (evsel->core.attr.config & RDT_EVENT_MASK) == RDT_EVENT_OCCUPANCY;
+	unsigned int event = rdt__event(evsel);
+
+	evsel->snapshot = event == RDT_EVENT_OCCUPANCY || event == RDT_EVENT_OCCUPANCY_MIN ||
+			  event == RDT_EVENT_OCCUPANCY_MAX;
 	evsel->free_running = true;
 }
 
@@ -85,6 +93,20 @@ void rdt__check_recorded_round(struct evlist *evlist, const struct perf_cpu_map 
 	}
 }
 
+/*
+ * An interval has been read. Forget the earlier failures of each gauge that could
+ * be read now. Bandwidth stays failed, as it would include the missed intervals.
+ */
+void rdt__recover_gauges(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (evsel__is_rdt(evsel) && evsel->snapshot && !evsel->err)
+			evsel->counts->scaled = 0;
+	}
+}
+
 /* @events did not parse. Say why, if it asks for RDT that this machine lacks. */
 void rdt__explain_parse_error(const char *events)
 {
@@ -124,7 +146,7 @@ static const char *rdt__why_invalid(const struct perf_event_attr *attr)
 
 	return "The CPU lacks this event, or one of its terms does not fit the target:\n"
 	       "cpu_filter is for cgroups and task groups, merge is for threads and CPUs,\n"
-	       "and l3_mask must name an L3 cache that exists.";
+	       "subtree is for cgroups, and l3_mask must name an L3 cache that exists.";
 }
 
 static const char *rdt__why_not_opened(const struct evsel *evsel, int err)
@@ -160,8 +182,8 @@ static const char *rdt__why_not_read(int err)
 	switch (err) {
 	case ENOSPC:
 		return "Out of RMIDs: see " RDT_SYSFS "/status.\n"
-		       "Watch fewer overlapping targets, or remove resctrl groups.\n"
-		       "--per-thread, -A and merge=0 take an RMID for each thread or CPU.";
+		       "An L3 cache needs one for each resctrl group and each watched CPU.\n"
+		       "Remove resctrl groups, or watch fewer CPUs with -C.";
 	case E2BIG:
 		return "Too many monitors cover one thread.\n"
 		       "The limit is in " RDT_SYSFS "/caps/max_monitors_per_thread.\n"
@@ -203,6 +225,41 @@ int rdt__open_strerror(struct evsel *evsel, int err, char *msg, size_t size)
 	return why ? rdt__describe(evsel, "open", why, msg, size) : 0;
 }
 
+static bool rdt__is_read_through(struct evsel *pos, struct evsel *evsel)
+{
+	return evsel__is_rdt(pos) && (pos == evsel || evsel__leader(pos) == evsel);
+}
+
+/*
+ * ENOSPC from llc_occupancy means that its range is too wide. That comes and goes,
+ * and for hundreds of cgroups at a time, so say it once. False if reading @evsel
+ * does not read llc_occupancy.
+ */
+static bool rdt__explain_wide_range(struct evsel *evsel)
+{
+	static const char why[] =
+		"It is not known closely enough,\n"
+		"because more targets are watched than there are RMIDs. Count its range with\n"
+		"  -e " RDT_PMU_NAME "/llc_occupancy_min/," RDT_PMU_NAME "/llc_occupancy_max/\n"
+		"or -M RDT_range. With -I, a later interval may have a value again.\n"
+		"Other targets that fail for this reason get no message.";
+	static bool explained;
+	struct evsel *pos;
+	char msg[BUFSIZ];
+
+	evlist__for_each_entry(evsel->evlist, pos) {
+		if (!rdt__is_read_through(pos, evsel) || rdt__event(pos) != RDT_EVENT_OCCUPANCY)
+			continue;
+		if (!explained) {
+			rdt__describe(pos, "read", why, msg, sizeof(msg));
+			pr_err("%s\n", msg);
+		}
+		explained = true;
+		return true;
+	}
+	return false;
+}
+
 /* Reading @evsel, which may lead a group, failed with @err. Say why if RDT is the cause. */
 void rdt__explain_read_error(struct evsel *evsel, int err)
 {
@@ -212,11 +269,11 @@ void rdt__explain_read_error(struct evsel *evsel, int err)
 	struct evsel *pos;
 	char msg[BUFSIZ];
 
-	if (!why)
+	if (!why || (err == ENOSPC && rdt__explain_wide_range(evsel)))
 		return;
 
 	evlist__for_each_entry(evsel->evlist, pos) {
-		if (!evsel__is_rdt(pos) || (pos != evsel && evsel__leader(pos) != evsel))
+		if (!rdt__is_read_through(pos, evsel))
 			continue;
 		rdt__describe(pos, "read", err == last_err ? "as above." : why, msg, sizeof(msg));
 		pr_err("%s\n", msg);

@@ -11,6 +11,8 @@
 /* The event's number is in config:0-7, under a format name that depends on the vendor. */
 #define RDT_EVENT_MASK		0xff
 #define RDT_EVENT_OCCUPANCY	1
+#define RDT_EVENT_OCCUPANCY_MIN	4
+#define RDT_EVENT_OCCUPANCY_MAX	5
 
 struct evlist;
 struct evsel;
@@ -21,6 +23,7 @@ bool evsel__is_rdt(const struct evsel *evsel);
 void rdt__init_evsel(struct evsel *evsel);
 void rdt__init_recorded_evsel(struct evsel *evsel, const struct perf_env *env);
 void rdt__check_recorded_round(struct evlist *evlist, const struct perf_cpu_map *recorded);
+void rdt__recover_gauges(struct evlist *evlist);
 
 void rdt__explain_parse_error(const char *events);
 int rdt__open_strerror(struct evsel *evsel, int err, char *msg, size_t size);

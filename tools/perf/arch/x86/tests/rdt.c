@@ -59,8 +59,11 @@ static double offer__compute(struct offer *offer, int idx)
 		return NAN;
 
 	expr__add_id_val(ctx, strdup("duration_time"), 2);
-	if (strstr(offer->identifier, "_cmt"))
+	if (strstr(offer->identifier, "_cmt")) {
 		expr__add_id_val(ctx, strdup("intel_cqm@llc_occupancy@"), 4 * MIB);
+		expr__add_id_val(ctx, strdup("intel_cqm@llc_occupancy_min@"), 3 * MIB);
+		expr__add_id_val(ctx, strdup("intel_cqm@llc_occupancy_max@"), 5 * MIB);
+	}
 	if (strstr(offer->identifier, "_mbmt"))
 		expr__add_id_val(ctx, strdup("intel_cqm@total_bytes@"), 800e6);
 	if (strstr(offer->identifier, "_mbml"))
@@ -81,6 +84,8 @@ static double expected_value(const char *metric)
 		double value;
 	} values[] = {
 		{ "rdt_llc_occupancy",		4 },
+		{ "rdt_llc_occupancy_min",	3 },
+		{ "rdt_llc_occupancy_max",	5 },
 		{ "rdt_llc_share",		100 * 4 * MIB / llc__row_size(NULL, NULL, 0) },
 		{ "rdt_llc_turnover",		400e6 / (4 * MIB) },
 		{ "rdt_memory_bandwidth",	400 },
@@ -102,10 +107,10 @@ static int test__rdt_metrics(struct test_suite *test __maybe_unused, int subtest
 		const char *identifier;
 		int nr_metrics;
 	} cpus[] = {
-		{ "rdt_cmt_mbmt_mbml",	7 },
-		{ "rdt_cmt_mbmt",	4 },
-		{ "rdt_cmt_mbml",	3 },
-		{ "rdt_cmt",		2 },
+		{ "rdt_cmt_mbmt_mbml",	9 },
+		{ "rdt_cmt_mbmt",	6 },
+		{ "rdt_cmt_mbml",	5 },
+		{ "rdt_cmt",		4 },
 		{ "rdt_mbmt_mbml",	4 },
 		{ "rdt_mbmt",		1 },
 		{ "rdt_mbml",		1 },
@@ -175,6 +180,8 @@ static int test__rdt_counts(struct test_suite *test __maybe_unused, int subtest 
 {
 	TEST_ASSERT_VAL("occupancy is neither subtracted nor scaled",
 			second_interval(20, 0x10001, 700, 300) == 300);
+	TEST_ASSERT_VAL("nor is its minimum", second_interval(20, 4, 700, 300) == 300);
+	TEST_ASSERT_VAL("nor is its maximum", second_interval(20, 0x205, 700, 300) == 300);
 	TEST_ASSERT_VAL("bandwidth is subtracted, and not scaled",
 			second_interval(20, 2, 300, 700) == 400);
 	TEST_ASSERT_VAL("another PMU's event 1 is subtracted and scaled",
