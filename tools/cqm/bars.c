@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "bars.h"
+#include "cells.h"
+#include "sample.h"
+#include "tree.h"
+
+#define NR_LETTERS	26
+#define MIN_BAR		10
+#define MAX_BAR		100
+
+/* Less than this part of an L3 would not show in its bar. */
+#define LEAST_SHARE	(1.0 / 40)
+
+struct ranked {
+	struct cgroup *cgroup;
+	int l3;
+	double score;
+};
+
+static struct ranked *holders;
+static int nr_holders;
+
+static int compare_scores(const void *a, const void *b)
+{
+	double x = ((const struct ranked *)a)->score, y = ((const struct ranked *)b)->score;
+
+	return (x < y) - (x > y);
+}
+
+static s64 surely(struct figure figure)
+{
+	return figure.fault ? 0 : figure.min;
+}
+
+static double largest_share(const struct cgroup *cgroup)
+{
+	double largest = 0;
+
+	for (int l3 = 0; l3 < pmu.nr_l3s; l3++) {
+		double held = surely(sample_occupancy(cgroup, OWN_TASKS, l3));
+
+		largest = max(largest, held / pmu.l3s[l3].size);
+	}
+	return largest;
+}
+
+void bars_choose_letters(void)
+{
+	bool taken[NR_LETTERS] = {};
+	int next = 0;
+
+	nr_holders = 0;
+	for (int i = 0; i < tree.nr; i++) {
+		struct ranked holder = { tree.all[i], .score = largest_share(tree.all[i]) };
+
+		if (holder.score >= LEAST_SHARE)
+			append(holders, nr_holders) = holder;
+		else
+			holder.cgroup->letter = 0;
+	}
+	if (nr_holders)
+		qsort(holders, nr_holders, sizeof(*holders), compare_scores);
+	while (nr_holders > NR_LETTERS)
+		holders[--nr_holders].cgroup->letter = 0;
+
+	for (int i = 0; i < nr_holders; i++)
+		if (holders[i].cgroup->letter)
+			taken[holders[i].cgroup->letter - 'A'] = true;
+	for (int i = 0; i < nr_holders; i++) {
+		if (holders[i].cgroup->letter)
+			continue;
+		while (taken[next])
+			next++;
+		holders[i].cgroup->letter = 'A' + next++;
+	}
+}
+
+attr_t bars_colour(char letter)
+{
+	return terminal_colour(letter - 'A') | A_BOLD;
+}
+
+struct bar {
+	int width, drawn;
+	s64 size, filled;
+};
+
+static void fill_to(struct bar *bar, s64 bytes, char symbol, attr_t attributes)
+{
+	char text[MAX_BAR + 1] = {};
+	int cells;
+
+	bar->filled = min(max(bytes, bar->filled), bar->size);
+	cells = (bar->filled * bar->width + bar->size / 2) / bar->size - bar->drawn;
+	terminal_text(memset(text, symbol, cells), attributes);
+	bar->drawn += cells;
+}
+
+static void draw_bar(int l3, int width)
+{
+	struct bar bar = { .width = width, .size = pmu.l3s[l3].size };
+
+	terminal_text("[", A_NORMAL);
+	for (int i = 0; i < nr_holders; i++) {
+		const struct cgroup *cgroup = holders[i].cgroup;
+
+		fill_to(&bar, bar.filled + surely(sample_occupancy(cgroup, OWN_TASKS, l3)),
+			cgroup->letter, bars_colour(cgroup->letter));
+	}
+	fill_to(&bar, surely(sample_occupancy(tree.top, WITH_DESCENDANTS, l3)), '+', A_NORMAL);
+	fill_to(&bar, bar.filled + pmu.l3s[l3].unowned, '?', A_NORMAL);
+	fill_to(&bar, bar.size, '.', A_DIM);
+	terminal_text("]", A_NORMAL);
+}
+
+static void draw_l3(int y, int l3)
+{
+	/* A summary's usual length, so that the bars line up */
+	const int usual = strlen("1.23G/s  RMIDs 123/287  unowned 1.23M");
+	char text[SUMMARY_SIZE], size[FIGURE_SIZE];
+	int width;
+
+	terminal_line(y);
+	snprintf(text, sizeof(text), "L3 %-*d ", pmu.nr_l3s > 10 ? 2 : 1, pmu.l3s[l3].id);
+	terminal_text(text, A_BOLD);
+	terminal_cell(format_bytes(size, exactly(pmu.l3s[l3].size), 0), -6, A_NORMAL);
+
+	l3_summary(text, l3);
+	width = terminal_room() - max(usual, (int)strlen(text)) - (int)strlen("[] ");
+	if (width >= MIN_BAR) {
+		draw_bar(l3, min(width, MAX_BAR));
+		terminal_text(" ", A_NORMAL);
+	}
+	/* Leave out whole what does not fit. */
+	while ((int)strlen(text) > terminal_room() && strrchr(text, ' '))
+		*strrchr(text, ' ') = '\0';
+	terminal_cell(text, strlen(text), A_NORMAL);
+}
+
+int bars_draw(int y, int room, int l3)
+{
+	struct ranked *l3s;
+	char text[80];
+
+	if (room < 1)
+		return 0;
+	if (l3 != ALL_L3S) {
+		draw_l3(y, l3);
+		return 1;
+	}
+	if (pmu.nr_l3s <= room) {
+		for (l3 = 0; l3 < pmu.nr_l3s; l3++)
+			draw_l3(y + l3, l3);
+		return pmu.nr_l3s;
+	}
+
+	/* A large AMD machine has more L3s than a screen has lines. */
+	l3s = need(calloc(pmu.nr_l3s, sizeof(*l3s)));
+	for (l3 = 0; l3 < pmu.nr_l3s; l3++) {
+		l3s[l3].l3 = l3;
+		l3s[l3].score = surely(sample_bandwidth(tree.top, WITH_DESCENDANTS, l3));
+	}
+	qsort(l3s, pmu.nr_l3s, sizeof(*l3s), compare_scores);
+	for (int i = 0; i < room - 1; i++)
+		draw_l3(y + i, l3s[i].l3);
+	free(l3s);
+
+	terminal_line(y + room - 1);
+	snprintf(text, sizeof(text), "and %d L3s with less traffic; l shows each in turn",
+		 pmu.nr_l3s - (room - 1));
+	terminal_text(text, A_DIM);
+	return room;
+}

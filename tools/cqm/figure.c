@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <string.h>
+
+#include "figure.h"
+
+const struct fault_text fault_texts[] = {
+	[FAULT_NONE]	    = { "", "" },
+	[FAULT_PENDING]	    = { "wait", "a rate needs two readings; wait for the next refresh" },
+	[FAULT_RESTARTED]   = { "restarted",
+				"a write to perf_event.cqm_monitor restarted the count" },
+	[FAULT_NO_EVENT]    = { "n/a", "this processor does not count it" },
+	[FAULT_NO_CPU_TIME] = { "n/a", "no cpuacct cgroup of the same path gives its CPU time" },
+	[FAULT_HARDWARE]    = { "hw-error", "the hardware lost a count or flagged an error" },
+	[FAULT_LIMIT]	    = { "over-limit",
+				"over caps/max_monitors, or too few RMIDs for the CPUs" },
+	[FAULT_DEPTH]	    = { "too-deep", "nested deeper than caps/max_monitors_per_thread" },
+	[FAULT_RESCTRL]	    = { "resctrl",
+				"resctrl's mbm_event mode or telemetry needs all RMIDs" },
+	[FAULT_UNWATCHED]   = { "unwatched", "the kernel does not keep it monitored" },
+	[FAULT_DENIED]	    = { "denied", "no permission; run cqmtop as root" },
+	[FAULT_FILES]	    = { "no-fds", "too many open files; raise ulimit -n" },
+	[FAULT_GONE]	    = { "gone", "it no longer exists" },
+	[FAULT_OTHER]	    = { "failed", "the kernel refused the read; see dmesg" },
+};
+
+enum fault fault_from_errno(int error)
+{
+	switch (error) {
+	case EIO:
+		return FAULT_HARDWARE;
+	case ENOSPC:
+		return FAULT_LIMIT;
+	case E2BIG:
+	case ENAMETOOLONG:
+		return FAULT_DEPTH;
+	case EBUSY:
+		return FAULT_RESCTRL;
+	case ENODATA:
+		return FAULT_UNWATCHED;
+	case EACCES:
+	case EPERM:
+		return FAULT_DENIED;
+	case EMFILE:
+	case ENFILE:
+		return FAULT_FILES;
+	case ENOENT:
+	case ENODEV:
+	case ESRCH:
+		return FAULT_GONE;
+	default:
+		return FAULT_OTHER;
+	}
+}
+
+enum fault usage_fault(const struct usage *usage)
+{
+	enum fault first = FAULT_NONE;
+
+	/* What the machine lacks is the same in every row, and must not hide a failure. */
+	for (int metric = 0; metric < NR_METRICS; metric++)
+		if (!first || (first == FAULT_NO_EVENT && usage->of[metric].fault))
+			first = usage->of[metric].fault;
+	return first;
+}
+
+void history_add(struct history *history, struct figure rate)
+{
+	if (history->nr == HISTORY_LEN)
+		memmove(history->rate, history->rate + 1, --history->nr * sizeof(*history->rate));
+	history->rate[history->nr++] = rate.fault ? -1 : rate.min;
+}
+
+/* The ends of a range are rounded outwards, so that it still holds the truth. */
+enum rounding { DOWN, NEAREST, UP };
+
+static u64 divide(u64 value, u64 unit, enum rounding rounding)
+{
+	return (value + (rounding == UP ? unit - 1 : rounding == NEAREST ? unit / 2 : 0)) / unit;
+}
+
+/* Three digits for a single number, and two, for want of room, for the end of a range */
+static char *put_bytes(char *to, u64 bytes, enum rounding rounding)
+{
+	u64 limit = rounding == NEAREST ? 1000 : 100, scale = limit / 10, unit = 1024, digits;
+	const char *suffix = "KMGTPE";
+
+	if (bytes < 1000)
+		return put_number(to, bytes);
+	for (; divide(bytes, unit, rounding) >= 1000; unit *= 1024)
+		suffix++;
+	while ((digits = divide(bytes * scale, unit, rounding)) >= limit && scale > 1)
+		scale /= 10;
+
+	to = put_number(to, digits / scale);
+	if (scale > 1)
+		*to++ = '.';
+	while (scale /= 10)
+		*to++ = '0' + digits / scale % 10;
+	*to++ = *suffix;
+	*to = '\0';
+	return to;
+}
+
+char *format_bytes(char *to, struct figure figure, s64 tolerance)
+{
+	if (figure.fault)
+		strcpy(to, fault_texts[figure.fault].word);
+	else if (figure.max - figure.min <= tolerance)
+		put_bytes(to, figure.min, NEAREST);
+	else
+		put_bytes(stpcpy(put_bytes(to, figure.min, DOWN), "-"), figure.max, UP);
+	return to;
+}
+
+char *format_rate(char *to, struct figure figure)
+{
+	return format_bytes(to, figure, figure.min / 20);
+}
+
+char *format_percent(char *to, struct figure figure, s64 tolerance, s64 whole)
+{
+	if (figure.fault)
+		strcpy(to, fault_texts[figure.fault].word);
+	else if (figure.max - figure.min <= tolerance)
+		put_number(to, divide(100 * figure.min, whole, NEAREST));
+	else
+		put_number(stpcpy(put_number(to, divide(100 * figure.min, whole, DOWN)), "-"),
+			   divide(100 * figure.max, whole, UP));
+	return to;
+}

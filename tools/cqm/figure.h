@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A figure is a range that holds the truth, or the reason why there is none. */
+#ifndef CQMTOP_FIGURE_H
+#define CQMTOP_FIGURE_H
+
+#include "util.h"
+
+enum fault {
+	FAULT_NONE,
+	FAULT_PENDING,
+	FAULT_RESTARTED,
+	FAULT_NO_EVENT,
+	FAULT_NO_CPU_TIME,
+	FAULT_HARDWARE,
+	FAULT_LIMIT,
+	FAULT_DEPTH,
+	FAULT_RESCTRL,
+	FAULT_UNWATCHED,
+	FAULT_DENIED,
+	FAULT_FILES,
+	FAULT_GONE,
+	FAULT_OTHER,
+};
+
+struct fault_text {
+	const char *word;	/* for a table's cell, or a label */
+	const char *sentence;
+};
+
+extern const struct fault_text fault_texts[];
+
+enum fault fault_from_errno(int error);
+
+struct figure {
+	s64 min, max;
+	enum fault fault;
+};
+
+enum metric {
+	OCCUPANCY,	/* bytes */
+	TOTAL,		/* bytes a second, as are the next two */
+	LOCAL,
+	REMOTE,
+	CPU,		/* nanoseconds a second */
+	NR_METRICS
+};
+
+struct usage {
+	struct figure of[NR_METRICS];
+};
+
+/* The first fault among the figures, which is what a reader is told about */
+enum fault usage_fault(const struct usage *usage);
+
+#define HISTORY_LEN	8
+
+/* The total bandwidth at the last refreshes, newest last; -1 where it was unknown */
+struct history {
+	s64 rate[HISTORY_LEN];
+	int nr;
+};
+
+void history_add(struct history *history, struct figure rate);
+
+#define FIGURE_SIZE	48
+
+/*
+ * These write "11.2M", or "1.2M-12M" if the range is wider than @tolerance, or
+ * the fault's word. They return @to, which must have FIGURE_SIZE bytes.
+ */
+char *format_bytes(char *to, struct figure figure, s64 tolerance);
+char *format_percent(char *to, struct figure figure, s64 tolerance, s64 whole);
+/* The tolerance is 5% of the rate. */
+char *format_rate(char *to, struct figure figure);
+
+static inline struct figure exactly(s64 value)
+{
+	return (struct figure){ value, value };
+}
+
+static inline void figure_add(struct figure *sum, struct figure part)
+{
+	sum->min += part.min;
+	sum->max += part.max;
+	sum->fault = sum->fault ?: part.fault;
+}
+
+static inline struct figure figure_scaled(struct figure figure, double factor)
+{
+	return (struct figure){ figure.min * factor, figure.max * factor, figure.fault };
+}
+
+#endif

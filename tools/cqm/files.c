@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "files.h"
+
+static int top_dir, cpu_dir = -1;
+static bool v1;
+
+/*
+ * Opening a file costs more than reading it, so the files stay open, as far as
+ * half of the limit goes. The other half is for the events on threads.
+ */
+static long spare_fds;
+
+int files_init(const struct place *place)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	if (setrlimit(RLIMIT_NOFILE, &limit))
+		getrlimit(RLIMIT_NOFILE, &limit);
+	spare_fds = (long)(limit.rlim_cur / 2) - 8;
+
+	top_dir = open(place->dir, O_RDONLY | O_DIRECTORY);
+	if (top_dir < 0)
+		die("cannot open %s: %m; run cqmtop as root", place->dir);
+	if (place->cpu_dir)
+		cpu_dir = open(place->cpu_dir, O_PATH | O_DIRECTORY);
+	v1 = place->v1;
+	return top_dir;
+}
+
+static void close_kept(int *fd)
+{
+	if (*fd >= 0) {
+		close(*fd);
+		spare_fds++;
+	}
+	*fd = -1;
+}
+
+void files_close(struct cgroup *cgroup)
+{
+	close_kept(&cgroup->stat_fd);
+	close_kept(&cgroup->cpu_fd);
+}
+
+static int open_in(int dir, const char *relative, const char *name)
+{
+	char path[PATH_MAX], *end = path;
+
+	if (strlen(relative) + strlen(name) + 2 > sizeof(path)) {
+		errno = ENAMETOOLONG;
+		return -1;
+	}
+	if (*relative)
+		end = stpcpy(stpcpy(path, relative), "/");
+	strcpy(end, name);
+	return openat(dir, path, O_RDONLY);
+}
+
+DIR *files_open_dir(const char *relative)
+{
+	int fd = open_in(top_dir, relative, ".");
+
+	return fd < 0 ? NULL : need(fdopendir(fd));
+}
+
+struct dirent *files_next_child(DIR *dir)
+{
+	struct dirent *entry;
+
+	while ((entry = readdir(dir)))
+		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") &&
+		    strcmp(entry->d_name, ".."))
+			break;
+	return entry;
+}
+
+static const char *read_kept(int *kept, int dir, const char *relative, const char *name)
+{
+	/* Enough for 400 L3s */
+	static char text[65536];
+	int fd = *kept >= 0 ? *kept : open_in(dir, relative, name);
+	ssize_t len;
+
+	if (fd < 0)
+		return NULL;
+	len = pread(fd, text, sizeof(text) - 1, 0);
+	if (*kept < 0 && len >= 0 && spare_fds > 0) {
+		*kept = fd;
+		spare_fds--;
+	} else if (*kept < 0) {
+		close(fd);
+	} else if (len < 0 && errno == ENODEV) {
+		close_kept(kept);
+	}
+	if (len < 0)
+		return NULL;
+	text[len] = '\0';
+	return text;
+}
+
+const char *files_read_stat(struct cgroup *cgroup)
+{
+	return read_kept(&cgroup->stat_fd, top_dir, cgroup->relative, "perf_event.cqm_stat");
+}
+
+enum fault files_read_cpu_time(struct cgroup *cgroup, s64 *ns)
+{
+	const char *text;
+
+	*ns = 0;
+	if (cpu_dir < 0)
+		return FAULT_NO_CPU_TIME;
+	text = read_kept(&cgroup->cpu_fd, cpu_dir, cgroup->relative,
+			 v1 ? "cpuacct.usage" : "cpu.stat");
+	if (!text)
+		return v1 && errno == ENOENT ? FAULT_NO_CPU_TIME : fault_from_errno(errno);
+	*ns = v1 ? atoll(text) : atoll(text + strlen("usage_usec")) * NSEC_PER_USEC;
+	return FAULT_NONE;
+}
+
+static bool add_listed(struct pids *pids, const char *relative, bool threads)
+{
+	int fd = open_in(top_dir, relative, threads ? "cgroup.threads" : "cgroup.procs");
+	char line[32];
+	FILE *file;
+	bool ok;
+
+	if (fd < 0)
+		return false;
+	file = need(fdopen(fd, "r"));
+	while (fgets(line, sizeof(line), file)) {
+		pid_t pid = threads ? proc_process_of(atoi(line)) : atoi(line);
+
+		/* One outside our PID namespace is listed as 0. */
+		if (pid)
+			append(pids->pid, pids->nr) = pid;
+	}
+	ok = !ferror(file);
+	fclose(file);
+	return ok;
+}
+
+static void add_processes(struct pids *pids, const char *relative, bool descend)
+{
+	DIR *dir = descend ? files_open_dir(relative) : NULL;
+	struct dirent *entry;
+
+	/* A threaded cgroup refuses to list processes. */
+	if (!add_listed(pids, relative, false))
+		add_listed(pids, relative, true);
+	if (!dir)
+		return;
+	while ((entry = files_next_child(dir))) {
+		char *child = new_string("%s/%s", *relative ? relative : ".", entry->d_name);
+
+		add_processes(pids, child, true);
+		free(child);
+	}
+	closedir(dir);
+}
+
+struct pids files_read_processes(const char *relative, bool descend)
+{
+	struct pids pids = {};
+
+	add_processes(&pids, relative, descend);
+	pids_sort(&pids);
+	return pids;
+}

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <limits.h>
+#include <mntent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "mounts.h"
+#include "util.h"
+
+struct mount {
+	char *dir;
+	char *root;	/* the cgroup that is mounted there */
+	dev_t device;
+	bool v1, perf_event, cpuacct;
+};
+
+static struct mount *mounts;
+static int nr_mounts;
+
+/* mountinfo writes a space as \040. */
+static char *unescaped(const char *field)
+{
+	char *text = need(strdup(field)), *to = text;
+
+	while (*field) {
+		if (*field == '\\' && strspn(field + 1, "01234567") >= 3) {
+			*to++ = (field[1] - '0') << 6 | (field[2] - '0') << 3 | (field[3] - '0');
+			field += 4;
+		} else {
+			*to++ = *field++;
+		}
+	}
+	*to = '\0';
+	return text;
+}
+
+static void add_mount(const char *line)
+{
+	char root[PATH_MAX], dir[PATH_MAX], type[16], options[1024];
+	const char *tail = strstr(line, " - cgroup");
+	struct mntent entry = { .mnt_opts = options };
+	unsigned int major, minor;
+	struct stat now;
+
+	if (!tail || sscanf(tail, " - %15s %*s %1023s", type, options) != 2 ||
+	    sscanf(line, "%*d %*d %u:%u %4095s %4095s", &major, &minor, root, dir) != 4)
+		return;
+
+	append(mounts, nr_mounts) = (struct mount){
+		.dir		= unescaped(dir),
+		.root		= unescaped(root),
+		.device		= makedev(major, minor),
+		.v1		= !strcmp(type, "cgroup"),
+		.perf_event	= hasmntopt(&entry, "perf_event"),
+		.cpuacct	= hasmntopt(&entry, "cpuacct"),
+	};
+	/* Another mount may cover it. */
+	if (stat(mounts[nr_mounts - 1].dir, &now) || now.st_dev != makedev(major, minor))
+		nr_mounts--;
+}
+
+static void read_mounts(void)
+{
+	FILE *file = fopen("/proc/self/mountinfo", "r");
+	char *line = NULL;
+	size_t size = 0;
+	bool v1 = false;
+
+	if (!file)
+		die("cannot read /proc/self/mountinfo: %m; mount /proc");
+	while (getline(&line, &size, file) > 0)
+		add_mount(line);
+	free(line);
+	fclose(file);
+
+	/* Version 2 has the controller unless a version 1 hierarchy has taken it. */
+	for (int i = 0; i < nr_mounts; i++)
+		v1 |= mounts[i].perf_event;
+	for (int i = 0; i < nr_mounts && !v1; i++)
+		mounts[i].perf_event = !mounts[i].v1;
+}
+
+/* If @path is @from or lies below it, return the same place under @to. */
+static char *rebase(const char *path, const char *from, const char *to)
+{
+	size_t len = strcmp(from, "/") ? strlen(from) : 0;
+
+	if (strncmp(path, from, len) || (path[len] && path[len] != '/'))
+		return NULL;
+	path += len + !strcmp(path + len, "/");
+	return new_string("%s%s", *path && !strcmp(to, "/") ? "" : to, path);
+}
+
+static bool try_directory(const char *name, struct place *place)
+{
+	char *dir = name ? realpath(name, NULL) : NULL;
+	struct stat info;
+
+	if (dir && !stat(dir, &info) && S_ISDIR(info.st_mode)) {
+		for (struct mount *mount = mounts; mount < mounts + nr_mounts; mount++) {
+			if (!mount->perf_event || mount->device != info.st_dev)
+				continue;
+			*place = (struct place){ dir, rebase(dir, mount->dir, mount->root),
+						 mount->v1 };
+			if (place->path)
+				return true;
+		}
+	}
+	free(dir);
+	return false;
+}
+
+/* Container runtimes give a container the same path in each version 1 hierarchy. */
+static char *find_cpu_dir(const struct place *place)
+{
+	char *dir = place->v1 ? NULL : place->dir;
+
+	for (int i = 0; i < nr_mounts && !dir; i++)
+		if (mounts[i].cpuacct)
+			dir = rebase(place->path, mounts[i].root, mounts[i].dir);
+	return dir;
+}
+
+struct place find_cgroup(const char *name)
+{
+	char *path = new_string("/%s", name + strspn(name, "/"));
+	const char *searched = NULL;
+	struct place place;
+	bool found;
+
+	read_mounts();
+	found = try_directory(name, &place);
+	for (struct mount *mount = mounts; mount < mounts + nr_mounts && !found; mount++) {
+		char *dir;
+
+		if (!mount->perf_event)
+			continue;
+		/* A container may see only a part of the hierarchy. */
+		dir = rebase(path, mount->root, mount->dir) ?: rebase(path, "/", mount->dir);
+		found = try_directory(dir, &place);
+		searched = mount->dir;
+		free(dir);
+	}
+	free(path);
+
+	if (!found && !searched)
+		die("no cgroup hierarchy is mounted; run: mount -t cgroup2 none /sys/fs/cgroup");
+	if (!found)
+		die("'%s' is no cgroup; name a directory under %s, or a path from /proc/PID/cgroup",
+		    name, searched);
+	place.cpu_dir = find_cpu_dir(&place);
+	return place;
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Drawing the screen. */
+#ifndef CQMTOP_SCREEN_H
+#define CQMTOP_SCREEN_H
+
+#include "rows.h"
+
+enum level { CGROUPS, PROCESSES, THREADS, NR_LEVELS };
+
+struct page {
+	enum level level;
+	struct view view;
+	struct rows rows;
+	struct row whole;	/* below CGROUPS: the row that was entered */
+	int selected;
+	bool typing;		/* the filter */
+
+	/* screen_draw() keeps these. */
+	int first, height;	/* of the rows that are on the screen */
+	int widths[NR_COLUMNS];
+};
+
+void screen_draw(struct page *page);
+void screen_draw_help(void);
+
+#endif

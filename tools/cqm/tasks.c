@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tasks.h"
+#include "text.h"
+
+/* For the files that a refresh opens, which must work when events have taken the rest */
+#define RESERVED_FDS	8
+
+/* /proc counts CPU time in ticks of 10 ms, so less than this proves nothing. */
+#define SURELY_RAN	(50 * NSEC_PER_MSEC)
+
+static void close_events(struct task *task)
+{
+	while (task->nr_threads) {
+		task->nr_threads--;
+		for (int event = 0; event < NR_EVENTS; event++)
+			if (task->threads[task->nr_threads].fd[event] >= 0)
+				close(task->threads[task->nr_threads].fd[event]);
+	}
+	task->read_at = 0;
+	task->merge = 0;
+}
+
+/* A thread that has exited is no fault. */
+static enum fault open_thread(struct task *task, pid_t tid, int l3, u16 merge)
+{
+	struct thread_events *events = &append(task->threads, task->nr_threads);
+	enum fault fault = FAULT_NONE;
+
+	for (int event = 0; event < NR_EVENTS; event++) {
+		events->fd[event] = -1;
+		if (!pmu.has[event] || fault)
+			continue;
+		events->fd[event] = pmu_open_thread(event, tid, l3, merge);
+		if (events->fd[event] < 0)
+			fault = fault_from_errno(errno);
+	}
+	return fault == FAULT_GONE ? FAULT_NONE : fault;
+}
+
+/* Processes with the same number would be measured as one. */
+static u16 unused_merge(const struct tasks *tasks)
+{
+	static u16 merge;
+	int i;
+
+	do {
+		merge = merge % USHRT_MAX + 1;
+		for (i = 0; i < tasks->nr && tasks->task[i].merge != merge; i++)
+			;
+	} while (i < tasks->nr);
+	return merge;
+}
+
+/*
+ * Later threads inherit the events. One that starts while we open them may not,
+ * so look again. It does no harm if it did: all share one target.
+ */
+static enum fault open_process(struct task *task, int l3, u16 merge)
+{
+	enum fault fault = FAULT_NONE;
+	struct pids done = {};
+	bool found = true;
+
+	task->merge = merge;
+	for (int round = 0; round < 4 && found && !fault; round++) {
+		struct pids threads = proc_threads(task->id);
+
+		found = false;
+		for (int i = 0; i < threads.nr && !fault; i++) {
+			if (!pids_have(&done, threads.pid[i])) {
+				fault = open_thread(task, threads.pid[i], l3, merge);
+				found = true;
+			}
+		}
+		free(done.pid);
+		done = threads;
+	}
+	free(done.pid);
+	return fault;
+}
+
+static int compare_cpu_use(const void *a, const void *b)
+{
+	const struct task *x = *(struct task * const *)a, *y = *(struct task * const *)b;
+	s64 more = y->usage.of[CPU].min - x->usage.of[CPU].min ?: y->cpu_ns - x->cpu_ns;
+
+	return (more > 0) - (more < 0);
+}
+
+/* The busiest come first, in case the fds run out. */
+static void open_missing(struct tasks *tasks)
+{
+	struct task **missing = NULL;
+	int reserve[RESERVED_FDS];
+	int nr = 0;
+
+	for (struct task *task = tasks->task; task < tasks->task + tasks->nr; task++)
+		if (!task->nr_threads)
+			append(missing, nr) = task;
+	if (!nr)
+		return;
+	qsort(missing, nr, sizeof(*missing), compare_cpu_use);
+
+	for (int i = 0; i < RESERVED_FDS; i++)
+		reserve[i] = dup(STDIN_FILENO);
+	for (int i = 0; i < nr; i++) {
+		struct task *task = missing[i];
+
+		if (tasks->process)
+			task->open_fault = open_thread(task, task->id, tasks->l3, 0);
+		else
+			task->open_fault = open_process(task, tasks->l3, unused_merge(tasks));
+		/* With no fd left, not even its threads could be listed. */
+		if (!task->nr_threads)
+			task->open_fault = fault_from_errno(errno);
+		if (task->open_fault)
+			close_events(task);
+	}
+	for (int i = 0; i < RESERVED_FDS; i++)
+		close(reserve[i]);
+	free(missing);
+}
+
+/* Each fd gives a share of the value. */
+static enum fault read_event(const struct task *task, enum event event, s64 *sum, s64 *time)
+{
+	*sum = 0;
+	if (!pmu.has[event])
+		return FAULT_NO_EVENT;
+	for (int i = 0; i < task->nr_threads; i++) {
+		u64 data[2];
+
+		if (task->threads[i].fd[event] < 0)
+			continue;
+		if (read(task->threads[i].fd[event], data, sizeof(data)) < 0)
+			return fault_from_errno(errno);
+		*sum += data[0];
+		*time += data[1];
+	}
+	return task->open_fault;
+}
+
+static struct figure rate(const struct task *task, enum event event, s64 value, enum fault fault,
+			  s64 now)
+{
+	if (fault || !task->read_at || task->fault[event])
+		return (struct figure){ .fault = fault ?: FAULT_PENDING };
+	return figure_scaled(exactly(value - task->value[event]),
+			     (double)NSEC_PER_SEC / (now - task->read_at));
+}
+
+static void read_events(struct task *task)
+{
+	struct figure *of = task->usage.of;
+	s64 value[NR_EVENTS], time = 0, now;
+	enum fault fault[NR_EVENTS];
+	bool detached;
+
+	for (int event = 0; event < NR_EVENTS; event++)
+		fault[event] = read_event(task, event, &value[event], &time);
+	now = now_ns();
+
+	/* The kernel takes the events off a task that runs a set-user-ID program. */
+	detached = task->read_at && time == task->time_enabled && task->ran_ns >= SURELY_RAN;
+	for (int event = 0; event < NR_EVENTS && detached; event++)
+		fault[event] = fault[event] ?: FAULT_PENDING;
+
+	of[OCCUPANCY] = (struct figure){ value[EVENT_MIN], value[EVENT_MAX],
+					 fault[EVENT_MIN] ?: fault[EVENT_MAX] };
+	of[TOTAL] = rate(task, EVENT_TOTAL, value[EVENT_TOTAL], fault[EVENT_TOTAL], now);
+	of[LOCAL] = rate(task, EVENT_LOCAL, value[EVENT_LOCAL], fault[EVENT_LOCAL], now);
+	of[REMOTE] = exactly(max(of[TOTAL].min - of[LOCAL].min, (s64)0));
+	of[REMOTE].fault = of[TOTAL].fault ?: of[LOCAL].fault;
+	history_add(&task->history, of[TOTAL]);
+
+	for (int event = 0; event < NR_EVENTS; event++) {
+		task->value[event] = value[event];
+		task->fault[event] = fault[event];
+	}
+	task->time_enabled = time;
+	task->read_at = now;
+	/* New events, at the next refresh, start afresh. */
+	if (detached || fault[EVENT_TOTAL] == FAULT_HARDWARE)
+		close_events(task);
+}
+
+static void task_free(struct task *task)
+{
+	close_events(task);
+	free(task->threads);
+	free(task->command);
+	free(task->resctrl);
+	*task = (struct task){};
+}
+
+/* Carry @old, if it is the same task, over to @task. False if there is no such task. */
+static bool describe(struct task *task, struct task *old, pid_t process, pid_t id)
+{
+	struct proc_stat stat;
+	s64 now = now_ns();
+
+	if (!proc_stat(process ?: id, process ? id : 0, &stat))
+		return false;
+	if (old && old->start_time == stat.start_time) {
+		*task = *old;
+		*old = (struct task){ .id = id };
+		task->ran_ns = max(stat.cpu_ns - task->cpu_ns, (s64)0);
+		task->usage.of[CPU] = figure_scaled(exactly(task->ran_ns),
+						    (double)NSEC_PER_SEC / (now - task->seen_at));
+	} else {
+		*task = (struct task){ .id = id, .start_time = stat.start_time };
+		task->usage.of[CPU].fault = FAULT_PENDING;
+	}
+	task->cpu_ns = stat.cpu_ns;
+	task->seen_at = now;
+	free(task->command);
+	free(task->resctrl);
+	task->command = text_escaped(stat.command, FOR_TERMINAL);
+	task->resctrl = proc_resctrl_group(id);
+	return true;
+}
+
+/*
+ * A task's events see only the lines that it has filled since they were opened.
+ * Whatever else the whole holds could be any one task's.
+ */
+static void allow_for_earlier_lines(struct tasks *tasks, struct figure whole)
+{
+	s64 unexplained = whole.fault ? pmu_l3_size(tasks->l3) : whole.max;
+
+	for (int i = 0; i < tasks->nr; i++)
+		if (!tasks->task[i].usage.of[OCCUPANCY].fault)
+			unexplained -= tasks->task[i].usage.of[OCCUPANCY].min;
+	for (int i = 0; i < tasks->nr; i++) {
+		struct figure *occupancy = &tasks->task[i].usage.of[OCCUPANCY];
+
+		occupancy->max = max(occupancy->max, occupancy->min + max(unexplained, (s64)0));
+	}
+}
+
+void tasks_update(struct tasks *tasks, const struct pids *ids, struct figure whole)
+{
+	struct task *list = need(calloc(ids->nr + 1, sizeof(*list)));
+	int nr = 0;
+
+	for (int i = 0; i < ids->nr; i++)
+		nr += describe(&list[nr], tasks_find(tasks, ids->pid[i]), tasks->process,
+			       ids->pid[i]);
+	tasks_clear(tasks);
+	tasks->task = list;
+	tasks->nr = nr;
+
+	open_missing(tasks);
+	for (int i = 0; i < nr; i++)
+		read_events(&list[i]);
+	allow_for_earlier_lines(tasks, whole);
+}
+
+void tasks_clear(struct tasks *tasks)
+{
+	while (tasks->nr)
+		task_free(&tasks->task[--tasks->nr]);
+	free(tasks->task);
+	tasks->task = NULL;
+}
+
+static int compare_id(const void *id, const void *task)
+{
+	return *(const pid_t *)id - ((const struct task *)task)->id;
+}
+
+struct task *tasks_find(const struct tasks *tasks, pid_t id)
+{
+	if (!tasks->nr)
+		return NULL;
+	return bsearch(&id, tasks->task, tasks->nr, sizeof(*tasks->task), compare_id);
+}

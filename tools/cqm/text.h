@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Whoever makes a cgroup or starts a process chooses its name, and may put any
+ * bytes in it. Every name passes through here before it is written.
+ */
+#ifndef CQMTOP_TEXT_H
+#define CQMTOP_TEXT_H
+
+#include <stdbool.h>
+
+enum text_use {
+	/* A byte that the locale cannot print becomes \xNN. */
+	FOR_TERMINAL,
+	/*
+	 * The inside of a quoted string. A byte that is not UTF-8 becomes U+FFFD and
+	 * two hex digits, as does each byte of a U+FFFD, so no two names come out
+	 * the same. \xNN would not do: systemd's names are full of it.
+	 */
+	FOR_JSON,
+	/* The same, also for control characters, for which Prometheus has no escape */
+	FOR_LABEL,
+};
+
+#define ESCAPED_SIZE(len)	(6 * (len) + 1)
+
+/* Take the character set from the environment. */
+void text_init(void);
+bool text_is_utf8(void);
+
+/* Returns @to, which must have ESCAPED_SIZE() bytes. */
+char *text_escape(char *to, const char *from, enum text_use use);
+/* The same in a new string */
+char *text_escaped(const char *from, enum text_use use);
+
+/* The columns that text for the terminal takes */
+int text_width(const char *text);
+/* Skip as many characters as fit in @columns. */
+const char *text_skip(const char *text, int columns);
+
+#endif

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "text.h"
+#include "util.h"
+
+void (*before_dying)(void);
+
+void die_with(int status, const char *format, ...)
+{
+	static char message[2 * PATH_MAX], shown[ESCAPED_SIZE(sizeof(message))];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+
+	if (before_dying)
+		before_dying();
+	/* It may quote a name. */
+	fprintf(stderr, "cqmtop: %s\n", text_escape(shown, message, FOR_TERMINAL));
+	exit(status);
+}
+
+void *need(void *allocated)
+{
+	if (!allocated)
+		die("out of memory; watch fewer cgroups with --depth");
+	return allocated;
+}
+
+char *new_string(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return need(text);
+}
+
+void *grow(void *array, size_t nr, size_t size)
+{
+	/* The capacity is the next power of two. */
+	if (nr & (nr - 1))
+		return array;
+	return need(reallocarray(array, nr ? 2 * nr : 1, size));
+}
+
+bool read_file(char *text, size_t size, const char *path, ...)
+{
+	char name[PATH_MAX];
+	va_list args;
+	ssize_t len;
+	int fd;
+
+	va_start(args, path);
+	vsnprintf(name, sizeof(name), path, args);
+	va_end(args);
+
+	fd = open(name, O_RDONLY);
+	if (fd < 0)
+		return false;
+	len = read(fd, text, size - 1);
+	close(fd);
+	if (len < 0)
+		return false;
+	text[len - (len && text[len - 1] == '\n')] = '\0';
+	return true;
+}
+
+s64 value_of(const char *line, const char *key)
+{
+	size_t len = strlen(key);
+
+	for (const char *at = line; (at = strstr(at, key)); at += len)
+		if (at > line && at[-1] == ' ' && at[len] == '=')
+			return atoll(at + len + 1);
+	return 0;
+}
+
+char *put_number(char *to, u64 number)
+{
+	char digits[20];
+	int nr = 0;
+
+	do {
+		digits[nr++] = '0' + number % 10;
+		number /= 10;
+	} while (number);
+	while (nr)
+		*to++ = digits[--nr];
+	*to = '\0';
+	return to;
+}
+
+void flush_stdout(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		die("cannot write the output: %m; %ssend it elsewhere",
+		    errno == ENOSPC ? "free some space, or " : "");
+}
+
+s64 now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
