@@ -56,8 +56,17 @@ static inline void intel_cqm_cgroup_move(void)
 
 #ifdef CONFIG_INTEL_RDT_M
 
-/* A cached RMID is valid while its stamp is this plus the group's RMID. */
-DECLARE_PER_CPU(u64, intel_cqm_stamp);
+/**
+ * struct intel_cqm_cpu - What a CPU shares with those that take RMIDs from it
+ * @stamp:	a cached RMID is valid while its stamp is this plus the group's RMID
+ * @rmid:	the RMID that the CPU has loaded, or is about to
+ */
+struct intel_cqm_cpu {
+	atomic64_t	stamp;
+	u32		rmid;
+};
+
+DECLARE_PER_CPU(struct intel_cqm_cpu, intel_cqm_cpu);
 DECLARE_PER_CPU(struct perf_cqm_cache, intel_cqm_only_cache);
 
 static __always_inline struct perf_cqm_cache __percpu *intel_cqm_cache(struct task_struct *task)
@@ -69,19 +78,30 @@ static __always_inline struct perf_cqm_cache __percpu *intel_cqm_cache(struct ta
 #endif
 }
 
+/* @rmid is safe to load if the stamp is still valid after this. */
+static __always_inline void intel_cqm_announce(u32 rmid)
+{
+	raw_cpu_write(intel_cqm_cpu.rmid, rmid);
+	/* Pairs with cqm_tag_find_loaded(). */
+	smp_mb();
+}
+
 /* Replace @rmid, that of @task's resctrl group, by the one to load, if that is known. */
 static __always_inline bool intel_cqm_cached_rmid(struct task_struct *task, u32 *rmid)
 {
 	struct perf_cqm_cache __percpu *cache = intel_cqm_cache(task);
+	u32 cached = raw_cpu_read(cache->rmid);
 
-	if (unlikely(raw_cpu_read(cache->stamp) != raw_cpu_read(intel_cqm_stamp) + *rmid))
+	intel_cqm_announce(cached);
+	if (unlikely(raw_cpu_read(cache->stamp) != this_cpu_read(intel_cqm_cpu.stamp.counter) + *rmid))
 		return false;
 
-	*rmid = raw_cpu_read(cache->rmid);
+	*rmid = cached;
 
 	return true;
 }
 
+void intel_cqm_cgroup_online(struct cgroup_subsys_state *css);
 void intel_cqm_cgroup_offline(struct cgroup_subsys_state *css);
 
 /*
@@ -101,6 +121,7 @@ void intel_cqm_yield(bool all);
 #else
 
 static inline bool intel_cqm_cached_rmid(struct task_struct *task, u32 *rmid) { return true; }
+static inline void intel_cqm_cgroup_online(struct cgroup_subsys_state *css) { }
 static inline void intel_cqm_cgroup_offline(struct cgroup_subsys_state *css) { }
 static inline int intel_cqm_reclaim(void) { return 0; }
 static inline void intel_cqm_group_created(u32 rmid) { }

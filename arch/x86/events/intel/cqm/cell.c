@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The table of cells: finding, starting, re-keying and retiring them.
+ * The table of cells: their keys, their states, and whom they are charged to.
  *
- * A borrowed RMID goes round these states:
+ * A borrowed RMID goes through these states:
  *
- *   UNKNOWN -> FREE -> LIVE -> CLOSING -> DRAINING -> FREE
+ *   UNKNOWN -> CLEAN or DIRTY -> LIVE <-> PARKED
+ *                                 |         |
+ *                              CLOSING -> DRAINING
  *
- * Nothing here reads a counter, so a cell can start in a context switch: the
- * counters of a free RMID were read when it became free.
+ * A DIRTY, PARKED or DRAINING one becomes CLEAN when its last line has gone, or
+ * LIVE under another key by a hand-over. Nothing here reads a counter.
  */
 
 #include <linux/bitmap.h>
@@ -22,14 +24,19 @@ int cqm_table_init(struct cqm_table *t)
 	raw_spin_lock_init(&t->lock);
 	seqcount_raw_spinlock_init(&t->seq, &t->lock);
 	xa_init(&t->shares);
+	INIT_LIST_HEAD(&t->waiting);
 	t->cap = t->nr_rmids;
+	t->counts_fills = t->events & BIT(CQM_TOTAL);
+	t->nr[CQM_ABSENT] = t->nr_rmids;
 	t->hash_bits = order_base_2(t->nr_rmids) + 1;
 
 	t->buckets = kzalloc_objs(*t->buckets, BIT(t->hash_bits));
 	t->cells = kvzalloc_objs(*t->cells, t->nr_rmids);
-	t->free = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
-	t->busy = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
-	if (!t->buckets || !t->cells || !t->free || !t->busy) {
+	t->borrowed = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
+	t->clean = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
+	t->spare = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
+	t->loaded = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
+	if (!t->buckets || !t->cells || !t->borrowed || !t->clean || !t->spare || !t->loaded) {
 		cqm_table_destroy(t);
 		return -ENOMEM;
 	}
@@ -45,8 +52,10 @@ void cqm_table_destroy(struct cqm_table *t)
 	xa_for_each(&t->shares, id, share)
 		kfree(share);
 	xa_destroy(&t->shares);
-	bitmap_free(t->busy);
-	bitmap_free(t->free);
+	bitmap_free(t->loaded);
+	bitmap_free(t->spare);
+	bitmap_free(t->clean);
+	bitmap_free(t->borrowed);
 	kvfree(t->cells);
 	kfree(t->buckets);
 }
@@ -61,6 +70,7 @@ int cqm_share_add(struct cqm_table *t, struct cqm_owner *owner)
 		return -ENOMEM;
 
 	share->owner = owner;
+	INIT_LIST_HEAD(&share->waiting);
 	err = xa_insert(&t->shares, owner->id, share, GFP_KERNEL);
 	if (err)
 		kfree(share);
@@ -68,7 +78,7 @@ int cqm_share_add(struct cqm_table *t, struct cqm_owner *owner)
 	return err;
 }
 
-/* The monitor is in no key, watches no base, and is not being read. */
+/* The monitor is in no key, watches no base, does not ask, and is not being read. */
 void cqm_share_free(struct cqm_table *t, unsigned int id)
 {
 	kfree(xa_erase(&t->shares, id));
@@ -102,6 +112,17 @@ void cqm_key_remove(struct cqm_key *key, u16 id)
 			key->ids[nr++] = key->ids[i];
 	}
 	key->nr = nr;
+}
+
+/* Where @id is in @key, or -1. */
+int cqm_key_index(const struct cqm_key *key, u16 id)
+{
+	int i = key->nr;
+
+	while (i-- && key->ids[i] != id)
+		;
+
+	return i;
 }
 
 /* Only @mine must hold still. */
@@ -145,7 +166,8 @@ static u32 lookup(struct cqm_table *t, const struct cqm_key *key, unsigned int s
 	return rmid;
 }
 
-static u32 lookup_locked(struct cqm_table *t, const struct cqm_key *key)
+/* The RMID of the live or parked cell @key, or zero. */
+u32 cqm_table_lookup(struct cqm_table *t, const struct cqm_key *key)
 {
 	return lookup(t, key, raw_read_seqcount(&t->seq));
 }
@@ -159,6 +181,9 @@ u32 cqm_table_find(struct cqm_table *t, const struct cqm_key *key)
 	unsigned int seq = raw_seqcount_begin(&t->seq);
 	u32 rmid = lookup(t, key, seq);
 
+	if (READ_ONCE(t->cells[rmid].state) != CQM_LIVE)
+		return 0;
+
 	return read_seqcount_retry(&t->seq, seq) ? 0 : rmid;
 }
 
@@ -171,12 +196,9 @@ static void cell_hash(struct cqm_table *t, u32 rmid)
 	WRITE_ONCE(cell->next, *head);
 	WRITE_ONCE(*head, rmid);
 	write_seqcount_end(&t->seq);
-
-	cell->state = CQM_LIVE;
-	t->nr_live++;
 }
 
-static void cell_unhash(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
+static void cell_unhash(struct cqm_table *t, u32 rmid)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
 	u16 *link = bucket(t, &cell->key);
@@ -187,9 +209,43 @@ static void cell_unhash(struct cqm_table *t, u32 rmid, enum cqm_cell_state state
 	write_seqcount_begin(&t->seq);
 	WRITE_ONCE(*link, cell->next);
 	write_seqcount_end(&t->seq);
+}
 
-	cell->state = state;
-	t->nr_live--;
+static bool is_hashed(enum cqm_cell_state state)
+{
+	return state == CQM_LIVE || state == CQM_PARKED;
+}
+
+/* Move a cell to @state, and with that into or out of the hash table and the bitmaps. */
+void cqm_cell_set_state(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+	bool ours = cell->claim == CQM_UNCLAIMED;
+	bool clean = ours && state == CQM_CLEAN;
+
+	if (is_hashed(cell->state) && !is_hashed(state))
+		cell_unhash(t, rmid);
+	else if (!is_hashed(cell->state) && is_hashed(state))
+		cell_hash(t, rmid);
+
+	WRITE_ONCE(t->nr[cell->state], t->nr[cell->state] - 1);
+	WRITE_ONCE(t->nr[state], t->nr[state] + 1);
+	WRITE_ONCE(cell->state, state);
+
+	t->nr_clean += clean - test_bit(rmid, t->clean);
+	__assign_bit(rmid, t->clean, clean);
+	__assign_bit(rmid, t->borrowed, state >= CQM_UNKNOWN);
+	__assign_bit(rmid, t->spare,
+		     ours && (state == CQM_DIRTY || state == CQM_PARKED || state == CQM_DRAINING));
+}
+
+/* From now on the cell is not found by its key, if it has one. */
+static void cell_close(struct cqm_table *t, u32 rmid)
+{
+	enum cqm_cell_state state = t->cells[rmid].state;
+
+	if (is_hashed(state))
+		cqm_cell_set_state(t, rmid, state == CQM_LIVE ? CQM_CLOSING : CQM_DRAINING);
 }
 
 /* Fill in the at most CQM_MAX_SHARES shares that @cell is charged to. */
@@ -214,10 +270,12 @@ unsigned int cqm_cell_shares(struct cqm_table *t, const struct cqm_cell *cell,
 	return nr;
 }
 
-static void share_mark(struct cqm_share *share, u32 rmid, bool member)
+static void share_mark(struct cqm_table *t, struct cqm_share *share, u32 rmid, bool member)
 {
+	t->nr_owed -= share->protected && !share->nr_cells;
 	__assign_bit(rmid, share->cells, member);
 	WRITE_ONCE(share->nr_cells, share->nr_cells + (member ? 1 : -1));
+	t->nr_owed += share->protected && !share->nr_cells;
 }
 
 static void cell_mark(struct cqm_table *t, u32 rmid, bool member)
@@ -227,154 +285,102 @@ static void cell_mark(struct cqm_table *t, u32 rmid, bool member)
 	unsigned int nr = cqm_cell_shares(t, cell, shares);
 
 	while (nr--)
-		share_mark(shares[nr], rmid, member);
+		share_mark(t, shares[nr], rmid, member);
 
 	if (cell->key.base != CQM_NO_BASE)
 		t->cells[cell->key.base].nr_carved += member ? 1 : -1;
 }
 
-/* Move a cell that belongs to nobody between ABSENT, UNKNOWN and FREE. */
-static void cell_set_idle(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
+/* What cqm_cell::kin, @protected and @asked are for a cell with @key. */
+u32 cqm_key_kin(struct cqm_table *t, const struct cqm_key *key, bool *protected, u64 *asked)
+{
+	u32 kin = key->base;
+	unsigned int i;
+
+	*protected = false;
+	*asked = 0;
+
+	for (i = 0; i < key->nr; i++) {
+		struct cqm_share *share = cqm_share(t, key->ids[i]);
+
+		*asked = max(*asked, share->asked);
+		if (share->protected) {
+			*protected = true;
+			kin = __hash_32(kin ^ key->ids[i] << 16) + key->ids[i];
+		}
+	}
+
+	return kin;
+}
+
+/* The key of @cell has changed, or whether one of its monitors asks or is protected. */
+void cqm_cell_classify(struct cqm_table *t, struct cqm_cell *cell)
+{
+	cell->kin = cqm_key_kin(t, &cell->key, &cell->protected, &cell->asked);
+}
+
+/* Start to charge a cell that has no key to @key, and let CPUs load it. */
+void cqm_cell_set_key(struct cqm_table *t, u32 rmid, const struct cqm_key *key)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
 
-	t->nr_free -= __test_and_clear_bit(rmid, t->free);
-	t->nr_busy -= __test_and_clear_bit(rmid, t->busy);
-	if (state == CQM_FREE) {
-		__set_bit(rmid, t->free);
-		t->nr_free++;
-	} else if (state == CQM_UNKNOWN) {
-		__set_bit(rmid, t->busy);
-		t->nr_busy++;
-	}
+	cell->key = *key;
+	cell->unread = true;
+	cell_mark(t, rmid, true);
+	cqm_cell_classify(t, cell);
+	cqm_cell_set_state(t, rmid, CQM_LIVE);
+}
 
+/* Charge a borrowed cell to nobody, and move it to @state. */
+void cqm_cell_clear_key(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+
+	cqm_cell_set_state(t, rmid, state);
+	cell_mark(t, rmid, false);
 	cell->key.base = CQM_NO_BASE;
 	cell->key.nr = 0;
-	cell->seen = 0;
-	cell->state = state;
+	cqm_cell_classify(t, cell);
 }
 
-/*
- * The lowest RMID goes first. The high ones then stay free in every domain, so
- * resctrl can have them back, and few RMIDs compete for pooled counters.
- */
-static u32 cell_start(struct cqm_table *t, const struct cqm_key *key)
+void cqm_cell_set_inherited(struct cqm_table *t, struct cqm_cell *cell, u32 bytes)
 {
-	u32 rmid;
+	if (cell->inherited && !bytes)
+		cell->epoch++;
 
-	if (!t->nr_free || t->nr_bases + t->nr_busy >= t->cap)
-		return 0;
-
-	rmid = find_first_bit(t->free, t->nr_rmids);
-	cell_set_idle(t, rmid, CQM_UNKNOWN);
-	t->cells[rmid].key = *key;
-	cell_mark(t, rmid, true);
-	cell_hash(t, rmid);
-
-	return rmid;
+	t->inherited += (s64)bytes - cell->inherited;
+	cell->inherited = bytes;
 }
 
-/* Take the monitors that have ended out of @key, and return the newest of the rest. */
-static struct cqm_owner *key_prune(struct cqm_table *t, struct cqm_key *key)
+/* Set a borrowed RMID aside for resctrl, so that it drains, or cease to. */
+void cqm_cell_claim(struct cqm_table *t, u32 rmid, enum cqm_claim claim)
 {
-	struct cqm_owner *newest = NULL;
-	unsigned int i = key->nr;
-
-	while (i--) {
-		struct cqm_share *share = cqm_share(t, key->ids[i]);
-		struct cqm_owner *owner = share->owner;
-
-		if (share->dropped || READ_ONCE(owner->error)) {
-			/* Its cells may be what the others need. */
-			cqm_share_drop(t, owner->id);
-			cqm_key_remove(key, owner->id);
-		} else if (!newest || owner->serial > newest->serial) {
-			newest = owner;
-		}
-	}
-
-	return newest;
+	t->cells[rmid].claim = claim;
+	if (claim != CQM_UNCLAIMED)
+		cell_close(t, rmid);
+	cqm_cell_set_state(t, rmid, t->cells[rmid].state);
 }
 
-/**
- * cqm_table_get() - Find or start the cell for a combination
- * @t:		the table
- * @key:	the combination, which this may shorten
- * @attend:	set if a monitor failed, a new counter must be read soon, or few
- *		RMIDs are left while others may have drained
- *
- * With no RMID left the newest monitor fails with -ENOSPC, and the rest try
- * again without it.
- *
- * Return: the RMID to load, which is the base if no monitor remains.
- */
-u32 cqm_table_get(struct cqm_table *t, struct cqm_key *key, bool *attend)
-{
-	struct cqm_owner *newest;
-	u32 rmid;
-
-	lockdep_assert_held(&t->lock);
-
-	if (t->cells[key->base].state != CQM_BASE)
-		key->base = 0;
-
-	while ((newest = key_prune(t, key))) {
-		rmid = lookup_locked(t, key);
-		if (rmid)
-			return rmid;
-
-		rmid = cell_start(t, key);
-		if (rmid) {
-			*attend |= t->pooled || t->nr_free < t->nr_busy - t->nr_live;
-			return rmid;
-		}
-
-		cqm_owner_fail(newest, -ENOSPC);
-		*attend = true;
-	}
-
-	return key->base;
-}
-
-/* @rmid is ours now. It becomes free once a scan has found it drained. */
+/* @rmid is ours now. It can be used once CQM_SCAN_REAP has read it. */
 void cqm_table_borrow(struct cqm_table *t, u32 rmid)
 {
-	if (!WARN_ON_ONCE(t->cells[rmid].state != CQM_ABSENT))
-		cell_set_idle(t, rmid, CQM_UNKNOWN);
+	struct cqm_cell *cell = &t->cells[rmid];
+
+	if (WARN_ON_ONCE(cell->state != CQM_ABSENT))
+		return;
+
+	cell->key.base = CQM_NO_BASE;
+	cell->claim = CQM_UNCLAIMED;
+	cell->seen = 0;
+	cqm_cell_clear_key(t, rmid, CQM_UNKNOWN);
 }
 
-/* Give up @rmid if it is free. */
-bool cqm_table_return(struct cqm_table *t, u32 rmid)
-{
-	if (t->cells[rmid].state != CQM_FREE)
-		return false;
-
-	cell_set_idle(t, rmid, CQM_ABSENT);
-
-	return true;
-}
-
-/* Undo cqm_table_return(). */
-void cqm_table_restore(struct cqm_table *t, u32 rmid)
-{
-	cell_set_idle(t, rmid, CQM_FREE);
-}
-
-/* @rmid has drained, and its counters have just been read. */
-void cqm_cell_retire(struct cqm_table *t, u32 rmid)
-{
-	cell_mark(t, rmid, false);
-	cell_set_idle(t, rmid, CQM_FREE);
-}
-
-/* Give up @rmid whatever it holds: the domain has no CPU left to load or read it. */
+/* Forget the lines of @rmid, and give it up if it is borrowed: the domain has no CPU left. */
 void cqm_table_evict(struct cqm_table *t, u32 rmid)
 {
-	if (t->cells[rmid].state == CQM_LIVE)
-		cell_unhash(t, rmid, CQM_DRAINING);
-
-	cell_mark(t, rmid, false);
-	cell_set_idle(t, rmid, CQM_ABSENT);
+	cqm_cell_set_inherited(t, &t->cells[rmid], 0);
+	if (test_bit(rmid, t->borrowed))
+		cqm_cell_clear_key(t, rmid, CQM_ABSENT);
 }
 
 /**
@@ -383,8 +389,8 @@ void cqm_table_evict(struct cqm_table *t, u32 rmid)
  * @id:	the monitor, which watches no base
  *
  * A cell keeps its RMID, and so its lines, under the shorter key. If that key
- * has a cell already, or is empty, this one closes: it is never handed out
- * again, but still counts for the other monitors and for its base.
+ * has a cell already, or is empty, this one closes. It still counts for the
+ * other monitors and for its base.
  */
 void cqm_share_drop(struct cqm_table *t, unsigned int id)
 {
@@ -399,34 +405,22 @@ void cqm_share_drop(struct cqm_table *t, unsigned int id)
 
 	for_each_set_bit(rmid, share->cells, t->nr_rmids) {
 		struct cqm_cell *cell = &t->cells[rmid];
-		bool live = cell->state == CQM_LIVE;
+		enum cqm_cell_state state = cell->state;
+		unsigned int i;
 
-		if (live)
-			cell_unhash(t, rmid, CQM_CLOSING);
+		cell_close(t, rmid);
+		for (i = cqm_key_index(&cell->key, id) + 1; i < cell->key.nr; i++)
+			cell->foreign[i - 1] = cell->foreign[i];
 		cqm_key_remove(&cell->key, id);
+		cqm_cell_classify(t, cell);
+		share_mark(t, share, rmid, false);
 
-		if (live && (!cell->key.nr || lookup_locked(t, &cell->key)))
-			continue;
-
-		if (live)
-			cell_hash(t, rmid);
-		share_mark(share, rmid, false);
+		if (is_hashed(state) && cell->key.nr && !cqm_table_lookup(t, &cell->key))
+			cqm_cell_set_state(t, rmid, state);
 	}
 }
 
-/* No CPU has an RMID loaded or cached that it got for the dropped monitor @id. */
-void cqm_share_settle(struct cqm_table *t, unsigned int id)
-{
-	struct cqm_share *share = cqm_share(t, id);
-	unsigned int rmid;
-
-	for_each_set_bit(rmid, share->cells, t->nr_rmids) {
-		if (t->cells[rmid].state == CQM_CLOSING)
-			t->cells[rmid].state = CQM_DRAINING;
-	}
-}
-
-/* resctrl has given @base to a group. */
+/* resctrl has given @base to a group. Lines that it still has are not the group's. */
 void cqm_base_add(struct cqm_table *t, u32 base)
 {
 	struct cqm_cell *cell = &t->cells[base];
@@ -434,9 +428,16 @@ void cqm_base_add(struct cqm_table *t, u32 base)
 	if (WARN_ON_ONCE(cell->state != CQM_ABSENT))
 		return;
 
-	*cell = (struct cqm_cell){ .key.base = base };
-	WRITE_ONCE(cell->state, CQM_BASE);
-	t->nr_bases++;
+	*cell = (struct cqm_cell){
+		.key.base	= base,
+		.epoch		= cell->epoch,
+		.inherited	= cell->inherited,
+		.base_foreign	= CQM_NEWCOMER,
+		.fetched	= cell->fetched,
+		.fetched_before	= cell->fetched,
+		.last		= { cell->last[0], cell->last[1] },
+	};
+	cqm_cell_set_state(t, base, CQM_BASE);
 }
 
 static void watcher_mark(struct cqm_table *t, u32 base, u16 id, bool member)
@@ -448,13 +449,13 @@ static void watcher_mark(struct cqm_table *t, u32 base, u16 id, bool member)
 		return;
 
 	share = cqm_share(t, id);
-	share_mark(share, base, member);
+	share_mark(t, share, base, member);
 
-	for_each_set_bit(rmid, t->busy, t->nr_rmids) {
+	for_each_set_bit(rmid, t->borrowed, t->nr_rmids) {
 		if (!left)
 			break;
 		if (t->cells[rmid].key.base == base) {
-			share_mark(share, rmid, member);
+			share_mark(t, share, rmid, member);
 			left--;
 		}
 	}
@@ -479,7 +480,7 @@ void cqm_base_watch(struct cqm_table *t, u32 base, u16 own, u16 parent)
 
 /*
  * resctrl has taken @base from its group. Its cells drain, and still count for
- * their monitors. No CPU may have them cached by the time of the next reap.
+ * their monitors.
  */
 void cqm_base_remove(struct cqm_table *t, u32 base)
 {
@@ -487,16 +488,18 @@ void cqm_base_remove(struct cqm_table *t, u32 base)
 
 	cqm_base_watch(t, base, 0, 0);
 
-	for_each_set_bit(rmid, t->busy, t->nr_rmids) {
+	for_each_set_bit(rmid, t->borrowed, t->nr_rmids) {
 		struct cqm_cell *cell = &t->cells[rmid];
 
 		if (cell->key.base != base)
 			continue;
-		if (cell->state == CQM_LIVE)
-			cell_unhash(t, rmid, CQM_DRAINING);
+		cell_close(t, rmid);
 		cell->key.base = CQM_NO_BASE;
+		cqm_cell_classify(t, cell);
 	}
 
-	WRITE_ONCE(t->cells[base].state, CQM_ABSENT);
-	t->nr_bases--;
+	/* Nobody will read what the group has fetched since its last read. */
+	t->cells[base].fetched += t->size;
+	t->cells[base].key.base = CQM_NO_BASE;
+	cqm_cell_set_state(t, base, CQM_ABSENT);
 }

@@ -28,6 +28,14 @@ void cqm_cgroup_publish(const struct cqm_target *target, struct cqm_monitor *m)
 	smp_store_release(slot, m);
 }
 
+/* @css is new, and has no task yet. */
+void intel_cqm_cgroup_online(struct cgroup_subsys_state *css)
+{
+	guard(mutex)(&cqm_mutex);
+
+	cqm_keeper_add(css);
+}
+
 void intel_cqm_cgroup_offline(struct cgroup_subsys_state *css)
 {
 	struct cqm_monitor *m;
@@ -35,7 +43,7 @@ void intel_cqm_cgroup_offline(struct cgroup_subsys_state *css)
 
 	guard(mutex)(&cqm_mutex);
 
-	cqm_cgroup_unkeep(css);
+	cqm_keeper_remove(css);
 
 	/* The events of a removed cgroup stay right: it has no tasks. */
 	if (!(css->cgroup->self.flags & CSS_ONLINE))

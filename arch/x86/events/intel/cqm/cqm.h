@@ -3,16 +3,18 @@
  * The intel_cqm PMU, from the top down:
  *
  *   pmu.c, sysfs.c, cgroup_files.c	what user space sees
- *   team.c, event.c, sample.c		what each fd reports
+ *   keeper.c				cgroups that stay monitored with no fd each
+ *   team.c, event.c, sample.c,
+ *   tolerance.c			what each fd reports
  *   hotplug.c				CPUs that come and go, and system sleep
  *   monitor.c, cgroup.c, group.c	what is watched
  *   tag.c, worker.c			the context switch, and what it defers
  *   supply.c, domain.c			RMIDs, L3s and cross-calls
- *   cell.c, count.c			one RMID for each set of monitors
+ *   the files in cell.h		one RMID for each set of monitors
  *
  * Locks, in order:
  *
- *   the CPU hotplug lock
+ *   cgroup_mutex, the CPU hotplug lock
  *     rdtgroup_mutex
  *       perf_event_context::mutex
  *         cqm_mutex
@@ -33,6 +35,7 @@
 
 #include <linux/mutex.h>
 #include <linux/resctrl_lend.h>
+#include <linux/workqueue.h>
 
 #include "cell.h"
 
@@ -47,6 +50,9 @@ extern struct resctrl_lend_caps cqm_caps;
  */
 extern bool cqm_pooled;
 
+/* caps/occupancy_tolerance: that of the smallest L3 that has been online. */
+extern unsigned int cqm_tolerance;
+
 /* Guards which monitors, events, domains and borrowed RMIDs exist. */
 extern struct mutex cqm_mutex;
 
@@ -54,12 +60,13 @@ extern struct mutex cqm_mutex;
 int cqm_hotplug_init(void);
 
 /* sysfs.c */
-extern const char * const cqm_evt_names[CQM_EVT_END];
 extern const struct attribute_group *cqm_attr_groups[];
 
 /* worker.c */
 void cqm_worker_start(void);
 void cqm_worker_linger(void);
 void cqm_worker_attend(void);
+void cqm_worker_want_spares(void);
+void cqm_worker_park(struct work_struct *work);
 
 #endif /* _CQM_H */

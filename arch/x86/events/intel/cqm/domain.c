@@ -16,6 +16,7 @@
 
 LIST_HEAD(cqm_l3s);
 LIST_HEAD(cqm_domains);
+unsigned int cqm_tolerance __read_mostly;
 DEFINE_PER_CPU_READ_MOSTLY(struct cqm_domain *, cqm_home);
 
 static int counter_read(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
@@ -29,9 +30,10 @@ static void counter_reset(struct cqm_table *t, u32 rmid, u32 evt)
 	resctrl_lend_reset(container_of(t, struct cqm_domain, table)->resctrl, rmid, evt);
 }
 
-static const struct cqm_counter_ops counter_ops = {
-	.read	= counter_read,
-	.reset	= counter_reset,
+static const struct cqm_table_ops table_ops = {
+	.read		= counter_read,
+	.reset		= counter_reset,
+	.find_loaded	= cqm_tag_find_loaded,
 };
 
 struct cqm_domain *cqm_domain_find(int id)
@@ -65,6 +67,7 @@ static struct cqm_l3 *l3_get(int id)
 
 	l3->id = id;
 	INIT_LIST_HEAD(&l3->domains);
+	INIT_WORK(&l3->park_work, cqm_worker_park);
 	list_add_tail_rcu(&l3->node, &next->node);
 
 	return l3;
@@ -84,8 +87,9 @@ struct cqm_domain *cqm_domain_alloc(int id, int l3_id)
 	d->l3 = l3_get(l3_id);
 	d->table.nr_rmids = cqm_caps.nr_rmids;
 	d->table.events = cqm_caps.events;
+	d->table.unit = cqm_caps.resolution;
 	d->table.pooled = cqm_pooled;
-	d->table.ops = &counter_ops;
+	d->table.ops = &table_ops;
 
 	if (!d->l3 || !zalloc_cpumask_var(&d->cpus, GFP_KERNEL) || cqm_table_init(&d->table)) {
 		free_cpumask_var(d->cpus);
@@ -181,20 +185,26 @@ static int walk_in_thread(void *info)
 	return 0;
 }
 
+/* The CPU that should read for @l3, or nr_cpu_ids if it has none. It may go offline at once. */
+unsigned int cqm_l3_reader(struct cqm_l3 *l3)
+{
+	unsigned int cpu;
+
+	for_each_cpu(cpu, l3->cpus) {
+		if (!cpu_is_isolated(cpu))
+			return cpu;
+	}
+
+	return min(cpumask_first(l3->cpus), nr_cpu_ids);
+}
+
 static void walk_remote(struct walk *w)
 {
-	unsigned int cpu, cost = 0;
+	unsigned int cpu = cqm_l3_reader(w->l3), cost = 0;
 	struct cqm_domain *d;
 
 	for (d = w->d; d; d = next_domain(w->l3, &d->l3_node))
 		cost += cqm_scan_cost(&d->table, w->scan);
-
-	for_each_cpu(cpu, w->l3->cpus) {
-		if (!cpu_is_isolated(cpu))
-			break;
-	}
-	if (cpu >= nr_cpu_ids)
-		cpu = cpumask_first(w->l3->cpus);
 
 	/*
 	 * Nothing here holds off hotplug. If the CPU has gone, the call fails
@@ -212,30 +222,36 @@ static void walk_remote(struct walk *w)
 void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
 {
 	struct walk w = { .l3 = l3, .d = next_domain(l3, &l3->domains), .scan = scan };
-	u64 *occupancy = &scan->sum.bytes[CQM_OCCUPANCY], before = *occupancy;
+	struct cqm_range *held = &scan->sum.held, before = *held;
 
 	while (w.d) {
 		if (!walk_batch(&w))
 			walk_remote(&w);
 	}
 
-	/* A line that passes to a later cell during the scan has been counted twice. */
-	*occupancy = min(*occupancy, before + READ_ONCE(l3->size));
+	if (held->most == before.most)
+		return;
+
+	/*
+	 * A line that passes to a later cell during the scan has been counted
+	 * twice, and the bounds of several remnants can stand for the same lines.
+	 */
+	held->least = min(held->least, before.least + READ_ONCE(l3->size));
+	held->most = min(held->most, before.most + READ_ONCE(l3->size));
+	scan->sum.widest = max(scan->sum.widest,
+			       (held->most - before.most) - (held->least - before.least));
 }
 
-/* Scan every domain, for the effect alone. Reaping needs cqm_mutex. */
-void cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events)
+/* Scan every domain, for the effect alone. Returns cqm_scan::moved. */
+bool cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events)
 {
-	struct cqm_scan scan = {
-		.type		= type,
-		.which		= which,
-		.events		= events & cqm_caps.events,
-		.threshold	= resctrl_lend_threshold(),
-	};
+	struct cqm_scan scan = { .type = type, .which = which, .events = events & cqm_caps.events };
 	struct cqm_l3 *l3;
 
 	lockdep_assert_held(&cqm_mutex);
 
 	cqm_for_each_l3(l3)
 		cqm_scan_l3(l3, &scan);
+
+	return scan.moved;
 }

@@ -22,6 +22,7 @@
  * @size:	in bytes, set before a CPU of it runs any cell
  * @outages:	how often its last CPU has gone offline
  * @cpus:	its online CPUs
+ * @park_work:	makes spares for its domains
  */
 struct cqm_l3 {
 	struct list_head	node;
@@ -30,6 +31,7 @@ struct cqm_l3 {
 	unsigned int		size;
 	unsigned int		outages;
 	cpumask_var_t		cpus;
+	struct work_struct	park_work;
 };
 
 /**
@@ -76,9 +78,10 @@ struct cqm_domain *cqm_domain_find(int id);
 struct cqm_domain *cqm_domain_alloc(int id, int l3_id);
 void cqm_domain_free(struct cqm_domain *d);
 void cqm_domain_publish(struct cqm_domain *d);
+unsigned int cqm_l3_reader(struct cqm_l3 *l3);
 void cqm_scan_here(struct cqm_domain *d, struct cqm_scan *scan);
 void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan);
-void cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events);
+bool cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events);
 
 /* supply.c */
 int cqm_supply_init(void);
@@ -87,7 +90,12 @@ bool cqm_supply_return(void);
 void cqm_supply_online(struct cqm_domain *d, struct resctrl_lend_domain *resctrl);
 void cqm_supply_offline(struct cqm_domain *d);
 unsigned int cqm_supply_available(struct cqm_domain *d);
+unsigned int cqm_supply_doubt(void);
 unsigned int cqm_supply_cap(void);
 void cqm_supply_set_cap(unsigned int cap);
+
+/* tag.c */
+void cqm_tag_find_loaded(struct cqm_table *t, unsigned long *rmids);
+void cqm_retag(int cpu);
 
 #endif /* _CQM_DOMAIN_H */

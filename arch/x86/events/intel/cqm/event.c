@@ -53,10 +53,23 @@ static struct cqm_event *team_best(struct cqm_team *team)
  */
 static struct cqm_event *team_reporter(struct cqm_team *team)
 {
-	if (team->evt != CQM_OCCUPANCY && team->nr_on && !cqm_event_is_on(team->reporter))
+	if (team->counter != CQM_OCCUPANCY && team->nr_on && !cqm_event_is_on(team->reporter))
 		team->reporter = team_best(team);
 
 	return team->reporter;
+}
+
+static void gauge_update(struct cqm_event *ce, u32 evt, const struct cqm_reading *now)
+{
+	if (now->failed & BIT(CQM_OCCUPANCY))
+		ce->error = -EIO;
+	else if (evt == CQM_OCCUPANCY && !cqm_within_tolerance(ce, now))
+		ce->error = -ENOSPC;
+	else
+		ce->error = 0;
+
+	if (!ce->error)
+		ce->count = evt == CQM_OCCUPANCY_MAX ? now->held.most : now->held.least;
 }
 
 /* Give the reporter what has happened up to @now. */
@@ -65,9 +78,8 @@ static void team_update(struct cqm_team *team, const struct cqm_reading *now)
 	struct cqm_event *ce = team->reporter;
 	u32 evt = team->evt;
 
-	if (evt == CQM_OCCUPANCY) {
-		ce->count = now->bytes[evt];
-		ce->error = now->failed & BIT(evt) ? -EIO : 0;
+	if (ce->gauge) {
+		gauge_update(ce, evt, now);
 		return;
 	}
 
@@ -84,7 +96,7 @@ static void team_refresh(struct cqm_monitor *m, struct cqm_team *team)
 {
 	struct cqm_scan scan;
 
-	team_scan(m, team, BIT(team->evt), &scan);
+	team_scan(m, team, BIT(team->counter), &scan);
 	team_update(team, &scan.sum);
 }
 
@@ -108,7 +120,7 @@ static void team_start(struct cqm_monitor *m, struct cqm_team *team)
 static int team_orphan_error(struct cqm_monitor *m, struct cqm_team *team)
 {
 	bool per_cpu = m->target.cpu >= 0 || m->target.kind == CQM_MERGED_CPUS;
-	u32 evt = team->evt;
+	u32 evt = team->counter;
 	struct cqm_scan scan;
 
 	if (per_cpu && team->outages == READ_ONCE(team->l3->outages)) {
@@ -121,10 +133,13 @@ static int team_orphan_error(struct cqm_monitor *m, struct cqm_team *team)
 		return 0;
 
 	team_scan(m, team, BIT(evt), &scan);
-	if (evt == CQM_OCCUPANCY)
-		team->reporter->count = 0;
+	if (evt != CQM_OCCUPANCY)
+		return scan.sum.bytes[evt] != team->last ? -ENODEV : 0;
 
-	return scan.sum.bytes[evt] != (evt == CQM_OCCUPANCY ? 0 : team->last) ? -ENODEV : 0;
+	team->reporter->count = 0;
+	team->reporter->error = 0;
+
+	return scan.sum.held.most ? -ENODEV : 0;
 }
 
 static bool event_needs_scan(struct cqm_event *ce)
@@ -132,7 +147,7 @@ static bool event_needs_scan(struct cqm_event *ce)
 	struct cqm_team *team = ce->team;
 
 	return team_reporter(team) == ce && team->nr_live &&
-	       (team->nr_on || team->evt == CQM_OCCUPANCY);
+	       (team->nr_on || team->counter == CQM_OCCUPANCY);
 }
 
 static void advance_times(struct perf_event *event)
@@ -182,7 +197,7 @@ static int event_finish(struct cqm_event *ce, const struct cqm_reading *now)
 
 	if (now)
 		team_update(team, now);
-	else if (team->evt == CQM_OCCUPANCY && team->reporter != ce)
+	else if (team->counter == CQM_OCCUPANCY && team->reporter != ce)
 		event_clear(ce);
 
 	event_check_ended(ce);
@@ -199,7 +214,7 @@ static int event_read(struct cqm_event *ce)
 	if (!event_needs_scan(ce))
 		return event_finish(ce, NULL);
 
-	team_scan(ce->monitor, ce->team, BIT(ce->team->evt), &scan);
+	team_scan(ce->monitor, ce->team, BIT(ce->team->counter), &scan);
 
 	return event_finish(ce, &scan.sum);
 }
@@ -264,7 +279,7 @@ int cqm_event_read_group(struct perf_event *event)
 
 	for (member = event; member; member = next_member(member, leader)) {
 		if (read_together(member, event) && event_needs_scan(cqm_event(member)))
-			events |= BIT(cqm_event(member)->team->evt);
+			events |= BIT(cqm_event(member)->team->counter);
 	}
 
 	if (events)
@@ -293,7 +308,7 @@ void cqm_event_reset(struct cqm_event *ce)
 {
 	guard(mutex)(&ce->monitor->mutex);
 
-	if (ce->team->evt != CQM_OCCUPANCY && event_needs_scan(ce))
+	if (ce->team->counter != CQM_OCCUPANCY && event_needs_scan(ce))
 		team_refresh(ce->monitor, ce->team);
 
 	event_clear(ce);
@@ -305,7 +320,7 @@ static bool event_turn_on(struct cqm_event *ce)
 {
 	struct cqm_team *team = ce->team;
 
-	if (team->nr_on++ || team->evt == CQM_OCCUPANCY)
+	if (team->nr_on++ || team->counter == CQM_OCCUPANCY)
 		return false;
 
 	team->reporter = ce;
@@ -330,7 +345,7 @@ static void event_set_state(struct cqm_event *ce, bool enabled, bool leader_enab
 	}
 
 	team->nr_on--;
-	if (team->evt != CQM_OCCUPANCY && (!team->nr_on || team->reporter == ce))
+	if (team->counter != CQM_OCCUPANCY && (!team->nr_on || team->reporter == ce))
 		team_refresh(ce->monitor, team);
 }
 
@@ -345,9 +360,13 @@ void cqm_event_set_state(struct cqm_event *ce, unsigned int flags)
 		event_set_state(ce, ce->enabled, on);
 	else
 		event_set_state(ce, on, ce->leader_enabled);
+
+	/* An exec tells us before it enables, and it enables one task alone. */
+	if (on && ce->gauge && cqm_perf_event_is_enabled(ce->event) && cqm_event_is_on(ce))
+		WRITE_ONCE(ce->follows, true);
 }
 
-/* Tag one of some merged CPUs while its event is enabled. */
+/* Tag one of some merged CPUs while its event is enabled or follows it. */
 void cqm_event_tag_cpu(struct cqm_event *ce)
 {
 	if (ce->monitor->target.kind != CQM_MERGED_CPUS)
@@ -355,7 +374,7 @@ void cqm_event_tag_cpu(struct cqm_event *ce)
 
 	guard(mutex)(&cqm_mutex);
 
-	cqm_tag_cpu(&ce->tag, ce->cpu, ce->enabled && ce->leader_enabled);
+	cqm_tag_cpu(&ce->tag, ce->cpu, ce->follows || (ce->enabled && ce->leader_enabled));
 }
 
 /* @ce is closing, and has left its team's members, or its CPU is going offline. */
@@ -385,7 +404,7 @@ void cqm_event_quit(struct cqm_event *ce)
 		team->reporter = list_first_entry(&team->members, struct cqm_event, node);
 
 	/* The others are disabled, and will not ask for the bytes up to now. */
-	if (was_on && !team->nr_on && team->nr_live && team->evt != CQM_OCCUPANCY)
+	if (was_on && !team->nr_on && team->nr_live && team->counter != CQM_OCCUPANCY)
 		team_refresh(ce->monitor, team);
 }
 
@@ -394,7 +413,7 @@ void cqm_event_settle(struct cqm_event *ce)
 {
 	lockdep_assert_held(&ce->monitor->mutex);
 
-	if (ce->team->nr_on && ce->team->evt != CQM_OCCUPANCY)
+	if (ce->team->nr_on && ce->team->counter != CQM_OCCUPANCY)
 		team_refresh(ce->monitor, ce->team);
 }
 

@@ -171,6 +171,21 @@ void intel_cqm_group_removed(u32 rmid)
 	cqm_retag(-1);
 }
 
+/* Like a counter that is Unavailable, a range that is too wide gives no number. */
+static int split_occupancy(struct cqm_domain *d, struct cqm_scan *scan, u64 *val)
+{
+	u64 size = READ_ONCE(d->l3->size);
+
+	cqm_scan_here(d, scan);
+	if (scan->sum.failed)
+		return -EIO;
+
+	/* As in cqm_scan_l3(). */
+	*val = min(scan->sum.held.least, size);
+
+	return min(scan->sum.held.most, size) - *val > cqm_supply_doubt() ? -EINVAL : 0;
+}
+
 /**
  * intel_cqm_group_read() - Read a group's RMID and the cells carved from it
  * @domain:	the domain, whose L3 this CPU is in
@@ -192,20 +207,17 @@ int intel_cqm_group_read(int domain, u32 rmid, u32 evt, u64 *val)
 	if (!d || !d->resctrl || d->table.cells[rmid].state != CQM_BASE)
 		return -ENODEV;
 
-	if (cqm_scan_cost(&d->table, &scan))
+	if (evt == CQM_OCCUPANCY) {
+		if (cqm_base_is_split(&d->table, rmid))
+			return split_occupancy(d, &scan, val);
+	} else if (cqm_scan_cost(&d->table, &scan)) {
 		cqm_scan_here(d, &scan);
+	}
 
 	cqm_with_table(d)
 		err = d->resctrl ? cqm_base_read(&d->table, rmid, evt, val) : -ENODEV;
-	if (err)
-		return err;
 
-	*val += scan.sum.bytes[evt];
-	/* As in cqm_scan_l3(). A base alone reads as it would without us. */
-	if (evt == CQM_OCCUPANCY && scan.sum.bytes[evt])
-		*val = min_t(u64, *val, READ_ONCE(d->l3->size));
-
-	return scan.sum.failed ? -EIO : 0;
+	return err ?: scan.sum.failed ? -EIO : 0;
 }
 
 /*

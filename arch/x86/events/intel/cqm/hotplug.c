@@ -31,6 +31,14 @@ static struct cqm_domain *domain_create(int id, int l3_id)
 	return d;
 }
 
+static void domain_resize(struct cqm_domain *d)
+{
+	cqm_with_table(d) {
+		d->table.size = d->l3->size;
+		d->table.nr_cpus = cpumask_weight(d->cpus);
+	}
+}
+
 static int cqm_cpu_online(unsigned int cpu)
 {
 	struct cacheinfo *cache = get_cpu_cacheinfo_level(cpu, 3);
@@ -50,9 +58,11 @@ static int cqm_cpu_online(unsigned int cpu)
 		return -ENOMEM;
 
 	WRITE_ONCE(d->l3->size, cache->size);
+	WRITE_ONCE(cqm_tolerance, min_not_zero(cqm_tolerance, cqm_tolerance_of(cache->size)));
 	per_cpu(cqm_home, cpu) = d;
 	cpumask_set_cpu(cpu, d->l3->cpus);
 	cpumask_set_cpu(cpu, d->cpus);
+	domain_resize(d);
 	if (!d->resctrl)
 		cqm_supply_online(d, resctrl);
 
@@ -70,11 +80,10 @@ static int cqm_cpu_offline(unsigned int cpu)
 
 	cqm_tag_set_domain(NULL);
 
-	/* A failed monitor remembers cells, which must not be evicted under it. */
-	cqm_monitors_stop_failed();
 	cqm_events_check_ended(cpu);
 
 	cpumask_clear_cpu(cpu, d->cpus);
+	domain_resize(d);
 	if (cpumask_empty(d->cpus))
 		cqm_supply_offline(d);
 

@@ -22,7 +22,7 @@ DEFINE_XARRAY_ALLOC1(cqm_monitors);
 struct cqm_census cqm_census;
 
 static DEFINE_HASHTABLE(by_target, 10);
-static u64 last_serial;
+static LIST_HEAD(asking);
 
 static unsigned long target_hash(const struct cqm_target *target)
 {
@@ -39,6 +39,12 @@ static bool target_equal(const struct cqm_target *a, const struct cqm_target *b)
 static bool target_needs_cells(const struct cqm_target *target)
 {
 	return target->kind != CQM_GROUP || target->cpu >= 0;
+}
+
+/* With pooled counters, a group's own RMID must be read when it is loaded: cqm_cell::awaited. */
+static bool target_needs_hook(const struct cqm_target *target)
+{
+	return target_needs_cells(target) || cqm_pooled;
 }
 
 /* Does resctrl's state allow @events to be counted for @target? */
@@ -82,7 +88,7 @@ static void target_hold(const struct cqm_target *target, bool hold)
 }
 
 /* Make the CPUs that run the target use cells with @m in them, or cease to. */
-static void monitor_publish(struct cqm_monitor *m, bool on)
+static void monitor_publish(struct cqm_monitor *m, bool on, unsigned int flags)
 {
 	const struct cqm_target *target = &m->target;
 
@@ -90,7 +96,8 @@ static void monitor_publish(struct cqm_monitor *m, bool on)
 		cqm_group_watch(target->number, on ? m->owner.id : 0);
 	} else if (target->kind == CQM_CGROUP) {
 		cqm_cgroup_publish(target, on ? m : NULL);
-		cqm_retag(target->cpu);
+		if (!(flags & CQM_IN_BULK))
+			cqm_retag(target->cpu);
 	} else if (target->kind == CQM_CPU || target->kind == CQM_GROUP) {
 		cqm_tag_cpu(&m->tag, target->cpu, on);
 	} else if (!on && m->users) {
@@ -132,10 +139,11 @@ static struct cqm_monitor *monitor_alloc(const struct cqm_target *target)
 	}
 
 	m->owner.id = id;
-	m->owner.serial = ++last_serial;
+	m->owner.serial = ++cqm_census.last_serial;
 	m->target = *target;
 	m->tag.monitor = m;
 	mutex_init(&m->mutex);
+	INIT_LIST_HEAD(&m->asking);
 	INIT_LIST_HEAD(&m->teams);
 
 	cqm_for_each_domain(d) {
@@ -180,15 +188,63 @@ static struct cqm_monitor *monitor_find(const struct cqm_target *target,
 	return found;
 }
 
+/* Tell @d whether @m asks. Returns true if it is owed an RMID, and none is to spare. */
+static bool domain_ask(struct cqm_domain *d, struct cqm_monitor *m, bool asks)
+{
+	struct cqm_domain *home = m->target.cpu < 0 ? NULL : per_cpu(cqm_home, m->target.cpu);
+	struct cqm_table *t = &d->table;
+
+	/* A monitor of one CPU needs no RMID in other L3s. */
+	if (asks && home && home != d)
+		return false;
+
+	guard(raw_spinlock_irqsave)(&t->lock);
+
+	cqm_share_ask(t, m->owner.id, asks);
+
+	return cqm_share(t, m->owner.id)->protected && t->nr_clean < t->nr_owed;
+}
+
+static void monitor_set_asking(struct cqm_monitor *m, bool asks)
+{
+	struct cqm_domain *d;
+	bool reap = false;
+
+	if (asks == !list_empty(&m->asking))
+		return;
+
+	if (asks)
+		list_add_tail(&m->asking, &asking);
+	else
+		list_del_init(&m->asking);
+
+	cqm_for_each_domain(d)
+		reap |= domain_ask(d, m, asks);
+
+	/* It will take the emptiest, and what the worker read may be a second old. */
+	if (reap && cqm_scan_all(CQM_SCAN_REAP, 0, 0))
+		cqm_retag(-1);
+}
+
+/* A user of @m begins or ceases to be CQM_ASKS. */
+void cqm_monitor_ask(struct cqm_monitor *m, bool asks)
+{
+	lockdep_assert_held(&cqm_mutex);
+
+	m->askers += asks ? 1 : -1;
+	monitor_set_asking(m, m->askers && !m->stopped && target_needs_cells(&m->target));
+}
+
 /**
  * cqm_monitor_get() - Join the monitor of a target, or start one
  * @target:	what to watch
+ * @flags:	CQM_ASKS and CQM_IN_BULK
  * @usable:	says whether a monitor may be joined, NULL if any may
  * @arg:	for @usable
  *
  * Return: the monitor, or an ERR_PTR().
  */
-struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target,
+struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target, unsigned int flags,
 				    bool (*usable)(struct cqm_monitor *m, void *arg), void *arg)
 {
 	struct cqm_monitor *m;
@@ -198,6 +254,8 @@ struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target,
 	m = monitor_find(target, usable, arg);
 	if (m) {
 		m->users++;
+		if (flags & CQM_ASKS)
+			cqm_monitor_ask(m, true);
 		return m;
 	}
 
@@ -209,14 +267,17 @@ struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target,
 	target_hold(target, true);
 	hash_add(by_target, &m->node, target_hash(target));
 	cqm_census.open++;
+	cqm_census.tagging += target_needs_cells(target);
+	cqm_census.hooked += target_needs_hook(target);
 
-	if (target_needs_cells(target)) {
-		cqm_census.tagging++;
+	if (target_needs_cells(target) && !(flags & CQM_IN_BULK))
 		cqm_supply_borrow();
+	if (target_needs_hook(target))
 		cqm_tag_enable(true);
-	}
+	if (flags & CQM_ASKS)
+		cqm_monitor_ask(m, true);
 	cqm_worker_start();
-	monitor_publish(m, true);
+	monitor_publish(m, true, flags);
 
 	return m;
 }
@@ -252,7 +313,7 @@ static void report_failure(int error)
 {
 	if (error == -ENOSPC) {
 		cqm_census.exhausted++;
-		pr_warn_ratelimited("out of RMIDs, the newest monitor has failed: watch fewer targets, or use merge= or a cgroup (see /sys/devices/intel_cqm/status)\n");
+		pr_warn_ratelimited("out of RMIDs, the newest monitor has failed: an L3 runs more targets at once than it has RMIDs, so use merge= or a cgroup (see /sys/devices/intel_cqm/status)\n");
 	} else if (error == -E2BIG) {
 		pr_warn_ratelimited("more than %u monitors cover one thread (caps/max_monitors_per_thread), the newest has failed\n",
 				    CQM_MAX_PER_THREAD);
@@ -270,7 +331,6 @@ static void report_failure(int error)
 void cqm_monitor_stop(struct cqm_monitor *m, int error)
 {
 	bool cells = target_needs_cells(&m->target);
-	struct cqm_domain *d;
 
 	lockdep_assert_held(&cqm_mutex);
 
@@ -283,25 +343,26 @@ void cqm_monitor_stop(struct cqm_monitor *m, int error)
 	if (cells)
 		monitor_drop(m);
 
+	monitor_set_asking(m, false);
 	WRITE_ONCE(m->stopped, true);
-	monitor_publish(m, false);
+	monitor_publish(m, false, 0);
+	cqm_census.hooked -= target_needs_hook(&m->target);
 	if (!cells)
 		return;
 
-	cqm_for_each_domain(d) {
-		cqm_with_table(d)
-			cqm_share_settle(&d->table, m->owner.id);
-	}
-	cqm_scan_all(CQM_SCAN_CLOSED, m->owner.id, CQM_ALL_EVENTS);
+	cqm_scan_all(CQM_SCAN_CLOSED, 0, 0);
 
 	if (!--cqm_census.tagging)
 		cqm_worker_linger();
 }
 
-void cqm_monitor_put(struct cqm_monitor *m)
+/* @flags has CQM_ASKS if the user still is that. */
+void cqm_monitor_put(struct cqm_monitor *m, unsigned int flags)
 {
 	lockdep_assert_held(&cqm_mutex);
 
+	if (flags & CQM_ASKS)
+		cqm_monitor_ask(m, false);
 	if (--m->users)
 		return;
 
@@ -357,6 +418,11 @@ int cqm_monitors_add_domain(struct cqm_domain *d)
 		if (err)
 			return err;
 	}
+
+	cqm_with_table(d)
+		cqm_table_set_cap(&d->table, cqm_supply_cap());
+	list_for_each_entry(m, &asking, asking)
+		domain_ask(d, m, true);
 
 	return 0;
 }

@@ -23,8 +23,8 @@ enum cqm_kind {
  * @kind:	how to read the rest
  * @cpu:	the only CPU on which it is watched, or -1
  * @object:	the task, the css, or the struct pid of the process that merges
- * @number:	the merge number, the group's RMID, or for a task all else that
- *		must agree for two events to cover the same threads
+ * @number:	the group's RMID, or all else that must agree for two events to
+ *		cover the same threads or CPUs
  */
 struct cqm_target {
 	enum cqm_kind	kind;
@@ -46,6 +46,8 @@ struct cqm_cpu_tag {
  * @stopped:	it has failed or closed, and is in no cell any more
  * @forked:	a child has inherited its events, and would lack a later one
  * @users:	events and keepers, under cqm_mutex
+ * @askers:	those of them that ask for llc_occupancy
+ * @asking:	in the list of monitors that have any, oldest first
  * @node:	in the table of monitors by target, under cqm_mutex
  * @tag:	for a CPU, and for a resctrl group on one CPU
  * @mutex:	guards the values of @teams and of their events
@@ -57,6 +59,8 @@ struct cqm_monitor {
 	bool			stopped;
 	bool			forked;
 	unsigned int		users;
+	unsigned int		askers;
+	struct list_head	asking;
 	struct hlist_node	node;
 	struct cqm_cpu_tag	tag;
 	struct mutex		mutex;	/* inside cqm_mutex */
@@ -70,21 +74,33 @@ extern struct xarray cqm_monitors;
  * struct cqm_census - Counts of monitors, under cqm_mutex
  * @open:	all of them
  * @tagging:	those that need cells
+ * @hooked:	those that need the context switch
  * @exhausted:	those that have run out of RMIDs since boot
+ * @last_serial: how many have been made since boot
  */
 struct cqm_census {
 	unsigned int	open;
 	unsigned int	tagging;
+	unsigned int	hooked;
 	unsigned long	exhausted;
+	u64		last_serial;
 };
 
 extern struct cqm_census cqm_census;
 
-/* monitor.c. All but the last two need cqm_mutex, the first two resctrl_lend_lock() too. */
+/* Flags for a monitor's user */
+#define CQM_ASKS	BIT(0)	/* it reads llc_occupancy, and so has no use for a wide range */
+#define CQM_IN_BULK	BIT(1)	/* cells are in use, and the caller sees to cqm_retag() */
+
+/*
+ * monitor.c. All but the last two need cqm_mutex. The first two need
+ * resctrl_lend_lock() too, unless CQM_IN_BULK is given.
+ */
 int cqm_target_check(const struct cqm_target *target, unsigned int events);
-struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target,
+struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target, unsigned int flags,
 				    bool (*usable)(struct cqm_monitor *m, void *arg), void *arg);
-void cqm_monitor_put(struct cqm_monitor *m);
+void cqm_monitor_ask(struct cqm_monitor *m, bool asks);
+void cqm_monitor_put(struct cqm_monitor *m, unsigned int flags);
 void cqm_monitor_stop(struct cqm_monitor *m, int error);
 void cqm_monitors_stop_failed(void);
 int cqm_monitors_add_domain(struct cqm_domain *d);
@@ -102,7 +118,6 @@ const void *cqm_group_identity(u32 rmid);
 void cqm_tag_enable(bool on);
 void cqm_tag_set_domain(struct cqm_domain *d);
 void cqm_tag_cpu(struct cqm_cpu_tag *tag, int cpu, bool on);
-void cqm_retag(int cpu);
 
 #ifdef CONFIG_CGROUP_PERF
 
@@ -117,7 +132,12 @@ void cqm_cgroup_publish(const struct cqm_target *target, struct cqm_monitor *m);
 
 /* cgroup_files.c */
 int cqm_cgroup_files_init(void);
-void cqm_cgroup_unkeep(struct cgroup_subsys_state *css);
+
+/* keeper.c, under cqm_mutex. Holding needs resctrl_lend_lock() too. */
+int cqm_subtree_hold(struct cgroup_subsys_state *css);
+void cqm_subtree_release(struct cgroup_subsys_state *css);
+void cqm_keeper_add(struct cgroup_subsys_state *css);
+void cqm_keeper_remove(struct cgroup_subsys_state *css);
 
 #else
 
@@ -128,6 +148,8 @@ static inline struct cgroup_subsys_state *cqm_cgroup_get(struct file *file)
 
 static inline void cqm_cgroup_publish(const struct cqm_target *target, struct cqm_monitor *m) { }
 static inline int cqm_cgroup_files_init(void) { return 0; }
+static inline int cqm_subtree_hold(struct cgroup_subsys_state *css) { return -EINVAL; }
+static inline void cqm_subtree_release(struct cgroup_subsys_state *css) { }
 
 #endif /* CONFIG_CGROUP_PERF */
 

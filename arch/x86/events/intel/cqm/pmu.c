@@ -7,10 +7,12 @@
  *   1  llc_occupancy	in the L3 now, filled by the target while it was watched
  *   2  total_bytes	moved between the L3 and memory
  *   3  local_bytes	the part of that whose memory is in the L3's NUMA node
+ *   4  llc_occupancy_min, 5  llc_occupancy_max: bounds for the first
  *
  * The target is a task, a CPU, a cgroup or a resctrl group, and targets may
  * overlap in any way. A number is right or the read fails with an errno:
- * nothing is rotated, scaled or estimated.
+ * nothing is scaled or estimated. With more targets than RMIDs, bandwidth stays
+ * whole and occupancy becomes a range. llc_occupancy fails while that is wide.
  *
  * The counters belong to the cache. They raise no interrupt and cannot tell
  * user from kernel, so there is no sampling and no exclude bit. Occupancy is a
@@ -52,10 +54,27 @@ static bool l3_mask_is_valid(u64 mask)
 	return false;
 }
 
+/* fork() is making @child, with the mutex of the forking task's context held. */
+static void event_inherit(struct perf_event *child)
+{
+	struct perf_event *event;
+
+	child->pmu_private = child->parent->pmu_private;
+	WRITE_ONCE(cqm_event(child)->monitor->forked, true);
+
+	if (!cqm_event(child)->gauge || READ_ONCE(cqm_event(child)->follows))
+		return;
+
+	list_for_each_entry(event, &current->perf_event_ctxp->tag_list, hw.tag_entry) {
+		if (cqm_event(event) == cqm_event(child))
+			child->hw.state = event->hw.state;
+	}
+}
+
 static int cqm_event_init(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
-	u64 evt = FIELD_GET(CQM_CONFIG_EVENT, attr->config);
+	u32 counter = cqm_counter_of(FIELD_GET(CQM_CONFIG_EVENT, attr->config));
 	int err;
 
 	if (attr->type != event->pmu->type)
@@ -63,8 +82,7 @@ static int cqm_event_init(struct perf_event *event)
 
 	/* This is fork(), which must not fail, and the credentials are the target's. */
 	if (event->parent) {
-		event->pmu_private = event->parent->pmu_private;
-		WRITE_ONCE(cqm_event(event)->monitor->forked, true);
+		event_inherit(event);
 		return 0;
 	}
 
@@ -73,9 +91,10 @@ static int cqm_event_init(struct perf_event *event)
 	if (err)
 		return err;
 
-	if (evt >= CQM_EVT_END || !(cqm_caps.events & BIT(evt)))
+	if (counter >= CQM_EVT_END || !(cqm_caps.events & BIT(counter)))
 		return -EINVAL;
-	if (attr->config & ~(CQM_CONFIG_EVENT | CQM_CONFIG_CPU_FILTER | CQM_CONFIG_MERGE))
+	if (attr->config & ~(CQM_CONFIG_EVENT | CQM_CONFIG_CPU_FILTER | CQM_CONFIG_SUBTREE |
+			     CQM_CONFIG_MERGE))
 		return -EINVAL;
 	if (!l3_mask_is_valid(attr->config1) || attr->config2)
 		return -EINVAL;
@@ -118,8 +137,9 @@ static u64 task_coverage(struct perf_event *event)
 	       leader->attr.inherit_thread << 1 | event->attr.inherit;
 }
 
-static int plain_target(struct perf_event *event, struct cqm_target *target)
+static int plain_target(struct cqm_event *ce, struct cqm_target *target)
 {
+	struct perf_event *event = ce->event;
 	u64 merge = FIELD_GET(CQM_CONFIG_MERGE, event->attr.config);
 	struct task_struct *task = event->hw.target;
 
@@ -130,7 +150,8 @@ static int plain_target(struct perf_event *event, struct cqm_target *target)
 		target->kind = task ? CQM_MERGED_TASKS : CQM_MERGED_CPUS;
 		target->cpu = -1;
 		target->object = task_tgid(current);
-		target->number = merge;
+		/* A thread that only a disabled gauge follows must add no bandwidth. */
+		target->number = merge << 1 | ce->gauge;
 	} else {
 		target->kind = task ? CQM_TASK : CQM_CPU;
 		target->cpu = event->cpu;
@@ -173,6 +194,29 @@ static int group_target(struct perf_event *event, struct file *file, struct cqm_
 	return 0;
 }
 
+static int event_join(struct cqm_event *ce, const struct cqm_target *target)
+{
+	int err;
+
+	guard(mutex)(&cqm_mutex);
+
+	err = cqm_team_join(ce, target);
+	if (err)
+		return err;
+
+	err = cqm_allowance_join(ce);
+	if (!err && (ce->event->attr.config & CQM_CONFIG_SUBTREE)) {
+		ce->subtree = target->object;
+		err = cqm_subtree_hold(ce->subtree);
+	}
+	if (err) {
+		cqm_allowance_leave(ce);
+		cqm_team_leave(ce);
+	}
+
+	return err;
+}
+
 static int attach_locked(struct cqm_event *ce, struct file *file)
 {
 	struct perf_event *event = ce->event;
@@ -182,12 +226,14 @@ static int attach_locked(struct cqm_event *ce, struct file *file)
 	if (!event->hw.target && (!cpu_online(event->cpu) || !per_cpu(cqm_home, event->cpu)))
 		return -ENODEV;
 
-	err = file ? group_target(event, file, &target) : plain_target(event, &target);
+	err = file ? group_target(event, file, &target) : plain_target(ce, &target);
 	if (err)
 		return err;
 
-	scoped_guard(mutex, &cqm_mutex)
-		err = cqm_team_join(ce, &target);
+	if ((event->attr.config & CQM_CONFIG_SUBTREE) && target.kind != CQM_CGROUP)
+		return -EINVAL;
+
+	err = event_join(ce, &target);
 
 	if (target.kind == CQM_CGROUP)
 		css_put(target.object);
@@ -226,6 +272,9 @@ static void cqm_event_destroy(struct perf_event *event)
 
 	scoped_guard(mutex, &cqm_mutex) {
 		list_del(&ce->sampled);
+		if (ce->subtree)
+			cqm_subtree_release(ce->subtree);
+		cqm_allowance_leave(ce);
 		cqm_team_leave(ce);
 	}
 	kfree(ce);
@@ -271,6 +320,7 @@ static int cqm_event_attach(struct perf_event *event, int fd)
 
 	ce->event = event;
 	ce->cpu = event->cpu;
+	ce->gauge = cqm_counter_of(FIELD_GET(CQM_CONFIG_EVENT, event->attr.config)) == CQM_OCCUPANCY;
 	/* A sibling is told of its leader once it is in the group. */
 	ce->leader_enabled = event->group_leader == event;
 	INIT_LIST_HEAD(&ce->sampled);

@@ -8,7 +8,8 @@
  * whenever it makes a group.
  *
  * An RMID is borrowed for all domains at once, and each uses it for a cell of
- * its own. It can go back when it is free in all of them.
+ * its own. It can go back when it is empty, or nearly, in all of them. So that
+ * mkdir need not wait for that, a sixteenth are reserved: cells leave them alone.
  *
  * All of this needs resctrl_lend_lock() and cqm_mutex, but for hotplug, which
  * holds off resctrl by itself.
@@ -22,10 +23,8 @@
 /* The only size of AMD's pool of bandwidth counters that is known. */
 #define CQM_POOL_SIZE	64
 
-/* With this few free RMIDs, a new monitor does not wait for the worker to reap. */
-#define CQM_LOW_WATER	16
-
 static unsigned long *borrowed;
+static unsigned long *reserved;
 static unsigned long *scratch;
 static unsigned int nr_borrowed;
 
@@ -39,17 +38,30 @@ int __init cqm_supply_init(void)
 		cap = min(cap, CQM_POOL_SIZE);
 
 	borrowed = bitmap_zalloc(cqm_caps.nr_rmids, GFP_KERNEL);
+	reserved = bitmap_zalloc(cqm_caps.nr_rmids, GFP_KERNEL);
 	scratch = bitmap_zalloc(cqm_caps.nr_rmids, GFP_KERNEL);
 
-	return borrowed && scratch ? 0 : -ENOMEM;
+	return borrowed && reserved && scratch ? 0 : -ENOMEM;
 }
 
-/* How many more we may borrow. Every domain has the same bases. */
-static unsigned int headroom(void)
+/* resctrl's RMIDs and ours. Every domain has the same bases. */
+static unsigned int nr_taken(void)
 {
 	struct cqm_domain *d = list_first_entry(&cqm_domains, struct cqm_domain, node);
 
-	return cap - min(cap, d->table.nr_bases + nr_borrowed);
+	return READ_ONCE(d->table.nr[CQM_BASE]) + nr_borrowed;
+}
+
+/* How many more we may borrow. */
+static unsigned int headroom(void)
+{
+	return cap - min(cap, nr_taken());
+}
+
+/* How many we have too many, as the cap was lowered or resctrl took one that was not ours. */
+static unsigned int excess(void)
+{
+	return nr_taken() - min(cap, nr_taken());
 }
 
 static void domain_borrow(struct cqm_domain *d, const unsigned long *rmids)
@@ -57,17 +69,149 @@ static void domain_borrow(struct cqm_domain *d, const unsigned long *rmids)
 	unsigned int rmid;
 
 	for_each_set_bit(rmid, rmids, cqm_caps.nr_rmids) {
-		cqm_with_table(d)
+		cqm_with_table(d) {
 			cqm_table_borrow(&d->table, rmid);
+			if (test_bit(rmid, reserved))
+				cqm_cell_claim(&d->table, rmid, CQM_RESERVED);
+		}
 	}
 }
 
-/* Make as many RMIDs free for cells as can be. */
+/* Set the claim on @rmid in every domain. On return, no CPU has it for an earlier key. */
+static void claim(u32 rmid, enum cqm_claim claim)
+{
+	struct cqm_domain *d;
+	bool running = false;
+
+	__assign_bit(rmid, reserved, claim != CQM_UNCLAIMED);
+
+	cqm_for_each_domain(d) {
+		if (!d->resctrl)
+			continue;
+
+		cqm_with_table(d) {
+			cqm_cell_claim(&d->table, rmid, claim);
+			running |= d->table.cells[rmid].state == CQM_CLOSING;
+		}
+	}
+
+	if (running) {
+		cqm_retag(-1);
+		cqm_scan_all(CQM_SCAN_CLOSED, 0, 0);
+	}
+}
+
+/* How much it would hurt to do without @rmid. Zero if it is clean in every domain. */
+static u64 worth(u32 rmid)
+{
+	struct cqm_domain *d;
+	u64 most = 0;
+
+	cqm_for_each_domain(d) {
+		const struct cqm_cell *cell = &d->table.cells[rmid];
+
+		if (!d->resctrl)
+			continue;
+
+		cqm_with_table(d) {
+			if (cell->state != CQM_CLEAN)
+				most = max(most, ((u64)cell->protected << 32) + cell->occupancy + 1);
+		}
+	}
+
+	return most;
+}
+
+/* The one of @rmids that is worth least, or zero. Cells take the low ones first. */
+static u32 least_worth(const unsigned long *rmids)
+{
+	unsigned int rmid, end = cqm_caps.nr_rmids, found = 0;
+	u64 least = U64_MAX;
+
+	for (; least && (rmid = find_last_bit(rmids, end)) < end; end = rmid) {
+		u64 this = worth(rmid);
+
+		if (this < least) {
+			least = this;
+			found = rmid;
+		}
+	}
+
+	return found;
+}
+
+/* Reserve as many as should be. One that has lines then drains. */
+static void balance_reserve(void)
+{
+	unsigned int wanted = min(DIV_ROUND_UP(nr_borrowed, 16) + excess(), nr_borrowed);
+	unsigned int nr = bitmap_weight(reserved, cqm_caps.nr_rmids);
+
+	for (; nr < wanted; nr++) {
+		bitmap_andnot(scratch, borrowed, reserved, cqm_caps.nr_rmids);
+		claim(least_worth(scratch), CQM_RESERVED);
+	}
+
+	for (; nr > wanted; nr--)
+		claim(find_first_bit(reserved, cqm_caps.nr_rmids), CQM_UNCLAIMED);
+}
+
+/*
+ * Give @rmid back, unless it holds more than @limit bytes in some domain. It
+ * stays reserved then. Returns true if resctrl can now allocate it.
+ */
+static bool return_rmid(u32 rmid, u32 limit, bool next)
+{
+	struct cqm_domain *d;
+	bool possible = true;
+
+	claim(rmid, CQM_LEAVING);
+
+	cqm_for_each_domain(d) {
+		cqm_with_table(d)
+			possible &= !d->resctrl || cqm_table_can_return(&d->table, rmid, limit);
+	}
+
+	if (!possible) {
+		claim(rmid, CQM_RESERVED);
+		return false;
+	}
+
+	cqm_for_each_domain(d) {
+		if (!d->resctrl)
+			continue;
+		cqm_with_table(d)
+			cqm_table_return(&d->table, rmid);
+	}
+
+	__clear_bit(rmid, borrowed);
+	__clear_bit(rmid, reserved);
+	nr_borrowed--;
+
+	return resctrl_return_rmid(rmid, next);
+}
+
+/* Give @rmid back if no line of it is charged to anybody, and resctrl would reuse it. */
+static void return_if_unused(u32 rmid)
+{
+	unsigned int threshold = resctrl_lend_threshold();
+	struct cqm_domain *d;
+
+	cqm_for_each_domain(d) {
+		u8 state = READ_ONCE(d->table.cells[rmid].state);
+
+		if (d->resctrl && state != CQM_CLEAN && state != CQM_DIRTY)
+			return;
+	}
+
+	if (worth(rmid) <= threshold)
+		return_rmid(rmid, threshold, false);
+}
+
+/* Borrow all that we may, and no more. */
 void cqm_supply_borrow(void)
 {
-	unsigned int nr = 0;
+	unsigned int rmid, nr = 0;
 	struct cqm_domain *d;
-	bool reap = false;
 
 	lockdep_assert_held(&cqm_mutex);
 
@@ -78,56 +222,25 @@ void cqm_supply_borrow(void)
 		nr_borrowed += nr;
 	}
 
-	cqm_for_each_domain(d) {
-		if (!d->resctrl)
-			continue;
-		if (nr)
-			domain_borrow(d, scratch);
-		reap |= nr || READ_ONCE(d->table.nr_free) < CQM_LOW_WATER;
+	if (nr) {
+		cqm_for_each_domain(d) {
+			if (d->resctrl)
+				domain_borrow(d, scratch);
+		}
+		if (cqm_scan_all(CQM_SCAN_REAP, 0, 0))
+			cqm_retag(-1);
 	}
 
-	if (reap)
-		cqm_scan_all(CQM_SCAN_REAP, 0, CQM_ALL_EVENTS);
+	for_each_set_bit(rmid, reserved, cqm_caps.nr_rmids) {
+		if (!excess())
+			break;
+		return_if_unused(rmid);
+	}
+
+	balance_reserve();
 }
 
-/* Returns true if resctrl can now allocate @rmid. */
-static bool return_rmid(u32 rmid, bool next)
-{
-	struct cqm_domain *d, *undo;
-	bool free = true;
-
-	/* Taking it from one domain and putting it back could fail a monitor there. */
-	cqm_for_each_domain(d) {
-		if (d->resctrl && !test_bit(rmid, d->table.free))
-			return false;
-	}
-
-	cqm_for_each_domain(d) {
-		cqm_with_table(d)
-			free = !d->resctrl || cqm_table_return(&d->table, rmid);
-		if (!free)
-			break;
-	}
-
-	if (free) {
-		__clear_bit(rmid, borrowed);
-		nr_borrowed--;
-		return resctrl_return_rmid(rmid, next);
-	}
-
-	cqm_for_each_domain(undo) {
-		if (undo == d)
-			break;
-		if (!undo->resctrl)
-			continue;
-		cqm_with_table(undo)
-			cqm_table_restore(&undo->table, rmid);
-	}
-
-	return false;
-}
-
-/* Give back what is free. Returns true if that was all. */
+/* Give back what has drained. Returns true if that was all. */
 bool cqm_supply_return(void)
 {
 	unsigned int rmid;
@@ -135,60 +248,70 @@ bool cqm_supply_return(void)
 	lockdep_assert_held(&cqm_mutex);
 
 	for_each_set_bit(rmid, borrowed, cqm_caps.nr_rmids)
-		return_rmid(rmid, false);
+		return_if_unused(rmid);
 
 	return !nr_borrowed;
 }
 
-static bool return_highest(void)
+/* The RMID that resctrl should get next: a clean reserved one, or else the least worth. */
+static u32 next_to_return(void)
 {
-	unsigned int rmid = cqm_caps.nr_rmids;
+	u32 rmid = least_worth(reserved);
 
-	while (--rmid) {
-		if (test_bit(rmid, borrowed) && return_rmid(rmid, true))
-			return true;
-	}
-
-	return false;
+	return rmid && !worth(rmid) ? rmid : least_worth(borrowed);
 }
 
 /**
  * intel_cqm_reclaim() - Give resctrl an RMID for the group that it is making
  *
  * It gets one of ours even if it has others, so that the two of us stay within
- * the pool of bandwidth counters.
+ * the pool of bandwidth counters. If none is clean it gets the emptiest by a
+ * hand-over, provided that the new group's llc_occupancy can never fail for it.
  *
- * Return: -EBUSY if there is none now but some are draining, like RMIDs in
- * resctrl's limbo, and otherwise zero.
+ * Return: -EBUSY if all of ours must drain first, like RMIDs in resctrl's limbo,
+ * and otherwise zero.
  */
 int intel_cqm_reclaim(void)
 {
-	struct cqm_domain *d;
+	unsigned int before;
+	int err = 0;
 
 	guard(mutex)(&cqm_mutex);
 
-	if (!nr_borrowed || return_highest())
+	if (!nr_borrowed)
 		return 0;
 
-	cqm_scan_all(CQM_SCAN_REAP, 0, CQM_ALL_EVENTS);
-	if (return_highest())
-		return 0;
-
-	cqm_for_each_domain(d) {
-		if (READ_ONCE(d->table.nr_busy) != READ_ONCE(d->table.nr_live))
-			return -EBUSY;
+	if (worth(next_to_return())) {
+		cqm_scan_all(CQM_SCAN_ALL, 0, BIT(CQM_OCCUPANCY));
+		if (cqm_scan_all(CQM_SCAN_REAP, 0, 0))
+			cqm_retag(-1);
 	}
 
-	return 0;
+	while ((before = nr_borrowed) && !return_rmid(next_to_return(), cqm_supply_doubt(), true)) {
+		if (nr_borrowed == before) {
+			err = -EBUSY;
+			break;
+		}
+	}
+
+	balance_reserve();
+
+	return err;
+}
+
+/* How far off a group's llc_occupancy may be. resctrl itself allows its threshold. */
+unsigned int cqm_supply_doubt(void)
+{
+	return max(READ_ONCE(cqm_tolerance), resctrl_lend_threshold());
 }
 
 /* The first CPU of @d is online. Its cache may still hold lines from before. */
 void cqm_supply_online(struct cqm_domain *d, struct resctrl_lend_domain *resctrl)
 {
-	struct cqm_scan scan = { .type = CQM_SCAN_REAP, .threshold = resctrl_lend_threshold() };
+	struct cqm_scan scan = { .type = CQM_SCAN_REAP };
 
 	cqm_with_table(d) {
-		d->table.cap = cap;
+		cqm_table_set_cap(&d->table, cap);
 		d->resctrl = resctrl;
 	}
 
@@ -207,13 +330,13 @@ void cqm_supply_offline(struct cqm_domain *d)
 	cqm_with_table(d)
 		d->resctrl = NULL;
 
-	for_each_set_bit(rmid, borrowed, cqm_caps.nr_rmids) {
+	for (rmid = 0; rmid < cqm_caps.nr_rmids; rmid++) {
 		cqm_with_table(d)
 			cqm_table_evict(&d->table, rmid);
 	}
 }
 
-/* How many more cells could start in @d, if we borrowed all that we may. */
+/* How many RMIDs nobody uses in @d, if we borrowed all that we may. */
 unsigned int cqm_supply_available(struct cqm_domain *d)
 {
 	unsigned int more = min(resctrl_nr_free_rmids(), headroom());
@@ -222,8 +345,8 @@ unsigned int cqm_supply_available(struct cqm_domain *d)
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&t->lock, flags);
-	free = t->nr_free;
-	taken = t->nr_bases + t->nr_busy;
+	free = t->nr[CQM_CLEAN] + t->nr[CQM_DIRTY];
+	taken = t->nr_rmids - t->nr[CQM_ABSENT] - free;
 	raw_spin_unlock_irqrestore(&t->lock, flags);
 
 	return min(free + more, cap - min(cap, taken));
@@ -244,6 +367,6 @@ void cqm_supply_set_cap(unsigned int new_cap)
 	WRITE_ONCE(cap, new_cap);
 	cqm_for_each_domain(d) {
 		cqm_with_table(d)
-			d->table.cap = cap;
+			cqm_table_set_cap(&d->table, cap);
 	}
 }

@@ -11,13 +11,7 @@
 #include <linux/slab.h>
 #include <linux/sysfs.h>
 
-#include "monitor.h"
-
-const char * const cqm_evt_names[CQM_EVT_END] = {
-	[CQM_OCCUPANCY]	= "llc_occupancy",
-	[CQM_TOTAL]	= "total_bytes",
-	[CQM_LOCAL]	= "local_bytes",
-};
+#include "event.h"
 
 /*
  * On AMD the PMU also answers to the name of the L3's uncore PMU. Its event
@@ -52,6 +46,14 @@ static struct attribute *event_attrs[] = {
 	CQM_EVENT_FILE("llc_occupancy.scale",	 CQM_OCCUPANCY,	"1"),
 	CQM_EVENT_FILE("llc_occupancy.unit",	 CQM_OCCUPANCY,	"Bytes\n"),
 	CQM_EVENT_FILE("llc_occupancy.snapshot", CQM_OCCUPANCY,	"1\n"),
+	CQM_EVENT_FILE("llc_occupancy_min",		CQM_OCCUPANCY_MIN, NULL),
+	CQM_EVENT_FILE("llc_occupancy_min.scale",	CQM_OCCUPANCY_MIN, "1"),
+	CQM_EVENT_FILE("llc_occupancy_min.unit",	CQM_OCCUPANCY_MIN, "Bytes\n"),
+	CQM_EVENT_FILE("llc_occupancy_min.snapshot",	CQM_OCCUPANCY_MIN, "1\n"),
+	CQM_EVENT_FILE("llc_occupancy_max",		CQM_OCCUPANCY_MAX, NULL),
+	CQM_EVENT_FILE("llc_occupancy_max.scale",	CQM_OCCUPANCY_MAX, "1"),
+	CQM_EVENT_FILE("llc_occupancy_max.unit",	CQM_OCCUPANCY_MAX, "Bytes\n"),
+	CQM_EVENT_FILE("llc_occupancy_max.snapshot",	CQM_OCCUPANCY_MAX, "1\n"),
 	CQM_EVENT_FILE("total_bytes",		 CQM_TOTAL,	NULL),
 	CQM_EVENT_FILE("total_bytes.scale",	 CQM_TOTAL,	"1"),
 	CQM_EVENT_FILE("total_bytes.unit",	 CQM_TOTAL,	"Bytes\n"),
@@ -65,7 +67,7 @@ static umode_t event_is_visible(struct kobject *kobj, struct attribute *attr, in
 {
 	u64 evt = container_of(attr, struct perf_pmu_events_attr, attr.attr)->id;
 
-	return cqm_caps.events & BIT(evt) ? attr->mode : 0;
+	return cqm_caps.events & BIT(cqm_counter_of(evt)) ? attr->mode : 0;
 }
 
 static const struct attribute_group events_group = {
@@ -77,6 +79,7 @@ static const struct attribute_group events_group = {
 PMU_FORMAT_ATTR(event,		"config:0-7");
 PMU_FORMAT_ATTR(qos_event,	"config:0-7");
 PMU_FORMAT_ATTR(cpu_filter,	"config:8");
+PMU_FORMAT_ATTR(subtree,	"config:9");
 PMU_FORMAT_ATTR(merge,		"config:16-31");
 PMU_FORMAT_ATTR(l3_mask,	"config1:0-63");
 
@@ -84,6 +87,7 @@ static struct attribute *format_attrs[] = {
 	&format_attr_event.attr,
 	&format_attr_qos_event.attr,
 	&format_attr_cpu_filter.attr,
+	&format_attr_subtree.attr,
 	&format_attr_merge.attr,
 	&format_attr_l3_mask.attr,
 	NULL
@@ -112,12 +116,14 @@ static DEVICE_ATTR_RO(_name)
 
 CQM_CAP(rmids, cqm_caps.nr_rmids);
 CQM_CAP(resolution, cqm_caps.resolution);
+CQM_CAP(occupancy_tolerance, READ_ONCE(cqm_tolerance));
 CQM_CAP(max_monitors, CQM_MAX_MONITORS);
 CQM_CAP(max_monitors_per_thread, CQM_MAX_PER_THREAD);
 
 static struct attribute *caps_attrs[] = {
 	&dev_attr_rmids.attr,
 	&dev_attr_resolution.attr,
+	&dev_attr_occupancy_tolerance.attr,
 	&dev_attr_max_monitors.attr,
 	&dev_attr_max_monitors_per_thread.attr,
 	NULL
@@ -146,19 +152,23 @@ static DEVICE_ATTR_RO(identifier);
 
 static int status_show_domain(struct cqm_domain *d, char *buf, int at)
 {
-	unsigned int live, busy;
+	struct cqm_table *t = &d->table;
+	unsigned int used, draining;
+	u64 handovers, unowned;
 	int start = at;
 
 	cqm_with_table(d) {
-		live = d->table.nr_live;
-		busy = d->table.nr_busy;
+		used = t->nr[CQM_LIVE] + t->nr[CQM_PARKED];
+		draining = t->nr[CQM_CLOSING] + t->nr[CQM_DRAINING] + t->nr[CQM_UNKNOWN];
+		handovers = t->handovers;
+		unowned = t->inherited;
 	}
 
 	at += sysfs_emit_at(buf, at, "L3_%02d", d->l3->id);
 	if (cqm_caps.snc)
 		at += sysfs_emit_at(buf, at, "/node%02d", d->id);
-	at += sysfs_emit_at(buf, at, " used=%u draining=%u free=%u\n",
-			    live, busy - live, cqm_supply_available(d));
+	at += sysfs_emit_at(buf, at, " used=%u draining=%u free=%u handovers=%llu unowned=%llu\n",
+			    used, draining, cqm_supply_available(d), handovers, unowned);
 
 	return at - start;
 }

@@ -9,20 +9,24 @@
  *     under the same base since the monitors last changed: one compare, in
  *     intel_cqm_cached_rmid().
  *  2. Collect the monitors and look the cell up, with no lock.
- *  3. The cell does not exist yet: take the domain's lock and start it.
+ *  3. The cell is not live: take the domain's lock and find it an RMID.
  *
- * None reads a counter, and the first two write only to this CPU's data.
+ * The first two read no counter, and write only to this CPU's data. Yet another
+ * CPU may want to hand over the very RMID that they have found. So they announce
+ * the RMID and then check this CPU's stamp, while cqm_tag_find_loaded() changes
+ * the stamp and then looks at what is announced. One sees the other.
  */
 
 #include <linux/cgroup.h>
 #include <linux/intel_cqm.h>
+#include <linux/irq_work.h>
 #include <linux/smp.h>
 
 #include "event.h"
 
-/* intel_cqm_stamp grows by more than any RMID whenever a cached one may have become wrong. */
+/* A CPU's stamp grows by more than any RMID whenever a cached one may have become wrong. */
 #define STAMP_STEP	BIT_ULL(16)
-/* In intel_cqm_stamp while the task has events, so that no cached stamp matches. */
+/* In the stamp while the task has events, so that no cached stamp matches. */
 #define STAMP_BYPASS	BIT_ULL(63)
 
 /**
@@ -30,17 +34,35 @@
  * @domain:	NULL while the CPU is on its way up or down
  * @tags:	struct cqm_cpu_tag
  * @deferred:	a switch is under way, and the task's events are not yet known
- * @task:	the monitors of the running task's enabled events
+ * @task:	the monitors of the running task's events
+ * @first_read:	reads the counters of @awaited right after the switch
+ * @awaited:	see cqm_cell::awaited
  */
 struct cpu_state {
 	struct cqm_domain	*domain;
 	struct hlist_head	tags;
 	bool			deferred;
 	struct cqm_key		task;
+	struct irq_work		first_read;
+	u32			awaited;
 };
 
-static DEFINE_PER_CPU(struct cpu_state, cpu_state);
-DEFINE_PER_CPU(u64, intel_cqm_stamp) = STAMP_STEP;
+static void first_read_fn(struct irq_work *work)
+{
+	struct cpu_state *cpu = container_of(work, struct cpu_state, first_read);
+
+	if (!cpu->domain)
+		return;
+
+	cqm_with_table(cpu->domain)
+		cqm_cell_read_first(&cpu->domain->table, cpu->awaited);
+}
+
+static DEFINE_PER_CPU(struct cpu_state, cpu_state) = {
+	.first_read = IRQ_WORK_INIT_HARD(first_read_fn),
+};
+
+DEFINE_PER_CPU(struct intel_cqm_cpu, intel_cqm_cpu) = { .stamp = ATOMIC64_INIT(STAMP_STEP) };
 
 DEFINE_STATIC_KEY_FALSE(intel_cqm_key);
 
@@ -108,27 +130,34 @@ static void key_add_cpu(struct cqm_key *key, struct cpu_state *cpu)
 	}
 }
 
-static u32 choose_rmid(struct cpu_state *cpu, struct task_struct *task, u32 base)
+static u32 choose_rmid(struct cpu_state *cpu, struct task_struct *task, u32 base, u64 stamp)
 {
+	struct intel_cqm_cpu *shared = this_cpu_ptr(&intel_cqm_cpu);
 	struct cqm_table *t = &cpu->domain->table;
 	struct cqm_key key = cpu->task;
-	bool attend = false;
+	bool failed = false;
 	u32 rmid;
 
 	key.base = base;
 	key_add_cgroups(&key, task);
 	key_add_cpu(&key, cpu);
-	if (!key.nr)
-		return base;
 
-	rmid = cqm_table_find(t, &key);
-	if (rmid)
+	rmid = key.nr ? cqm_table_find(t, &key) : base;
+	intel_cqm_announce(rmid);
+	if (!key.nr || (rmid && atomic64_read(&shared->stamp) == stamp))
 		return rmid;
 
-	scoped_guard(raw_spinlock, &t->lock)
-		rmid = cqm_table_get(t, &key, &attend);
-	if (attend)
+	scoped_guard(raw_spinlock, &t->lock) {
+		/* The task that has just run may hand its RMID over too. */
+		WRITE_ONCE(shared->rmid, 0);
+		rmid = cqm_table_get(t, &key, &failed);
+		WRITE_ONCE(shared->rmid, rmid);
+	}
+
+	if (failed)
 		cqm_worker_attend();
+	if (READ_ONCE(t->wants_spares))
+		cqm_worker_want_spares();
 
 	return rmid;
 }
@@ -136,37 +165,61 @@ static u32 choose_rmid(struct cpu_state *cpu, struct task_struct *task, u32 base
 /* Run @task under @closid, and under @base or a cell that is carved from it. */
 void intel_cqm_sched_in(struct task_struct *task, u32 closid, u32 base)
 {
+	/* Pairs with cqm_tag_find_loaded(): whoever sees a new stamp sees the table's change. */
+	u64 stamp = atomic64_read_acquire(this_cpu_ptr(&intel_cqm_cpu.stamp));
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
-	u64 stamp = __this_cpu_read(intel_cqm_stamp);
 	struct perf_cqm_cache *cache;
+	struct cqm_cell *cells;
+	bool exists;
 	u32 rmid;
 
 	if (cpu->deferred)
 		return;
 
 	if (!cpu->domain) {
-		rmid = base;
-	} else if (READ_ONCE(cpu->domain->table.cells[base].state) != CQM_BASE) {
-		/* The group has just gone, and its RMID may be lent to us next. */
-		rmid = choose_rmid(cpu, task, 0);
-	} else {
-		rmid = choose_rmid(cpu, task, base);
-		if (!(stamp & STAMP_BYPASS)) {
-			cache = this_cpu_ptr(intel_cqm_cache(task));
-			cache->stamp = stamp + base;
-			cache->rmid = rmid;
-		}
+		resctrl_lend_load(closid, base);
+		return;
 	}
 
+	/* If the group has just gone, its RMID may be lent to us next. */
+	cells = cpu->domain->table.cells;
+	exists = READ_ONCE(cells[base].state) == CQM_BASE;
+	rmid = choose_rmid(cpu, task, exists ? base : 0, stamp);
 	resctrl_lend_load(closid, rmid);
+
+	if (unlikely(READ_ONCE(cells[rmid].awaited))) {
+		cpu->awaited = rmid;
+		irq_work_queue(&cpu->first_read);
+	} else if (exists && !(stamp & STAMP_BYPASS)) {
+		cache = this_cpu_ptr(intel_cqm_cache(task));
+		cache->stamp = stamp + base;
+		cache->rmid = rmid;
+	}
+}
+
+/* See struct cqm_table_ops. */
+void cqm_tag_find_loaded(struct cqm_table *t, unsigned long *rmids)
+{
+	struct cqm_domain *d = container_of(t, struct cqm_domain, table);
+	unsigned int cpu;
+
+	bitmap_zero(rmids, t->nr_rmids);
+
+	for_each_cpu(cpu, d->cpus) {
+		struct intel_cqm_cpu *shared = per_cpu_ptr(&intel_cqm_cpu, cpu);
+
+		/* A full barrier on both sides. Pairs with intel_cqm_announce(). */
+		atomic64_fetch_add(STAMP_STEP, &shared->stamp);
+		__set_bit(READ_ONCE(shared->rmid), rmids);
+	}
 }
 
 static void set_bypass(struct cpu_state *cpu)
 {
-	if (cpu->deferred || cpu->task.nr)
-		__this_cpu_or(intel_cqm_stamp, STAMP_BYPASS);
-	else
-		__this_cpu_and(intel_cqm_stamp, ~STAMP_BYPASS);
+	atomic64_t *stamp = this_cpu_ptr(&intel_cqm_cpu.stamp);
+
+	if ((cpu->deferred || cpu->task.nr) != !!(atomic64_read(stamp) & STAMP_BYPASS))
+		atomic64_xor(STAMP_BYPASS, stamp);
 }
 
 /*
@@ -183,7 +236,24 @@ void __intel_cqm_sched_out(struct task_struct *next)
 	set_bypass(cpu);
 }
 
-/* An enabled event tags its task, whether or not its group is on the core's PMU. */
+/*
+ * An enabled event tags its task, whether or not its group is on the core's PMU.
+ * An occupancy event goes on to when it is disabled. Otherwise the task would
+ * evict its own lines under another tag before the tool's last read.
+ */
+static bool event_tags_task(struct perf_event *event)
+{
+	if (event->cpu >= 0 && event->cpu != smp_processor_id())
+		return false;
+	if (!cqm_perf_event_is_enabled(event))
+		return READ_ONCE(cqm_event(event)->follows) || (event->hw.state & CQM_HES_FOLLOWS);
+
+	if (cqm_event(event)->gauge)
+		event->hw.state |= CQM_HES_FOLLOWS;
+
+	return true;
+}
+
 void __intel_cqm_task_events(struct perf_event_context *ctx)
 {
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
@@ -200,9 +270,7 @@ void __intel_cqm_task_events(struct perf_event_context *ctx)
 		list_for_each_entry(event, &ctx->tag_list, hw.tag_entry) {
 			struct cqm_monitor *m = cqm_event(event)->monitor;
 
-			if (m == last || event->state < PERF_EVENT_STATE_INACTIVE ||
-			    event->group_leader->state < PERF_EVENT_STATE_INACTIVE ||
-			    (event->cpu >= 0 && event->cpu != smp_processor_id()))
+			if (!event_tags_task(event) || m == last)
 				continue;
 
 			key_add(&cpu->task, m);
@@ -231,7 +299,9 @@ static void retag_this_cpu(void *unused)
 			cqm_key_remove(&cpu->task, m->owner.id);
 	}
 
-	__this_cpu_add(intel_cqm_stamp, STAMP_STEP);
+	atomic64_add(STAMP_STEP, this_cpu_ptr(&intel_cqm_cpu.stamp));
+	/* If the hooks are off, nothing else would take the announcement back. */
+	this_cpu_write(intel_cqm_cpu.rmid, 0);
 	cpu->deferred = false;
 	set_bypass(cpu);
 	resctrl_lend_reload();

@@ -87,20 +87,27 @@ static struct cqm_team *team_get(struct cqm_monitor *m, struct cqm_event *ce)
 	team->l3 = event_l3(event);
 	team->l3_mask = event->attr.config1;
 	team->evt = FIELD_GET(CQM_CONFIG_EVENT, event->attr.config);
+	team->counter = cqm_counter_of(team->evt);
 	list_add_tail(&team->node, &m->teams);
 
 	return team;
+}
+
+static unsigned int user_flags(struct cqm_event *ce)
+{
+	return FIELD_GET(CQM_CONFIG_EVENT, ce->event->attr.config) == CQM_OCCUPANCY ? CQM_ASKS : 0;
 }
 
 /* Put @ce, which is not counting yet, on a monitor of @target. */
 int cqm_team_join(struct cqm_event *ce, const struct cqm_target *target)
 {
 	bool (*usable)(struct cqm_monitor *m, void *arg) = NULL;
+	u64 evt = FIELD_GET(CQM_CONFIG_EVENT, ce->event->attr.config);
 	struct cqm_monitor *m;
 	struct cqm_team *team;
 	int err;
 
-	err = cqm_target_check(target, BIT(FIELD_GET(CQM_CONFIG_EVENT, ce->event->attr.config)));
+	err = cqm_target_check(target, BIT(cqm_counter_of(evt)));
 	if (err)
 		return err;
 
@@ -109,7 +116,7 @@ int cqm_team_join(struct cqm_event *ce, const struct cqm_target *target)
 	else if (target->kind == CQM_MERGED_TASKS || target->kind == CQM_MERGED_CPUS)
 		usable = merged_usable;
 
-	m = cqm_monitor_get(target, usable, ce);
+	m = cqm_monitor_get(target, user_flags(ce), usable, ce);
 	if (IS_ERR(m))
 		return PTR_ERR(m);
 
@@ -129,7 +136,7 @@ int cqm_team_join(struct cqm_event *ce, const struct cqm_target *target)
 	}
 
 	if (!team) {
-		cqm_monitor_put(m);
+		cqm_monitor_put(m, user_flags(ce));
 		return -ENOMEM;
 	}
 
@@ -218,5 +225,5 @@ void cqm_team_leave(struct cqm_event *ce)
 		}
 	}
 
-	cqm_monitor_put(m);
+	cqm_monitor_put(m, user_flags(ce));
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * What runs in the background, and only while something is watched or draining.
- * The works are unbound, so they stay off isolated CPUs.
+ * It stays off isolated CPUs, as far as an L3 has others.
  */
 
 #include <linux/irq_work.h>
@@ -34,7 +34,8 @@ static void supply_fn(struct work_struct *work)
 	if (cqm_census.tagging) {
 		cqm_supply_borrow();
 	} else if (!time_in_range_open(jiffies, linger_until - CQM_LINGER, linger_until)) {
-		cqm_tag_enable(false);
+		if (!cqm_census.hooked)
+			cqm_tag_enable(false);
 		if (cqm_supply_return() && !cqm_census.open) {
 			polling = false;
 			cancel_delayed_work(&poll_work);
@@ -56,7 +57,8 @@ static void poll_fn(struct work_struct *work)
 
 	cqm_worker_start();
 	cqm_scan_all(CQM_SCAN_ALL, 0, CQM_BANDWIDTH);
-	cqm_scan_all(CQM_SCAN_REAP, 0, CQM_ALL_EVENTS);
+	if (cqm_scan_all(CQM_SCAN_REAP, 0, 0))
+		cqm_retag(-1);
 	queue_work(system_dfl_wq, &supply_work);
 }
 
@@ -80,12 +82,7 @@ static void attend_fn(struct work_struct *work)
 {
 	guard(mutex)(&cqm_mutex);
 
-	/* Until a pooled counter has been read once, its loss cannot be seen. */
-	if (cqm_pooled)
-		cqm_scan_all(CQM_SCAN_NEW, 0, CQM_BANDWIDTH);
-
 	cqm_monitors_stop_failed();
-	cqm_scan_all(CQM_SCAN_REAP, 0, CQM_ALL_EVENTS);
 }
 
 static DECLARE_WORK(attend_work, attend_fn);
@@ -97,8 +94,44 @@ static void attend_irq_fn(struct irq_work *work)
 
 static struct irq_work attend_irq_work = IRQ_WORK_INIT_LAZY(attend_irq_fn);
 
-/* Do what a context switch could not, within a tick or so. Any context. */
+/* Stop the monitors that a context switch has failed, within a tick or so. Any context. */
 void cqm_worker_attend(void)
 {
 	irq_work_queue(&attend_irq_work);
+}
+
+/* Takes no mutex, so that it keeps up with the context switches whatever else goes on. */
+void cqm_worker_park(struct work_struct *work)
+{
+	struct cqm_l3 *l3 = container_of(work, struct cqm_l3, park_work);
+	struct cqm_scan scan = { .type = CQM_SCAN_RANK };
+
+	cqm_scan_l3(l3, &scan);
+	scan.type = CQM_SCAN_PARK;
+	cqm_scan_l3(l3, &scan);
+}
+
+static void spares_irq_fn(struct irq_work *work)
+{
+	struct cqm_domain *d;
+
+	cqm_for_each_domain(d) {
+		unsigned int cpu;
+
+		if (!READ_ONCE(d->table.wants_spares))
+			continue;
+
+		/* If that CPU goes offline, the work runs elsewhere and calls across. */
+		cpu = cqm_l3_reader(d->l3);
+		if (cpu < nr_cpu_ids)
+			queue_work_on(cpu, system_highpri_wq, &d->l3->park_work);
+	}
+}
+
+static struct irq_work spares_irq_work = IRQ_WORK_INIT_LAZY(spares_irq_fn);
+
+/* A table has set cqm_table::wants_spares. Any context. */
+void cqm_worker_want_spares(void)
+{
+	irq_work_queue(&spares_irq_work);
 }
