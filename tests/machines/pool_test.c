@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* AMD has bandwidth counters for only some RMIDs. The driver stays under a cap. */
+#include "crowd.h"
 #include "emulated.h"
 
 #define CAP_FILE	PMU_DIR "/bandwidth_counters"
@@ -142,6 +143,40 @@ TEST_F(pool, R1_cap_above_the_pool_gives_EIO_but_no_wrong_number)
 	worker_stream(oldest.w, BYTES / 2);
 	EXPECT_EQ(-EIO, event_value(oldest.fd));
 	EXPECT_NEAR(event_value(newest.fd), BYTES);
+}
+
+/* Cgroups that run in turn take each other's counters again and again. */
+TEST_F(pool, R1_cap_above_the_pool_with_busy_cgroups)
+{
+	struct crowd crowd = crowd_in_cgroups(cgroup_top("busy"), POOL + 16, near_cpu(0));
+	int fds[POOL + 16];
+
+	ASSERT_EQ(0, set_cap(100));
+	for (int i = 0; i < crowd.nr; i++)
+		fds[i] = open_dir(TOTAL_BYTES, cgroup_open(crowd.first[i].cgroup), near_cpu(0));
+	crowd_set_bytes(crowd, MIB);
+
+	/* After the first interval, many begin with no counter. */
+	for (int interval = 0; interval < 3; interval++) {
+		long lost = counters_lost();
+		int failed = 0;
+
+		for (int i = 0; i < crowd.nr; i++)
+			ASSERT_EQ(0, event_ioctl(fds[i], PERF_EVENT_IOC_RESET, 0));
+		crowd_run(crowd, 1);
+		crowd_run(crowd, 1);
+		ASSERT_LT(lost, counters_lost());
+
+		for (int i = 0; i < crowd.nr; i++) {
+			int64_t value = event_value(fds[i]);
+
+			if (value == -EIO)
+				failed++;
+			else
+				EXPECT_NEAR(value, 2 * MIB);
+		}
+		TH_LOG("%d of %d reads failed", failed, crowd.nr);
+	}
 }
 
 TEST_F(pool, cap_takes_only_1_to_the_number_of_rmids)

@@ -134,6 +134,61 @@ TEST_F(restart, R1_reset_ends_the_EIO)
 	EXPECT_NEAR(event_value(self->task), STREAM);
 }
 
+/*
+ * Two stretches of traffic with a loss in between, and no read to find the
+ * counter running. That takes far less than the second between two sweeps.
+ */
+static void expect_second_loss_noticed(struct __test_metadata *_metadata, struct worker *w,
+				       int rmid, int fd)
+{
+	int64_t value;
+
+	worker_stream(w, topo()->l3_size);
+	worker_settle(w);
+	emulator(CHANNEL_LOSE, 0, rmid, 0);
+	worker_stream(w, topo()->l3_size);
+	value = event_value(fd);
+	if (value != -EIO)
+		EXPECT_NEAR(value, 2 * topo()->l3_size);
+}
+
+/* Returns the RMID, which has no counter until @w runs again. */
+static int lose_while_idle(struct worker *w)
+{
+	int rmid = worker_rmid(w);
+
+	worker_settle(w);
+	emulator(CHANNEL_LOSE, 0, rmid, 0);
+	return rmid;
+}
+
+TEST_F(restart, R1_second_loss_after_a_reset)
+{
+	int rmid = lose_while_idle(self->w);
+
+	EXPECT_EQ(-EIO, event_value(self->task));
+	ASSERT_EQ(0, event_ioctl(self->task, PERF_EVENT_IOC_RESET, 0));
+	expect_second_loss_noticed(_metadata, self->w, rmid, self->task);
+}
+
+TEST_F(restart, R1_second_loss_after_a_late_open)
+{
+	struct cgroup *cgroup = cgroup_around(self->w);
+	int rmid, fd;
+
+	close(self->task);
+	if (variant->watched) {
+		close(self->group);
+		ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
+		worker_stream(self->w, STREAM);
+		EXPECT_NEAR(cgroup_stat(cgroup, 0, "total_bytes"), STREAM);
+	}
+	rmid = lose_while_idle(self->w);
+	fd = variant->watched ? open_dir(TOTAL_BYTES, cgroup->fd, near_cpu(0)) :
+				open_group(TOTAL_BYTES, "a", near_cpu(0));
+	expect_second_loss_noticed(_metadata, self->w, rmid, fd);
+}
+
 TEST_F(restart, R16_write_to_mbm_config)
 {
 	struct worker *elsewhere = worker_start(far_cpu(0)), *later = worker_start(near_cpu(0));

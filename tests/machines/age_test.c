@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/* When RMIDs are short, llc_occupancy keeps answering for the oldest monitors. */
+#include "judge.h"
+
+FIXTURE(age) {
+	struct cgroup *top;
+	int rmids;
+};
+
+FIXTURE_SETUP(age)
+{
+	warm_setup(_metadata);
+	self->top = cgroup_top("age");
+	self->rmids = usable_rmids();
+}
+
+FIXTURE_TEARDOWN_PARENT(age)
+{
+	resctrl_teardown();
+}
+
+static void move_all(struct crowd crowd, int l3)
+{
+	for_each_member(crowd)
+		member_move(m, l3_cpu(l3, (m - crowd.first) % 2));
+}
+
+/* Leave lines in every RMID of @l3 that @crowd can get. */
+static void fill_l3(struct crowd crowd, int l3)
+{
+	move_all(crowd, l3);
+	crowd_set_bytes(crowd, share_of_l3(crowd.nr));
+	crowd_run(crowd, 1);
+}
+
+static int64_t occupancy_of(const struct member *m, int l3)
+{
+	return cgroup_stat(m->cgroup, l3, "llc_occupancy");
+}
+
+TEST_F(age, R17_oldest_first_runs_in_an_l3_that_newer_ones_have_filled)
+{
+	struct crowd oldest = crowd_of_threads(NULL, 1, far_cpu(0));
+	struct crowd newer = crowd_in_cgroups(self->top, self->rmids + 4, near_cpu(0));
+	int occupancy = open_task(OCCUPANCY, oldest.first->tid);
+	int total = open_task(TOTAL_BYTES, oldest.first->tid);
+
+	keep_each(_metadata, newer);
+	fill_l3(newer, near_l3());
+	move_all(oldest, near_l3());
+	crowd_set_bytes(oldest, FILL);
+	crowd_run(oldest, 1);
+	EXPECT_NEAR(event_value(occupancy), FILL);
+	EXPECT_NEAR(event_value(total), FILL);
+}
+
+/* Each time, the oldest come to an L3 that is full, and then sleep while it is fought over. */
+TEST_F(age, R17_oldest_half_never_fail)
+{
+	struct crowd oldest = crowd_in_cgroups(self->top, self->rmids / 2, far_cpu(0));
+	struct crowd newer = crowd_in_cgroups(self->top, 3 * self->rmids / 2, far_cpu(0));
+
+	keep_each(_metadata, oldest);
+	keep_each(_metadata, newer);
+	crowd_set_bytes(oldest, share_of_l3(4 * oldest.nr));
+	for (int l3 = 0; l3 < topo()->nr_l3s; l3++) {
+		fill_l3(newer, l3);
+		crowd_run(newer, 1);
+		move_all(oldest, l3);
+		crowd_run(oldest, 1);
+		for_each_member(oldest)
+			EXPECT_OCCUPANCY(occupancy_of(m, l3), alone(m), l3);
+
+		crowd_set_bytes(newer, share_of_l3(2 * newer.nr));
+		crowd_run(newer, 1);
+		for_each_member(oldest)
+			EXPECT_EQ(0, judge_range(_metadata, m->cgroup, alone(m)).unanswered);
+	}
+}
+
+/* The parent has a cell for each child, far more than its own share of the RMIDs. */
+TEST_F(age, R13_R17_oldest_is_the_parent_of_hundreds)
+{
+	struct cgroup *parent = cgroup_new(self->top, "parent");
+	struct crowd children = crowd_in_cgroups(parent, 400, near_cpu(0));
+	struct crowd strangers = crowd_in_cgroups(self->top, 100, near_cpu(1));
+	struct crowd both = { children.first, children.nr + strangers.nr };
+	int64_t widest = 0;
+	struct events events;
+
+	ASSERT_EQ(0, events_open(&events, OCCUPANCY, parent->fd));
+	ASSERT_EQ(0, cgroup_monitor(parent, "1"));
+	keep_each(_metadata, both);
+	crowd_set_bytes(children, share_of_l3(2 * children.nr));
+	crowd_set_bytes(strangers, share_of_l3(2 * strangers.nr));
+
+	/* First the children alone, then the strangers alone, then all at once */
+	for (int round = 0; round < 6; round++) {
+		struct crowd running[] = { children, strangers, both };
+		struct verdict verdict;
+
+		crowd_run(running[round % 3], 1);
+		verdict = judge_range(_metadata, parent, children);
+		EXPECT_EQ(0, verdict.unanswered)
+			TH_LOG("in round %d the range is %ld", round, verdict.range);
+		EXPECT_OCCUPANCY(events_value(&events, near_l3()), children, near_l3());
+		widest = MAX(widest, verdict.range);
+	}
+	TH_LOG("the parent's widest range: %.2f%% of an L3", 100.0 * widest / topo()->l3_size);
+}
+
+/* With so few RMIDs, each of twice as many targets holds more than the tolerance. */
+FIXTURE(wide) {
+	struct crowd crowd;
+	int occupancy[32], min[32], max[32];
+};
+
+FIXTURE_SETUP(wide)
+{
+	warm_setup(_metadata);
+	ASSERT_EQ(16, usable_rmids());
+	self->crowd = crowd_in_cgroups(cgroup_top("wide"), 32, near_cpu(0));
+	for (int i = 0; i < self->crowd.nr; i++) {
+		int dir = cgroup_open(self->crowd.first[i].cgroup);
+
+		self->occupancy[i] = open_dir(OCCUPANCY, dir, near_cpu(0));
+		self->min[i] = open_dir(OCCUPANCY_MIN, dir, near_cpu(0));
+		self->max[i] = open_dir(OCCUPANCY_MAX, dir, near_cpu(0));
+	}
+	crowd_set_bytes(self->crowd, share_of_l3(self->crowd.nr));
+}
+
+FIXTURE_TEARDOWN_PARENT(wide)
+{
+	resctrl_teardown();
+}
+
+/* Returns a bit for each monitor that fails. The oldest is bit 0. */
+static uint32_t judge_fds(struct __test_metadata *_metadata, FIXTURE_DATA(wide) * self)
+{
+	uint32_t failing = 0;
+
+	for (int i = 0; i < self->crowd.nr; i++) {
+		struct crowd one = crowd_part(self->crowd, i, 1);
+		int64_t before = true_occupancy(one, near_l3());
+		int64_t max = event_value(self->max[i]), value = event_value(self->occupancy[i]);
+		int64_t min = event_value(self->min[i]);
+
+		EXPECT_FROM_TO(min, 0, before + OWN_LINES + resolution());
+		EXPECT_FROM_TO(max, true_occupancy(one, near_l3()) - resolution(), topo()->l3_size);
+		if (value == -ENOSPC) {
+			EXPECT_LT(TOLERANCE - 2 * resolution(), max - min);
+			failing |= 1U << i;
+		} else {
+			EXPECT_OCCUPANCY(event_value(self->occupancy[i]), one, near_l3());
+		}
+	}
+	return failing;
+}
+
+TEST_F(wide, R17_ENOSPC_strikes_the_newest_and_passes)
+{
+	struct crowd neighbour = crowd_of_threads(NULL, 1, near_cpu(1));
+	uint32_t failing;
+
+	for_each_member(self->crowd)
+		crowd_run(alone(m), 1);
+	failing = judge_fds(_metadata, self);
+	TH_LOG("failing, newest first: %#010x", failing);
+	ASSERT_NE(0, failing);
+	EXPECT_EQ(0, failing & 0xff);
+
+	/* An unwatched neighbour pushes out the lines that were in doubt. */
+	crowd_set_bytes(neighbour, 2 * topo()->l3_size);
+	crowd_run(neighbour, 1);
+	EXPECT_EQ(0, judge_fds(_metadata, self));
+
+	crowd_run(crowd_part(self->crowd, self->crowd.nr - 2, 2), 2);
+	EXPECT_EQ(0, judge_fds(_metadata, self));
+}
+
+TEST_F(wide, R17_age_is_that_of_the_monitor_not_of_its_first_run)
+{
+	uint32_t failing;
+
+	for (int i = self->crowd.nr - 1; i >= 0; i--)
+		crowd_run(crowd_part(self->crowd, i, 1), 1);
+	failing = judge_fds(_metadata, self);
+	TH_LOG("failing, newest first: %#010x", failing);
+	EXPECT_NE(0, failing);
+	EXPECT_EQ(0, failing & 0xff);
+}
+
+CQM_TEST_MAIN

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Hold what the driver says of a crowd against the truth. */
+#ifndef JUDGE_H
+#define JUDGE_H
+
+#include "crowd.h"
+#include "emulated.h"
+#include "lib/warm_harness.h"
+
+/* The widest range for which llc_occupancy may answer */
+#define TOLERANCE	(topo()->l3_size / 50)
+
+/* What a task fills beside its chunks: its stack, and what the kernel touches for it */
+#define OWN_LINES	(64 * KIB)
+
+#define EXPECT_FROM_TO(value, low, high) do {					\
+	long __value = (value), __low = (low), __high = (high);			\
+										\
+	EXPECT_TRUE(__value >= MAX(__low, 0) && __value <= __high)		\
+		TH_LOG("%s is %ld%s%s, not %ld to %ld", #value, __value,	\
+		       __value < 0 ? ": " : "", __value < 0 ? strerror(-__value) : "", \
+		       __low, __high);						\
+} while (0)
+
+/* One line of perf_event.cqm_stat. A key that is left out is -ENOKEY. */
+struct figures {
+	int64_t occupancy, min, max, total;
+};
+
+static inline int64_t resolution(void)
+{
+	static int64_t bytes;
+
+	if (!bytes)
+		bytes = pmu_cap("resolution");
+	return bytes;
+}
+
+/* How much @nr targets that have run in one L3 can lose by rounding: a unit for each RMID */
+static inline int64_t rounding(int nr)
+{
+	static int rmids;
+
+	if (!rmids)
+		rmids = usable_rmids();
+	return MIN(nr, rmids) * resolution();
+}
+
+/* Many tasks cannot all have their own lines in the cache at once. */
+static inline int64_t own_lines(struct crowd crowd)
+{
+	return MIN(crowd.nr * OWN_LINES, topo()->l3_size / 8);
+}
+
+/* Fill in @figures for each L3, with one read. */
+static inline void read_figures(const struct cgroup *cgroup, struct figures *figures)
+{
+	char text[1024], *rest = text;
+	int err = file_read(text, sizeof(text), "%s/perf_event.cqm_stat", cgroup->path);
+
+	if (err < 0)
+		die("read cqm_stat of %s: %s", cgroup->path, strerror(-err));
+	for (int l3 = 0; l3 < topo()->nr_l3s; l3++) {
+		const char *line = strsep(&rest, "\n") ?: "";
+
+		figures[l3] = (struct figures){
+			.occupancy = line_value(line, "llc_occupancy"),
+			.min = line_value(line, "llc_occupancy_min"),
+			.max = line_value(line, "llc_occupancy_max"),
+			.total = line_value(line, "total_bytes"),
+		};
+		if (figures[l3].min < 0 || figures[l3].max < 0 || figures[l3].total < 0)
+			die("cqm_stat of %s lacks a key: '%s'", cgroup->path, line);
+	}
+}
+
+/* What judge_range() found, over all L3s */
+struct verdict {
+	int64_t truth, range;
+	int64_t min_over, max_under;	/* how far a bound lay on the wrong side of the truth */
+	int unanswered;			/* lines without llc_occupancy */
+};
+
+/*
+ * @crowd is all that has run in @cgroup, and sleeps. Its lines can then only
+ * leave, so the truth at the time of the read lies between two looks at it.
+ */
+static inline struct verdict judge_range(struct __test_metadata *_metadata,
+					 const struct cgroup *cgroup, struct crowd crowd)
+{
+	struct figures figures[CROWD_L3S];
+	struct verdict verdict = {};
+	int64_t before[CROWD_L3S];
+
+	for (int l3 = 0; l3 < topo()->nr_l3s; l3++)
+		before[l3] = true_occupancy(crowd, l3);
+	read_figures(cgroup, figures);
+
+	for (int l3 = 0; l3 < topo()->nr_l3s; l3++) {
+		int64_t after = before[l3] ? true_occupancy(crowd, l3) : 0;
+		const struct figures *f = &figures[l3];
+		int64_t answer = f->max - f->min > TOLERANCE ? -ENOKEY : f->min;
+
+		EXPECT_TRUE(f->min <= before[l3] + own_lines(crowd) + resolution() &&
+			    f->max >= after - rounding(crowd.nr) && f->max <= topo()->l3_size &&
+			    f->min <= f->max && f->occupancy == answer)
+			TH_LOG("%s held %ld, then %ld in L3 %d, but reads %ld in %ld to %ld",
+			       cgroup->path, before[l3], after, l3, f->occupancy, f->min, f->max);
+		verdict.truth += after;
+		verdict.range += f->max - f->min;
+		verdict.min_over = MAX(verdict.min_over, f->min - before[l3]);
+		verdict.max_under = MAX(verdict.max_under, after - f->max);
+		verdict.unanswered += f->occupancy < 0;
+	}
+	return verdict;
+}
+
+/*
+ * llc_occupancy, as the expression @value reads it, answers and is right for
+ * @crowd, which sleeps. It holds nothing inherited, and misses at most the tolerance.
+ */
+#define EXPECT_OCCUPANCY(value, members, l3) do {				\
+	struct crowd __crowd = (members);					\
+	int __l3 = (l3);							\
+	int64_t __before = true_occupancy(__crowd, __l3), occupancy = (value);	\
+										\
+	EXPECT_FROM_TO(occupancy,						\
+		       true_occupancy(__crowd, __l3) - TOLERANCE - rounding(__crowd.nr), \
+		       __before + own_lines(__crowd) + resolution());		\
+} while (0)
+
+/* Keep each member's cgroup monitored, from the first to the last. */
+static inline void keep_each(struct __test_metadata *_metadata, struct crowd crowd)
+{
+	for_each_member(crowd)
+		ASSERT_EQ(0, cgroup_monitor(m->cgroup, "1"));
+}
+
+/* The turn with which @nr members fill an L3 between them */
+static inline int64_t share_of_l3(int nr)
+{
+	return roundup(topo()->l3_size / nr, CHUNK);
+}
+
+/* AMD: how often the hardware has had to take a bandwidth counter from an RMID */
+static inline long counters_lost(void)
+{
+	return machine_is_amd() ? emulator(CHANNEL_POOL_LOST, CHANNEL_ALL, 0, 0) : 0;
+}
+
+#endif

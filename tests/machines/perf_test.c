@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The figures that perf stat prints at its end, for targets that were warm
+ * before it and still run after it. perf stays in the last L3, and they in the first.
+ */
+#include <limits.h>
+
+#include "judge.h"
+#include "perf_stat.h"
+
+#define EVENT		"-e intel_cqm/llc_occupancy/"
+#define MERGED_EVENT	"-e intel_cqm/llc_occupancy,merge=1/"
+#define FILTERED_EVENT	"-e intel_cqm/llc_occupancy,cpu_filter=1/"
+
+/* Two threads that read without end, in a cgroup and in resctrl group "a" */
+FIXTURE(final) {
+	struct crowd hogs;
+	struct cgroup *cgroup;
+};
+
+/*
+ * perf disables its events before it reads them. Whether the target gets to run
+ * in between is a race, so the slow variants make sure that it does.
+ */
+FIXTURE_VARIANT(final) {
+	const char *perf;
+	bool slow;
+};
+
+FIXTURE_VARIANT_ADD(final, debian) { DEBIAN_PERF };
+FIXTURE_VARIANT_ADD(final, patched) { PATCHED_PERF };
+FIXTURE_VARIANT_ADD(final, debian_slow) { DEBIAN_PERF, true };
+FIXTURE_VARIANT_ADD(final, patched_slow) { PATCHED_PERF, true };
+
+FIXTURE_SETUP(final)
+{
+	warm_setup(_metadata);
+	ASSERT_EQ(0, resctrl_mount(NULL));
+	group_make("a");
+	self->cgroup = cgroup_top("hog");
+	self->hogs = crowd_of_threads(self->cgroup, 2, near_cpu(0));
+	member_move(self->hogs.first + 1, near_cpu(1));
+	for_each_member(self->hogs)
+		ASSERT_EQ(0, resctrl_enter("a", m->tid));
+	crowd_set_bytes(self->hogs, MIB);
+}
+
+FIXTURE_TEARDOWN_PARENT(final)
+{
+	resctrl_teardown();
+}
+
+static int64_t traffic_in_near_l3(void)
+{
+	return emulator(CHANNEL_PEEK, near_l3(), CHANNEL_ALL, CHANNEL_TOTAL) * resolution();
+}
+
+static void await_traffic(struct __test_metadata *_metadata, int64_t bytes)
+{
+	int64_t goal = traffic_in_near_l3() + bytes;
+
+	ASSERT_TRUE(eventually(traffic_in_near_l3() > goal));
+}
+
+static void await_turnover(struct __test_metadata *_metadata)
+{
+	await_traffic(_metadata, 2 * topo()->l3_size);
+}
+
+static const char *control_option(const FIXTURE_VARIANT(final) * variant)
+{
+	return variant->slow ? PERF_CONTROL : "";
+}
+
+static void be_slow(struct __test_metadata *_metadata, const FIXTURE_VARIANT(final) * variant,
+		    struct perf_stat *stat)
+{
+	if (!variant->slow)
+		return;
+	perf_stat_disable(stat);
+	await_turnover(_metadata);
+}
+
+/* Set the first @nr hogs going, and have perf watch them with @options until @end. */
+#define EXPECT_HOGS_SEEN(nr, end, options, ...) do {				\
+	struct crowd hogs = crowd_part(self->hogs, 0, nr);			\
+	struct perf_stat stat;							\
+										\
+	crowd_begin(hogs, INT_MAX);						\
+	await_turnover(_metadata);						\
+	stat = perf_stat_start(variant->perf, "", "%s " options,		\
+			       control_option(variant), ##__VA_ARGS__);		\
+	await_turnover(_metadata);						\
+	be_slow(_metadata, variant, &stat);					\
+	end(&stat);								\
+	crowd_stop(hogs);							\
+	EXPECT_NEAR(perf_stat_value(&stat, OCCUPANCY, NULL), true_occupancy(hogs, ALL_L3S)); \
+} while (0)
+
+TEST_F(final, R2_process)
+{
+	EXPECT_HOGS_SEEN(1, perf_stat_finish, EVENT " -p %d", self->hogs.first->tid);
+}
+
+TEST_F(final, R2_thread_and_ctrl_c)
+{
+	EXPECT_HOGS_SEEN(1, perf_stat_interrupt, EVENT " -t %d", self->hogs.first->tid);
+}
+
+TEST_F(final, R4_merged_threads)
+{
+	EXPECT_HOGS_SEEN(2, perf_stat_finish, MERGED_EVENT " -p %d", self->hogs.first->tid);
+}
+
+TEST_F(final, R9_cpu)
+{
+	EXPECT_HOGS_SEEN(1, perf_stat_finish, EVENT " -C %d", near_cpu(0));
+}
+
+TEST_F(final, R10_merged_cpus)
+{
+	EXPECT_HOGS_SEEN(2, perf_stat_finish, MERGED_EVENT " -C %d,%d", near_cpu(0), near_cpu(1));
+}
+
+TEST_F(final, R4_cgroup)
+{
+	EXPECT_HOGS_SEEN(2, perf_stat_finish, EVENT " -a -G cqm-hog");
+}
+
+TEST_F(final, R7_task_group)
+{
+	EXPECT_HOGS_SEEN(2, perf_stat_finish, EVENT " -a -G ../resctrl/a");
+}
+
+/* With cpu_filter the group's tasks leave the group's own RMID. */
+TEST_F(final, R9_task_group_on_one_cpu)
+{
+	EXPECT_HOGS_SEEN(1, perf_stat_finish, FILTERED_EVENT " -C %d -G ../resctrl/a", near_cpu(0));
+}
+
+/* perf enables this event on exec. The command's child inherits it, and outlives the command. */
+TEST_F(final, R5_child_of_the_command)
+{
+	struct perf_stat stat;
+	char prelude[64];
+
+	snprintf(prelude, sizeof(prelude), "cqm_load -c %d &", near_cpu(0));
+	stat = perf_stat_start(variant->perf, prelude, "%s " EVENT, control_option(variant));
+	await_traffic(_metadata, 2 * STREAM);
+	be_slow(_metadata, variant, &stat);
+	perf_stat_finish(&stat);
+	EXPECT_EQ(0, killpg(stat.pid, SIGKILL));
+	/* The shell has left some lines in perf's L3. */
+	EXPECT_BETWEEN(perf_stat_value(&stat, OCCUPANCY, NULL), topo()->l3_size,
+		       topo()->l3_size + 2 * MIB);
+}
+
+/* Debian's perf opens an event on each thread or CPU, and adds them up. */
+FIXTURE(unmerged) {};
+
+FIXTURE_SETUP(unmerged)
+{
+	warm_setup(_metadata);
+}
+
+FIXTURE_TEARDOWN_PARENT(unmerged)
+{
+	resctrl_teardown();
+}
+
+#define BOTH_EVENTS	"-e intel_cqm/total_bytes/,intel_cqm/llc_occupancy/"
+
+TEST_F_TIMEOUT(unmerged, R17_2000_busy_threads, 10 * DEADLINE_SEC)
+{
+	struct crowd threads = crowd_of_threads(NULL, 2000, ANY_CPU);
+	struct perf_stat stat = perf_stat_start(DEBIAN_PERF, "", BOTH_EVENTS " -p %d",
+						threads.first->tid);
+	int64_t total, occupancy, before;
+
+	crowd_set_bytes(threads, MIB / 2);
+	crowd_run(threads, 2);
+	crowd_set_bytes(threads, CHUNK);
+	crowd_run(threads, 1);
+	before = true_occupancy(threads, ALL_L3S);
+	perf_stat_finish(&stat);
+
+	total = perf_stat_value(&stat, TOTAL_BYTES, NULL);
+	occupancy = perf_stat_value(&stat, OCCUPANCY, NULL);
+	TH_LOG("bandwidth %.2f%% of the truth; occupancy %ld (%s) for %ld",
+	       100.0 * total / true_traffic(threads, ALL_L3S), occupancy,
+	       occupancy < 0 ? "not counted" : "counted", before);
+	EXPECT_NEAR(total, true_traffic(threads, ALL_L3S));
+	if (occupancy != -ENODATA)
+		EXPECT_FROM_TO(occupancy, true_occupancy(threads, ALL_L3S) -
+			       topo()->nr_l3s * (TOLERANCE + rounding(threads.nr)),
+			       topo()->nr_l3s * topo()->l3_size);
+}
+
+/* Each thread's range is narrow by itself, but they add up to most of what the process holds. */
+TEST_F(unmerged, R17_threads_share_one_tolerance)
+{
+	struct crowd threads = crowd_of_threads(NULL, 2 * usable_rmids(), near_cpu(0));
+	struct perf_stat stat = perf_stat_start(DEBIAN_PERF, "", EVENT " -p %d",
+						threads.first->tid);
+	int64_t occupancy;
+
+	crowd_set_bytes(threads, MIN(share_of_l3(threads.nr), TOLERANCE / 4 / CHUNK * CHUNK));
+	crowd_run(threads, 1);
+	perf_stat_finish(&stat);
+	occupancy = perf_stat_value(&stat, OCCUPANCY, NULL);
+	TH_LOG("occupancy %ld (%s) for %ld", occupancy, occupancy < 0 ? "not counted" : "counted",
+	       true_occupancy(threads, ALL_L3S));
+	if (occupancy != -ENODATA)
+		EXPECT_OCCUPANCY(occupancy, threads, near_l3());
+}
+
+/* Every CPU carries an RMID all the time, so it is the CPUs of one L3 that must fit. */
+TEST_F(unmerged, R15_R17_more_cpus_than_rmids)
+{
+	struct crowd hogs = crowd_of_threads(NULL, topo()->nr_cpus, ANY_CPU);
+	bool fits = topo()->nr_cpus / topo()->nr_l3s <= pmu_budget();
+	int64_t total, occupancy, all = topo()->nr_l3s * topo()->l3_size;
+	struct perf_stat stat;
+
+	ASSERT_LT(usable_rmids(), topo()->nr_cpus);
+	stat = perf_stat_start(DEBIAN_PERF, "", BOTH_EVENTS " -a");
+	crowd_set_bytes(hogs, STREAM / 4);
+	crowd_run(hogs, 4);
+	perf_stat_finish(&stat);
+
+	total = perf_stat_value(&stat, TOTAL_BYTES, NULL);
+	occupancy = perf_stat_value(&stat, OCCUPANCY, NULL);
+	TH_LOG("bandwidth %ld for %ld; occupancy %ld for %ld", total, true_traffic(hogs, ALL_L3S),
+	       occupancy, all);
+	if (fits || total != -ENODATA)
+		EXPECT_NEAR(total, true_traffic(hogs, ALL_L3S));
+	if (occupancy != -ENODATA)
+		EXPECT_FROM_TO(occupancy, all - topo()->nr_l3s * (TOLERANCE + rounding(hogs.nr)),
+			       all);
+}
+
+CQM_TEST_MAIN

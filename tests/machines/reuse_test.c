@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+/* On a quiet machine, the lines of a closed monitor stay in the cache under its RMIDs. */
+#include "judge.h"
+#include "perf_stat.h"
+
+#define THREADS		150
+#define SHORT_RUN	(128 * KIB)
+
+/* The driver looks at draining RMIDs once a second. */
+#define THREE_SWEEPS_NS	3000000000LL
+
+FIXTURE(quiet) {};
+
+FIXTURE_SETUP(quiet)
+{
+	warm_setup(_metadata);
+}
+
+FIXTURE_TEARDOWN_PARENT(quiet)
+{
+	resctrl_teardown();
+}
+
+/* Each thread holds less than resctrl's threshold. This needs an RMID for each. */
+TEST_F(quiet, R13_R16_closing_a_monitor_takes_nothing_from_another)
+{
+	struct cgroup *cgroup = cgroup_top("kept");
+	struct crowd threads = crowd_of_threads(cgroup, THREADS, near_cpu(0));
+	struct crowd next = crowd_of_threads(NULL, THREADS / 2, near_cpu(0));
+	int64_t kept, in_group, start, inherited = 0;
+	struct perf_stat stat;
+
+	ASSERT_LT(threads.nr + next.nr, pmu_budget());
+	ASSERT_EQ(0, resctrl_mount(NULL));
+	group_make("a");
+	for_each_member(threads)
+		ASSERT_EQ(0, resctrl_enter("a", m->tid));
+	ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
+
+	stat = perf_stat_start(DEBIAN_PERF, "", "-e intel_cqm/llc_occupancy/ -p %d",
+			       threads.first->tid);
+	crowd_set_bytes(threads, CHUNK);
+	crowd_run(threads, 1);
+	kept = cgroup_stat(cgroup, near_l3(), "llc_occupancy");
+	in_group = resctrl_value("a", near_l3(), OCCUPANCY);
+	EXPECT_OCCUPANCY(kept, threads, near_l3());
+	EXPECT_OCCUPANCY(in_group, threads, near_l3());
+	perf_stat_finish(&stat);
+
+	for (start = now_ns(); now_ns() - start < THREE_SWEEPS_NS;)
+		usleep(100000);
+	ASSERT_EQ(THREADS * CHUNK, true_occupancy(threads, near_l3()));
+	EXPECT_NEAR(cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept);
+	EXPECT_NEAR(resctrl_value("a", near_l3(), OCCUPANCY), in_group);
+
+	/* The next users fill no chunk, and there are clean RMIDs for them all. */
+	for_each_member(next) {
+		int fd = open_task(OCCUPANCY, m->tid);
+		int64_t value;
+
+		crowd_run(alone(m), 1);
+		value = event_value(fd);
+		ASSERT_LE(0, value);
+		inherited += value;
+	}
+	TH_LOG("the cgroup kept %ld of %ld; the next users read %ld",
+	       cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept, inherited);
+	EXPECT_GT(next.nr * CHUNK / 4, inherited);
+	EXPECT_NEAR(cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept);
+}
+
+/* Open, read some memory, close. The test measures itself. */
+static void short_runs(struct __test_metadata *_metadata, int runs)
+{
+	int64_t over = 0, under = 0, lost = counters_lost();
+
+	pin(0, near_cpu(0));
+	member_inline(near_cpu(0), 0);
+	for (int run = 1; run <= runs; run++) {
+		int occupancy_fd = open_task(OCCUPANCY, 0), total_fd = open_task(TOTAL_BYTES, 0);
+		struct member *m = member_inline(near_cpu(0), SHORT_RUN);
+		int64_t value = event_value(occupancy_fd), total = event_value(total_fd);
+
+		close(occupancy_fd);
+		close(total_fd);
+		if (run % 100 == 1)
+			ASSERT_EQ(SHORT_RUN, true_occupancy(alone(m), near_l3()));
+		EXPECT_FROM_TO(value, SHORT_RUN - TOLERANCE, SHORT_RUN + OWN_LINES);
+		EXPECT_FROM_TO(total, SHORT_RUN - resolution(), SHORT_RUN + TOLERANCE);
+		ASSERT_TRUE(__test_passed(_metadata))
+			TH_LOG("in run %d", run);
+		over = MAX(over, value - SHORT_RUN);
+		under = MAX(under, SHORT_RUN - value);
+	}
+	TH_LOG("llc_occupancy was up to %lld KiB over and %lld KiB under the %lld KiB read",
+	       over / KIB, under / KIB, SHORT_RUN / KIB);
+	EXPECT_EQ(lost, counters_lost());
+}
+
+/* They are more than AMD's pool, and too few to turn the cache over. */
+TEST_F(quiet, R17_70_short_runs)
+{
+	short_runs(_metadata, 70);
+}
+
+TEST_F(quiet, R17_10000_short_runs)
+{
+	short_runs(_metadata, 10000);
+}
+
+CQM_TEST_MAIN
