@@ -111,7 +111,6 @@ static void draw_bar(int l3, int width)
 			cgroup->letter, bars_colour(cgroup->letter));
 	}
 	fill_to(&bar, surely(sample_occupancy(tree.top, WITH_DESCENDANTS, l3)), '+', A_NORMAL);
-	fill_to(&bar, bar.filled + pmu.l3s[l3].unowned, '?', A_NORMAL);
 	fill_to(&bar, bar.size, '.', A_DIM);
 	terminal_text("]", A_NORMAL);
 }
@@ -119,7 +118,7 @@ static void draw_bar(int l3, int width)
 static void draw_l3(int y, int l3)
 {
 	/* A summary's usual length, so that the bars line up */
-	const int usual = strlen("1.23G/s  RMIDs 123/287  unowned 1.23M");
+	const int usual = strlen("1.23G/s  RMIDs 123/287  in no row 1.23M");
 	char text[SUMMARY_SIZE], size[FIGURE_SIZE];
 	int width;
 
@@ -129,7 +128,7 @@ static void draw_l3(int y, int l3)
 	terminal_cell(format_bytes(size, exactly(pmu.l3s[l3].size), 0), -6, A_NORMAL);
 
 	l3_summary(text, l3);
-	width = terminal_room() - max(usual, (int)strlen(text)) - (int)strlen("[] ");
+	width = terminal_room() - max_t(int, usual, strlen(text)) - (int)strlen("[] ");
 	if (width >= MIN_BAR) {
 		draw_bar(l3, min(width, MAX_BAR));
 		terminal_text(" ", A_NORMAL);

@@ -13,7 +13,7 @@
 /* A new page has no rates yet, so its second reading comes early. */
 #define FIRST_DELAY	(500 * NSEC_PER_MSEC)
 
-#define KEY_ESCAPE	'\033'
+#define KEY_ESCAPE	0x1b
 #define CONTROL(letter)	((letter) & 0x1f)
 
 /* There is one for each level, down to the one that is shown. */
@@ -129,7 +129,7 @@ static void select_row(int index)
 
 static void refresh_soon(void)
 {
-	due = now_ns() + min(delay, (s64)FIRST_DELAY);
+	due = now_ns() + min_t(s64, delay, FIRST_DELAY);
 }
 
 static void enter(void)

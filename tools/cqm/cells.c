@@ -59,15 +59,15 @@ const char *cell_text(char *buffer, const struct row *row, enum column column, i
 
 char *l3_summary(char *to, int index)
 {
-	char rate[FIGURE_SIZE], unowned[FIGURE_SIZE];
+	char rate[FIGURE_SIZE], rest[FIGURE_SIZE];
 	struct figure bandwidth = sample_bandwidth(tree.top, WITH_DESCENDANTS, index);
 	const struct l3 *l3 = &pmu.l3s[index];
 	s64 taken = l3->rmids_used + l3->rmids_draining;
 
-	snprintf(to, SUMMARY_SIZE, "%*s%s  RMIDs %3lld/%lld  unowned %5s", bandwidth.fault ? 7 : 5,
+	snprintf(to, SUMMARY_SIZE, "%*s%s  RMIDs %3lld/%lld  in no row %5s", bandwidth.fault ? 7 : 5,
 		 format_rate(rate, bandwidth), bandwidth.fault ? "" : "/s", (long long)taken,
 		 (long long)(taken + l3->rmids_free),
-		 format_bytes(unowned, exactly(l3->unowned), 0));
+		 format_bytes(rest, sample_unaccounted(index), pmu.tolerance));
 	return to;
 }
 

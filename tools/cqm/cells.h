@@ -20,7 +20,7 @@ const char *cell_text(char *buffer, const struct row *row, enum column column, i
 
 #define SUMMARY_SIZE	256
 
-/* The bandwidth, RMIDs and unowned occupancy of an L3, in one line */
+/* An L3's bandwidth, its RMIDs and the part of it that is in no row, in one line */
 char *l3_summary(char *to, int l3);
 
 /* "12:00:05", when the sample was taken */

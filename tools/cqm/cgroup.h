@@ -37,7 +37,7 @@ struct cgroup {
 	char *path;		/* as in /proc/PID/cgroup */
 	const char *relative;	/* the end of @path, from the watched cgroup on; "" for that */
 	int depth;		/* below the watched cgroup */
-	struct cgroup **children;	/* by id */
+	struct cgroup **children;	/* by id, then NULL */
 	int nr_children;
 	int watch;		/* inotify's, or -1 */
 	bool listed;		/* @children has been read */
@@ -72,8 +72,7 @@ struct cgroup {
 	char letter;		/* that stands for its own tasks in the bars, or 0 */
 };
 
-#define for_each_child(child, cgroup)						\
-	for (int __i = 0; __i < (cgroup)->nr_children &&			\
-			  ((child) = (cgroup)->children[__i]); __i++)
+#define for_each_child(child, parent) \
+	for (struct cgroup **__next = (parent)->children; __next && ((child) = *__next); __next++)
 
 #endif

@@ -105,7 +105,7 @@ static char *put_bytes(char *to, u64 bytes, enum rounding rounding)
 char *format_bytes(char *to, struct figure figure, s64 tolerance)
 {
 	if (figure.fault)
-		strcpy(to, fault_texts[figure.fault].word);
+		stpcpy(to, fault_texts[figure.fault].word);
 	else if (figure.max - figure.min <= tolerance)
 		put_bytes(to, figure.min, NEAREST);
 	else
@@ -121,7 +121,7 @@ char *format_rate(char *to, struct figure figure)
 char *format_percent(char *to, struct figure figure, s64 tolerance, s64 whole)
 {
 	if (figure.fault)
-		strcpy(to, fault_texts[figure.fault].word);
+		stpcpy(to, fault_texts[figure.fault].word);
 	else if (figure.max - figure.min <= tolerance)
 		put_number(to, divide(100 * figure.min, whole, NEAREST));
 	else

@@ -63,7 +63,7 @@ static int open_in(int dir, const char *relative, const char *name)
 	}
 	if (*relative)
 		end = stpcpy(stpcpy(path, relative), "/");
-	strcpy(end, name);
+	stpcpy(end, name);
 	return openat(dir, path, O_RDONLY);
 }
 

@@ -87,11 +87,17 @@ static void cgroup_object(json_writer_t *json, struct cgroup *cgroup, int chosen
 	jsonw_end_object(json);
 }
 
-static void l3_object(json_writer_t *json, const struct l3 *l3)
+static void l3_object(json_writer_t *json, int index)
 {
+	struct figure rest = sample_unaccounted(index);
+	const struct l3 *l3 = &pmu.l3s[index];
+
 	jsonw_start_object(json);
 	jsonw_int_field(json, "id", l3->id);
 	jsonw_int_field(json, "size", l3->size);
+	range_fields(json, "unaccounted_min", "unaccounted_max", rest);
+	if (rest.fault)
+		jsonw_string_field(json, "error", fault_texts[rest.fault].sentence);
 	jsonw_int_field(json, "unowned", l3->unowned);
 	jsonw_int_field(json, "rmids_used", l3->rmids_used);
 	jsonw_int_field(json, "rmids_draining", l3->rmids_draining);
@@ -113,7 +119,7 @@ void json_print(const struct view *view)
 	jsonw_start_array(json);
 	for (int l3 = 0; l3 < pmu.nr_l3s; l3++)
 		if (view->l3 == ALL_L3S || view->l3 == l3)
-			l3_object(json, &pmu.l3s[l3]);
+			l3_object(json, l3);
 	jsonw_end_array(json);
 
 	jsonw_name(json, "cgroups");

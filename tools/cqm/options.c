@@ -113,8 +113,9 @@ static void take_option(struct options *options, int option, const char *word)
 		break;
 	case 'f':
 		if (strlen(optarg) >= sizeof(view->filter))
-			refuse("the filter is too long; give under %zu bytes", sizeof(view->filter));
-		strcpy(view->filter, optarg);
+			refuse("the filter is too long; give under %zu bytes",
+			       sizeof(view->filter));
+		stpcpy(view->filter, optarg);
 		break;
 	case 'l':
 		options->l3_id = parse_integer("L3 id", optarg, 0);

@@ -10,7 +10,7 @@
 #include "pmu.h"
 
 /* See Documentation/arch/x86/intel_cqm.rst. */
-#define CONFIG_SUBTREE		(1ULL << 9)
+#define CONFIG_SUBTREE		0x200
 #define CONFIG_MERGE_SHIFT	16
 
 static const u64 event_numbers[NR_EVENTS] = {

@@ -22,7 +22,7 @@ struct l3 {
 	int id;
 	s64 size;
 	s64 rmids_used, rmids_draining, rmids_free, handovers;
-	s64 unowned;	/* the occupancy that is charged to nobody */
+	s64 unowned;	/* lines that RMIDs still held when they were handed over */
 };
 
 struct pmu {

@@ -8,6 +8,9 @@
 #include "proc.h"
 #include "text.h"
 
+/* See proc_pid_stat(5). */
+enum { STAT_UTIME = 14, STAT_STIME = 15, STAT_STARTTIME = 22 };
+
 static int compare_pids(const void *a, const void *b)
 {
 	return *(const pid_t *)a - *(const pid_t *)b;
@@ -42,24 +45,26 @@ pid_t proc_process_of(pid_t tid)
 
 bool proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 {
-	unsigned long long user, system, start;
-	char text[1024], *open, *close;
+	char text[1024], *open, *close, *rest;
+	u64 fields[STAT_STARTTIME + 1];
 
 	if (tid ? !read_file(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid) :
 		  !read_file(text, sizeof(text), "/proc/%d/stat", pid))
 		return false;
 
-	/* The command may have brackets of its own. See proc_pid_stat(5). */
+	/* The command may have brackets of its own. */
 	open = strchr(text, '(');
 	close = strrchr(text, ')');
-	if (!open || !close ||
-	    sscanf(close, ") %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu %llu %*s %*s %*s %*s %*s %*s %llu",
-		   &user, &system, &start) != 3)
+	if (!open || !close)
 		return false;
+	rest = close + strlen(") ");
+	for (int field = 3; field <= STAT_STARTTIME; field++)
+		fields[field] = strtoull(strsep(&rest, " ") ?: "", NULL, 10);
 
 	snprintf(stat->command, sizeof(stat->command), "%.*s", (int)(close - open - 1), open + 1);
-	stat->cpu_ns = (user + system) * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
-	stat->start_time = start;
+	stat->cpu_ns = (fields[STAT_UTIME] + fields[STAT_STIME]) *
+		       (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+	stat->start_time = fields[STAT_STARTTIME];
 	return true;
 }
 
@@ -87,7 +92,7 @@ char *proc_resctrl_group(pid_t tid)
 	control += *control == '/';
 	if (!*control && !*monitor)
 		return NULL;
-	strcpy(stpcpy(stpcpy(name, control), *monitor ? "/" : ""), monitor);
+	stpcpy(stpcpy(stpcpy(name, control), *monitor ? "/" : ""), monitor);
 	return text_escaped(name, FOR_TERMINAL);
 }
 

@@ -29,11 +29,7 @@ static const struct family {
 
 static struct replacement replacement;
 static FILE *out;
-static int chosen_l3;
-
-#define for_each_chosen_l3(l3)						\
-	for (int l3 = chosen_l3 == ALL_L3S ? 0 : chosen_l3;		\
-	     l3 < (chosen_l3 == ALL_L3S ? pmu.nr_l3s : chosen_l3 + 1); l3++)
+static int first_l3, end_l3;
 
 void prometheus_init(const char *path)
 {
@@ -78,7 +74,7 @@ static enum fault value_of_series(const struct tally *tally, enum series series,
 /* A value that failed has no line, which Prometheus shows as a gap. */
 static void write_series(struct cgroup *cgroup, enum series series)
 {
-	for_each_chosen_l3(l3) {
+	for (int l3 = first_l3; l3 < end_l3; l3++) {
 		char tail[64], *end;
 		s64 value;
 
@@ -86,7 +82,7 @@ static void write_series(struct cgroup *cgroup, enum series series)
 			continue;
 		end = put_number(stpcpy(tail, "\",l3=\""), pmu.l3s[l3].id);
 		end = put_number(stpcpy(end, "\"} "), value);
-		strcpy(end, "\n");
+		stpcpy(end, "\n");
 		fputs_unlocked(families[series].name, out);
 		fputs_unlocked("{id=\"", out);
 		fputs_unlocked(name_label(cgroup), out);
@@ -96,7 +92,7 @@ static void write_series(struct cgroup *cgroup, enum series series)
 
 static void write_failure(struct cgroup *cgroup)
 {
-	for_each_chosen_l3(l3) {
+	for (int l3 = first_l3; l3 < end_l3; l3++) {
 		const struct tally *tally = &cgroup->l3s[l3];
 		struct usage reads = { {
 			[OCCUPANCY]	= tally->occupancy,
@@ -114,7 +110,7 @@ static void write_failure(struct cgroup *cgroup)
 static void write_l3_series(const char *name, const char *type, size_t member, const char *help)
 {
 	describe(name, type, help);
-	for_each_chosen_l3(l3)
+	for (int l3 = first_l3; l3 < end_l3; l3++)
 		fprintf(out, "%s{l3=\"%d\"} %lld\n", name, pmu.l3s[l3].id,
 			(long long)*(const s64 *)((const char *)&pmu.l3s[l3] + member));
 }
@@ -124,7 +120,7 @@ static void write_l3s(void)
 	write_l3_series("cqm_llc_size_bytes", "gauge", offsetof(struct l3, size),
 			"The size of the L3.");
 	write_l3_series("cqm_llc_unowned_bytes", "gauge", offsetof(struct l3, unowned),
-			"Occupancy that is charged to no cgroup.");
+			"Occupancy whose owner is unknown since a tag went to another.");
 	write_l3_series("cqm_rmids_used", "gauge", offsetof(struct l3, rmids_used),
 			"Hardware tags in use.");
 	write_l3_series("cqm_rmids_draining", "gauge", offsetof(struct l3, rmids_draining),
@@ -140,12 +136,13 @@ void prometheus_write(const struct view *view)
 	struct cgroup **chosen = NULL;
 	int nr = 0;
 
-	chosen_l3 = view->l3;
+	first_l3 = view->l3 == ALL_L3S ? 0 : view->l3;
+	end_l3 = view->l3 == ALL_L3S ? pmu.nr_l3s : view->l3 + 1;
 	for (int i = 0; i < tree.nr; i++) {
 		if (tree.all[i]->gone || !name_cgroup_matches(tree.all[i], view->filter))
 			continue;
 		append(chosen, nr) = tree.all[i];
-		for_each_chosen_l3(l3)
+		for (int l3 = first_l3; l3 < end_l3; l3++)
 			add_own_traffic(tree.all[i], l3);
 	}
 

@@ -259,7 +259,8 @@ static enum fault childrens_gain(const struct cgroup *cgroup, int l3, enum metri
 
 static struct figure not_negative(struct figure figure)
 {
-	return (struct figure){ max(figure.min, (s64)0), max(figure.max, (s64)0), figure.fault };
+	return (struct figure){ max_t(s64, figure.min, 0), max_t(s64, figure.max, 0),
+				figure.fault };
 }
 
 static inline struct figure gain(const struct cgroup *cgroup, bool own, int l3, enum metric metric)
@@ -322,6 +323,14 @@ struct figure sample_occupancy(const struct cgroup *cgroup, enum scope scope, in
 struct figure sample_bandwidth(const struct cgroup *cgroup, enum scope scope, int l3)
 {
 	return figure_of(cgroup, scope, l3, TOTAL);
+}
+
+struct figure sample_unaccounted(int l3)
+{
+	struct figure held = sample_occupancy(tree.top, WITH_DESCENDANTS, l3);
+	s64 size = pmu.l3s[l3].size;
+
+	return not_negative((struct figure){ size - held.max, size - held.min, held.fault });
 }
 
 struct usage sample_usage(const struct cgroup *cgroup, enum scope scope, int l3)

@@ -25,6 +25,12 @@ struct figure sample_occupancy(const struct cgroup *cgroup, enum scope scope, in
 struct figure sample_bandwidth(const struct cgroup *cgroup, enum scope scope, int l3);
 
 /*
+ * The part of an L3 that no watched cgroup is known to hold. An L3 in use is full,
+ * so these are lines that were cached before watching began, or by other cgroups.
+ */
+struct figure sample_unaccounted(int l3);
+
+/*
  * The bytes that its own tasks moved in the last interval. One such amount can
  * be off either way, even below 0, but in a sum over intervals the errors cancel.
  */

@@ -50,10 +50,11 @@ static void draw_title(const struct page *page)
 /* Returns a new string. */
 static char *name_cell(const struct page *page, const struct row *row)
 {
-	static const char * const lines[2][4] = {
+	static const char * const drawings[2][4] = {
 		{ "  ", "| ", "`-", "|-" },
 		{ "  ", "\u2502 ", "\u2514\u2500", "\u251c\u2500" },
 	};
+	const char * const *lines = drawings[text_is_utf8()];
 	char prefix[64 * sizeof("\u251c\u2500")] = "", *end = prefix;
 	int depth;
 
@@ -64,7 +65,7 @@ static char *name_cell(const struct page *page, const struct row *row)
 
 	depth = min(row->cgroup->depth, 63);
 	for (int i = 1; i <= depth; i++)
-		end = stpcpy(end, lines[text_is_utf8()][2 * (i == depth) + (row->branches >> i & 1)]);
+		end = stpcpy(end, lines[2 * (i == depth) + (row->branches >> i & 1)]);
 	return new_string("%s%s", prefix, name_leaf_title(row->cgroup));
 }
 
@@ -298,7 +299,7 @@ void screen_draw_help(void)
 		{ "", "" },
 		{ "A B C ...",	  "in a bar: the own tasks of the row with that letter" },
 		{ "+",		  "in a bar: all other rows" },
-		{ "? unowned",	  "in no row, as it was cached before watching began" },
+		{ ". in no row",  "cached before watching began, or outside the watched cgroup" },
 		{ "RMIDs",	  "the hardware's tags, in use and in all" },
 	};
 

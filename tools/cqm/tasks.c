@@ -239,7 +239,7 @@ static void allow_for_earlier_lines(struct tasks *tasks, struct figure whole)
 	for (int i = 0; i < tasks->nr; i++) {
 		struct figure *occupancy = &tasks->task[i].usage.of[OCCUPANCY];
 
-		occupancy->max = max(occupancy->max, occupancy->min + max(unexplained, (s64)0));
+		occupancy->max = max(occupancy->max, occupancy->min + unexplained);
 	}
 }
 

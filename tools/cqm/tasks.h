@@ -21,7 +21,8 @@ struct task {
 
 	/* The rest is private to tasks.c. */
 	u64 start_time;
-	s64 seen_at, ran_ns;	/* when /proc was last read, and its CPU time since the read before */
+	s64 seen_at;		/* when /proc was last read */
+	s64 ran_ns;		/* since the time before */
 	struct thread_events *threads;
 	int nr_threads;
 	u16 merge;

@@ -139,8 +139,9 @@ static bool list_children(struct cgroup *cgroup, bool born)
 		if (!find_among(children, nr, child->id))
 			cgroup_free(child);
 	free(cgroup->children);
-	cgroup->children = children;
 	cgroup->nr_children = nr;
+	append(children, nr) = NULL;
+	cgroup->children = children;
 	return true;
 }
 

@@ -27,8 +27,13 @@ __printf(1, 2) char *new_string(const char *format, ...);
 /* Make room for element @nr of an array that grows by one at a time. */
 void *grow(void *array, size_t nr, size_t size);
 /* The new last element of @array, which had @nr */
-#define append(array, nr) \
-	(*((array) = grow(array, nr, sizeof(*(array))), &(array)[(nr)++]))
+#define append(array, nr) (*({					\
+	typeof(array) *__array = &(array);			\
+	int __index = (nr)++;					\
+								\
+	*__array = grow(*__array, __index, sizeof(**__array));	\
+	&(*__array)[__index];					\
+}))
 
 /* Read a small file as a string, without its last newline. False if that fails. */
 __printf(3, 4) bool read_file(char *text, size_t size, const char *path, ...);
