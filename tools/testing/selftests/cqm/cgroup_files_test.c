@@ -36,7 +36,7 @@ TEST_F(cgroup, R14_format)
 
 	for (int i = 0; i < topo()->nr_l3s; i++) {
 		end += sprintf(end, "L3_%02d", topo()->l3s[i]);
-		for (int event = OCCUPANCY; event <= LOCAL_BYTES; event++)
+		for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++)
 			if (pmu_has(event))
 				end += sprintf(end, " %s=0", event_name(event));
 		end += sprintf(end, "\n");

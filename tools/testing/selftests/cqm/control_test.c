@@ -107,6 +107,10 @@ TEST_F(target, occupancy_after_disable)
 	worker_fill(self->w, 2 * FILL);
 	ASSERT_EQ(0, event_ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
 	EXPECT_NEAR(event_value(fd), 2 * FILL);
+
+	/* It goes on following the target, which would otherwise evict its own lines unseen. */
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(fd), topo()->l3_size);
 }
 
 TEST_F(target, a_later_event_shares_the_rmid)

@@ -24,7 +24,7 @@ TEST_F(target, unknown_event)
 {
 	EXPECT_EQ(0, OPEN_WITH(config, TOTAL_BYTES));
 	EXPECT_EQ(-EINVAL, OPEN_WITH(config, 0));
-	for (int event = LOCAL_BYTES + 1; event < 256; event++)
+	for (int event = OCCUPANCY_MAX + 1; event < 256; event++)
 		EXPECT_EQ(-EINVAL, OPEN_WITH(config, event));
 	EXPECT_TRUE(eventually(!pmu_status(ALL_L3S).open));
 }
@@ -32,7 +32,7 @@ TEST_F(target, unknown_event)
 TEST_F(target, reserved_bits)
 {
 	for (int bit = 0; bit < 64; bit++) {
-		if ((bit > 8 && bit < 16) || bit > 31)
+		if ((bit > 9 && bit < 16) || bit > 31)
 			EXPECT_EQ(-EINVAL, OPEN_WITH(config, TOTAL_BYTES | 1ULL << bit));
 		EXPECT_EQ(-EINVAL, OPEN_WITH(config2, 1ULL << bit));
 	}
@@ -67,6 +67,7 @@ TEST_F(target, attribute_of_another_target)
 	bool cgroup = variant->kind == TARGET_CGROUP;
 
 	EXPECT_EQ(cgroup ? 0 : -EINVAL, OPEN_WITH(config, TOTAL_BYTES | CPU_FILTER));
+	EXPECT_EQ(cgroup ? 0 : -EINVAL, OPEN_WITH(config, TOTAL_BYTES | SUBTREE));
 	EXPECT_EQ(cgroup ? -EINVAL : 0, OPEN_WITH(config, TOTAL_BYTES | MERGE(1)));
 	EXPECT_EQ(cgroup ? -EINVAL : 0, OPEN_WITH(config, TOTAL_BYTES | MERGE(0xffff)));
 	EXPECT_TRUE(eventually(!pmu_status(ALL_L3S).open));

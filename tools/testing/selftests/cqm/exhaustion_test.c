@@ -1,45 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Running out of RMIDs. No resctrl group may hold any. */
+/*
+ * Running out of RMIDs, which takes more watched CPUs at once than an L3 has
+ * RMIDs. Here resctrl's groups leave just one, so two CPUs are enough.
+ */
+#include <sched.h>
+
 #include "lib/fixtures.h"
+#include "lib/resctrl_harness.h"
 
-#define MAX_HOGS	1024
+#define MAX_GROUPS	1024
 
-/* Each hog has a task event, and together they hold all RMIDs of the near L3 but one. */
+/* The hog has an inherited task event. While it runs, it has the near L3's one RMID. */
 FIXTURE(exhaustion) {
-	int nr_hogs, fd[MAX_HOGS];
-	struct worker *hog[MAX_HOGS], *w;
-	int exhausted;
+	struct worker *hog, *w;
+	int fd, exhausted;
 };
-
-static bool all_free(void)
-{
-	cache_flush();
-	return pmu_status(ALL_L3S).free == topo()->nr_l3s * pmu_budget();
-}
 
 FIXTURE_SETUP(exhaustion)
 {
-	cqm_setup_aside(_metadata);
+	char name[32];
+
 	REQUIRE_BANDWIDTH();
 	REQUIRE(machine_nodes_per_l3() == 1, "one node per L3");
-	self->nr_hogs = pmu_budget() - 1;
-	REQUIRE(self->nr_hogs > 1 && self->nr_hogs <= MAX_HOGS, "from 4 to 1026 RMIDs");
-	ASSERT_TRUE(eventually(all_free()));
+	REQUIRE(topo()->nr_cpus > 2 && near_cpu(1) >= 0, "three CPUs, two of them in one L3");
+	REQUIRE(pmu_budget() <= MAX_GROUPS, "at most 1025 RMIDs");
+	resctrl_setup_mounted(_metadata);
+	pin(0, topo()->cpus[topo()->nr_cpus - 1]);
+	resctrl_empty_limbo(_metadata);
+	for (int i = 0; i < pmu_budget() - 1; i++) {
+		snprintf(name, sizeof(name), "mon_groups/%d", i);
+		ASSERT_EQ(0, resctrl_mkdir(name));
+	}
 	self->exhausted = pmu_status(ALL_L3S).exhausted;
 
 	self->w = worker_start(near_cpu(0));
-	for (int i = 0; i < self->nr_hogs; i++) {
-		self->hog[i] = worker_start_thread(near_cpu(0));
-		self->fd[i] = open_task(TOTAL_BYTES, self->hog[i]->tid);
-		worker_stream(self->hog[i], KIB);
-	}
-	ASSERT_EQ(self->nr_hogs, pmu_status(near_l3()).used);
-	ASSERT_EQ(1, pmu_status(near_l3()).free);
+	self->hog = worker_start(near_cpu(1));
+	worker_settle(self->w);
+	self->fd = open_inherit(TOTAL_BYTES, self->hog->tid);
+	ASSERT_LE(0, self->fd);
 }
 
 FIXTURE_TEARDOWN_PARENT(exhaustion)
 {
-	cqm_teardown();
+	resctrl_teardown();
+}
+
+/* At a real-time priority no other task takes its CPU, which would unload its RMID. */
+static void hog_run(struct worker *hog)
+{
+	const struct sched_param priority = { .sched_priority = 1 };
+
+	if (sched_setscheduler(hog->tid, SCHED_FIFO, &priority))
+		die("make %d a real-time task: %m", hog->tid);
+	worker_run(hog);
+	worker_progress(hog, STREAM);
+}
+
+static void hog_stop(struct worker *hog)
+{
+	worker_stop(hog);
+	worker_settle(hog);
 }
 
 /* Watch @w and let it run, so that it needs an RMID. */
@@ -48,111 +68,113 @@ static int take_rmid(struct worker *w)
 	int fd = open_inherit(TOTAL_BYTES, w->tid);
 
 	worker_stream(w, STREAM);
+	worker_settle(w);
 	return fd;
 }
 
 TEST_F(exhaustion, the_last_rmid_works_and_the_next_fails)
 {
-	int log = klog_open();
-	int last = take_rmid(self->w), late;
+	int log = klog_open(), late;
 
-	EXPECT_NEAR(event_value(last), STREAM);
+	hog_run(self->hog);
 	EXPECT_EQ(0, pmu_status(near_l3()).free);
 	EXPECT_EQ(self->exhausted, pmu_status(ALL_L3S).exhausted);
 
-	late = take_rmid(worker_start(near_cpu(0)));
+	late = take_rmid(self->w);
 	ASSERT_LE(0, late);
+	hog_stop(self->hog);
 	EXPECT_EQ(-ENOSPC, event_value(late));
 	EXPECT_EQ(self->exhausted + 1, pmu_status(ALL_L3S).exhausted);
 	EXPECT_TRUE(eventually(klog_count(log, "intel_cqm: out of RMIDs", "") == 1));
+	EXPECT_NEAR(event_value(self->fd), self->hog->bytes);
+}
 
-	EXPECT_NEAR(event_value(last), STREAM);
-	worker_stream(self->hog[0], STREAM);
-	EXPECT_NEAR(event_value(self->fd[0]), STREAM);
-	EXPECT_NONE_OF(event_value(self->fd[1]), STREAM);
+TEST_F(exhaustion, R17_one_rmid_serves_tasks_that_take_turns)
+{
+	int64_t handovers = pmu_status(near_l3()).handovers;
+	int fd = open_task(TOTAL_BYTES, self->w->tid);
+
+	for (int i = 0; i < 2; i++) {
+		worker_stream(self->hog, STREAM);
+		worker_settle(self->hog);
+		worker_stream(self->w, 2 * STREAM);
+		worker_settle(self->w);
+	}
+	EXPECT_NEAR(event_value(self->fd), 2 * STREAM);
+	EXPECT_NEAR(event_value(fd), 4 * STREAM);
+	EXPECT_LE(handovers + 3, pmu_status(near_l3()).handovers);
+	EXPECT_EQ(self->exhausted, pmu_status(ALL_L3S).exhausted);
 }
 
 TEST_F(exhaustion, the_failure_is_for_good)
 {
-	struct worker *w = worker_start(near_cpu(0));
-	int last = take_rmid(self->w), late = take_rmid(w);
+	int late;
 
-	close(last);
-	cache_flush();
-	ASSERT_TRUE(eventually(pmu_status(near_l3()).free == 1));
+	hog_run(self->hog);
+	late = take_rmid(self->w);
+	hog_stop(self->hog);
+	close(self->fd);
+
 	event_ioctl(late, PERF_EVENT_IOC_DISABLE, 0);
 	event_ioctl(late, PERF_EVENT_IOC_RESET, 0);
 	event_ioctl(late, PERF_EVENT_IOC_ENABLE, 0);
-	worker_stream(w, STREAM);
+	worker_stream(self->w, STREAM);
 	EXPECT_EQ(-ENOSPC, event_value(late));
 
 	/* It does not infect a new event on the same task. */
-	EXPECT_NEAR(event_value(take_rmid(w)), STREAM);
+	EXPECT_NEAR(event_value(take_rmid(self->w)), STREAM);
 	EXPECT_EQ(-ENOSPC, event_value(late));
 }
 
 TEST_F(exhaustion, the_newest_monitor_over_a_thread_fails)
 {
-	struct cgroup *cgroup = cgroup_top("newest");
-	int older = take_rmid(self->w);
+	struct worker *child = worker_fork(self->hog, near_cpu(0));
+	struct cgroup *cgroup = cgroup_around(child);
 	struct events newer;
 
-	cgroup_enter(cgroup, self->w->pid);
+	worker_settle(child);
+	hog_run(self->hog);
 	WATCH(&newer, TOTAL_BYTES, cgroup);
 	ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
-	worker_stream(self->w, STREAM);
-	EXPECT_NEAR(event_value(older), 2 * STREAM);
+	worker_stream(child, 4 * STREAM);
+	hog_stop(self->hog);
+	EXPECT_NEAR(event_value(self->fd), self->hog->bytes + child->bytes);
 	EXPECT_EQ(-ENOSPC, sum(&newer));
 	EXPECT_EQ(-ENOSPC, cgroup_stat(cgroup, ALL_L3S, "total_bytes"));
 }
 
-TEST_F(exhaustion, a_failed_monitor_gives_its_rmids_back)
-{
-	int cpu = open_cpu(TOTAL_BYTES, near_cpu(0));
-
-	/* The CPU alone takes the last RMID. The CPU and a hog together find none. */
-	worker_stream(self->w, STREAM);
-	worker_stream(self->hog[0], STREAM);
-	EXPECT_EQ(-ENOSPC, event_value(cpu));
-	EXPECT_NEAR(event_value(self->fd[0]), STREAM);
-
-	cache_flush();
-	EXPECT_TRUE(eventually(pmu_status(near_l3()).free == 1));
-	EXPECT_NEAR(event_value(take_rmid(self->w)), STREAM);
-}
-
 TEST_F(exhaustion, a_close_needs_no_rmid)
 {
-	int stays, goes;
+	int goes = open_task(TOTAL_BYTES | MERGE(1), self->hog->tid);
 
-	worker_settle(self->w);
-	stays = open_task(TOTAL_BYTES | MERGE(1), self->w->tid);
-	goes = open_task(TOTAL_BYTES | MERGE(2), self->w->tid);
-	worker_run(self->w);
-	worker_progress(self->w, STREAM);
+	hog_run(self->hog);
 	EXPECT_EQ(0, pmu_status(near_l3()).free);
-	close(goes);
-	worker_progress(self->w, STREAM);
-	worker_stop(self->w);
-	EXPECT_NEAR(event_value(stays), self->w->bytes);
+	ASSERT_EQ(0, close(goes));
+	worker_progress(self->hog, STREAM);
+	hog_stop(self->hog);
+	EXPECT_NEAR(event_value(self->fd), self->hog->bytes);
 }
 
 TEST_F(exhaustion, another_l3_has_its_own_rmids)
 {
 	REQUIRE_TWO_L3S();
-	EXPECT_NEAR(event_value(take_rmid(self->w)), STREAM);
-	EXPECT_EQ(pmu_budget(), pmu_status(far_l3()).free);
+	hog_run(self->hog);
 	EXPECT_NEAR(event_value(take_rmid(worker_start(far_cpu(0)))), STREAM);
+	hog_stop(self->hog);
+	EXPECT_NEAR(event_value(self->fd), self->hog->bytes);
 }
 
 TEST_F(exhaustion, R5_fork_needs_no_rmid)
 {
-	struct worker *w = worker_start(near_cpu(0));
-	int last = take_rmid(self->w), late = take_rmid(w);
+	struct worker *child = worker_fork(self->hog, near_cpu(0));
+	int late;
 
-	worker_stream(worker_fork(self->w, near_cpu(1)), STREAM);
-	worker_stream(worker_fork(w, near_cpu(1)), STREAM);
-	EXPECT_NEAR(event_value(last), 2 * STREAM);
+	hog_run(self->hog);
+	late = take_rmid(self->w);
+	worker_stream(child, 4 * STREAM);
+	worker_stream(worker_fork(self->w, near_cpu(0)), STREAM);
+	hog_stop(self->hog);
+	EXPECT_NEAR(event_value(self->fd), self->hog->bytes + child->bytes);
 	EXPECT_EQ(-ENOSPC, event_value(late));
 }
 
@@ -166,34 +188,38 @@ TEST_F(exhaustion, R4_a_merged_crowd_needs_only_one)
 		fds[i] = open_task(TOTAL_BYTES | MERGE(1), crowd[i]->tid);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(crowd); i++)
-		worker_stream(crowd[i], FILL);
+		worker_begin(crowd[i], FILL);
+	for (size_t i = 0; i < ARRAY_SIZE(crowd); i++)
+		worker_wait(crowd[i]);
 	EXPECT_NEAR(event_value(fds[0]), ARRAY_SIZE(crowd) * FILL);
 }
 
-TEST_F(exhaustion, a_dirty_rmid_is_not_reused)
+TEST_F(exhaustion, R17_the_lines_in_a_reused_rmid_are_not_inherited)
 {
-	struct worker *w = worker_start(near_cpu(0));
-	int fd = take_rmid(self->w);
+	int occupancy, min;
 
-	close(fd);
-	ASSERT_TRUE(eventually(pmu_status(near_l3()).used == self->nr_hogs));
-	fd = open_task(OCCUPANCY, w->tid);
-	worker_stream(w, KIB);
-	EXPECT_EQ(-ENOSPC, event_value(fd));
+	worker_fill(self->hog, 2 * FILL);
+	worker_settle(self->hog);
+	close(self->fd);
+
+	occupancy = open_task(OCCUPANCY, self->w->tid);
+	min = open_task(OCCUPANCY_MIN, self->w->tid);
+	worker_fill(self->w, FILL);
+	EXPECT_NEAR(event_value(min), FILL);
+	EXPECT_NEAR(event_value(occupancy), FILL);
 }
 
 TEST_F(exhaustion, the_whole_group_read_fails)
 {
 	struct perf_event_attr clock = clock_attr(), ours = event_attr(TOTAL_BYTES);
-	struct worker *w = worker_start(near_cpu(0));
 	uint64_t values[8];
 	int leader;
 
-	take_rmid(self->w);
+	hog_run(self->hog);
 	clock.read_format = PERF_FORMAT_GROUP;
-	leader = event_open(&clock, w->tid, -1, -1, 0);
-	ASSERT_LE(0, event_open(&ours, w->tid, -1, leader, 0));
-	worker_stream(w, FILL);
+	leader = event_open(&clock, self->w->tid, -1, -1, 0);
+	ASSERT_LE(0, event_open(&ours, self->w->tid, -1, leader, 0));
+	worker_stream(self->w, FILL);
 	EXPECT_EQ(-1, read(leader, values, sizeof(values)));
 	EXPECT_EQ(ENOSPC, errno);
 }

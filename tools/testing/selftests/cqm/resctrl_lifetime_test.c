@@ -225,18 +225,18 @@ TEST_F(lifetime, R9_monitor_group_moves_under_cpu_filter)
 	move_group(_metadata, TOTAL_BYTES | CPU_FILTER);
 }
 
-/* Wait until no RMID is in use or in limbo, and return how many there are. */
-static int all_rmids_free(struct __test_metadata *_metadata)
+/* Wait until no RMID is in limbo, and return how many resctrl has left. */
+static int spare_rmids(struct __test_metadata *_metadata)
 {
 	int spare = pmu_cap("rmids") - 1;
 
 	REQUIRE(pmu_budget() == spare, "a bandwidth counter for each RMID");
 	REQUIRE(machine_nodes_per_l3() == 1, "Sub-NUMA clustering to be off");
-	ASSERT_TRUE(once_drained(pmu_status(near_l3()).free == spare));
+	resctrl_empty_limbo(_metadata);
 	return spare;
 }
 
-/* Make monitor groups until mkdir fails, which must be for want of an RMID. */
+/* Make monitor groups until mkdir fails, which must be for an RMID that holds lines. */
 static int make_all_groups(struct __test_metadata *_metadata)
 {
 	char name[32];
@@ -248,30 +248,30 @@ static int make_all_groups(struct __test_metadata *_metadata)
 		if (err)
 			break;
 	}
-	EXPECT_EQ(-ENOSPC, err);
+	EXPECT_EQ(-EBUSY, err);
 	return made;
 }
 
-TEST_F(lifetime, R16_mkdir_gets_every_rmid_that_we_do_not_use)
+TEST_F(lifetime, R16_mkdir_gets_every_rmid_that_holds_little)
 {
-	int spare = all_rmids_free(_metadata);
+	int spare = spare_rmids(_metadata);
 	struct worker *w = worker_start(near_cpu(0)), *late = worker_start(near_cpu(0));
-	int fd = open_task(TOTAL_BYTES, w->tid), starved;
+	int fd = open_task(TOTAL_BYTES, w->tid), other;
 
 	worker_stream(w, STREAM);
 	EXPECT_EQ(spare - 1, make_all_groups(_metadata));
 
-	starved = open_task(TOTAL_BYTES, late->tid);
-	ASSERT_LE(0, starved);
-	worker_stream(late, FILL);
+	/* Two monitors take turns at the one that is left. */
+	other = open_task(TOTAL_BYTES, late->tid);
+	worker_stream(late, STREAM);
 	worker_stream(w, STREAM);
-	EXPECT_EQ(-ENOSPC, event_value(starved));
+	EXPECT_NEAR(event_value(other), STREAM);
 	EXPECT_NEAR(event_value(fd), 2 * STREAM);
 
-	/* Ours follows as soon as it is clean, although a monitor is still open. */
+	/* That follows once its lines are gone, although a monitor is still open. */
 	close(fd);
-	cache_flush();
-	EXPECT_TRUE(once_drained(!resctrl_mkdir("mon_groups/last")));
+	worker_stream(w, STREAM);
+	EXPECT_TRUE(eventually(!resctrl_mkdir("mon_groups/last")));
 }
 
 TEST_F(lifetime, R16_next_owner_of_an_rmid_starts_from_zero)
@@ -279,7 +279,7 @@ TEST_F(lifetime, R16_next_owner_of_an_rmid_starts_from_zero)
 	struct worker *w;
 	int task, group;
 
-	all_rmids_free(_metadata);
+	spare_rmids(_metadata);
 	w = group_worker("mon_groups/old", near_cpu(0));
 	group = open_group(TOTAL_BYTES, "mon_groups/old", near_cpu(0));
 	task = open_task(TOTAL_BYTES, w->tid);
@@ -288,7 +288,7 @@ TEST_F(lifetime, R16_next_owner_of_an_rmid_starts_from_zero)
 
 	/* The group's RMID comes back. The task keeps the one that holds its lines. */
 	ASSERT_EQ(0, resctrl_rmdir("mon_groups/old"));
-	ASSERT_TRUE(once_drained(!resctrl_mkdir("mon_groups/new")));
+	ASSERT_TRUE(eventually(!resctrl_mkdir("mon_groups/new")));
 	EXPECT_NONE_OF(mon_total("mon_groups/new"), FILL);
 	EXPECT_NONE_OF(resctrl_value("mon_groups/new", ALL_L3S, OCCUPANCY), 4 * FILL);
 	EXPECT_EQ(-ENODEV, event_value(group));

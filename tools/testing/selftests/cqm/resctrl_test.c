@@ -169,11 +169,23 @@ TEST_F(beside, R16_mon_data_outlasts_our_rmids)
 	EXPECT_NEAR(total, STREAM);
 	unwatch(_metadata, fd);
 
-	cache_flush();
-	ASSERT_TRUE(once_drained(!pmu_status(ALL_L3S).used && !pmu_status(ALL_L3S).draining));
+	/* Somebody else evicts the cell's lines. Then resctrl takes its RMID for a group. */
+	worker_stream(worker_start(near_cpu(0)), STREAM);
+	for (int i = 0; pmu_status(near_l3()).draining; i++) {
+		char name[32];
+
+		snprintf(name, sizeof(name), "mon_groups/%d", i);
+		ASSERT_TRUE(eventually(!pmu_status(near_l3()).draining || !resctrl_mkdir(name)));
+	}
+	EXPECT_RMIDS(ALL_L3S, 0);
 	EXPECT_LE(total, mon_total("a/mon_groups/m"));
 	EXPECT_NEAR(mon_total("a/mon_groups/m"), STREAM);
 	EXPECT_NEAR(mon_total("a"), STREAM);
+
+	/* The next test needs RMIDs, and those groups may have had them all. */
+	ASSERT_EQ(0, resctrl_umount());
+	ASSERT_EQ(0, resctrl_mount(NULL));
+	resctrl_empty_limbo(_metadata);
 }
 
 struct race {

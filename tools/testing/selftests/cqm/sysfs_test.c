@@ -38,7 +38,8 @@ TEST_F(sysfs, R1_events)
 {
 	int files = 0;
 
-	for (int event = OCCUPANCY; event <= LOCAL_BYTES; event++) {
+	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
+		bool gauge = event != TOTAL_BYTES && event != LOCAL_BYTES;
 		char name[32], term[32];
 
 		snprintf(name, sizeof(name), "events/%s", event_name(event));
@@ -51,8 +52,8 @@ TEST_F(sysfs, R1_events)
 		EXPECT_STREQ(term, content(name, ""));
 		EXPECT_STREQ("1", content(name, ".scale"));
 		EXPECT_STREQ("Bytes\n", content(name, ".unit"));
-		EXPECT_STREQ(event == OCCUPANCY ? "1\n" : "(absent)", content(name, ".snapshot"));
-		files += event == OCCUPANCY ? 4 : 3;
+		EXPECT_STREQ(gauge ? "1\n" : "(absent)", content(name, ".snapshot"));
+		files += gauge ? 4 : 3;
 	}
 	EXPECT_EQ(files, count_files(PMU_DIR "/events/*"));
 }
@@ -60,7 +61,7 @@ TEST_F(sysfs, R1_events)
 TEST_F(sysfs, only_listed_events_open)
 {
 	REQUIRE(!geteuid(), "root");
-	for (int event = OCCUPANCY; event <= LOCAL_BYTES; event++) {
+	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
 		int fd = open_task(event, 0);
 
 		EXPECT_EQ(machine_has(event) ? 0 : -EINVAL, fd < 0 ? fd : 0);
@@ -71,9 +72,10 @@ TEST_F(sysfs, format)
 {
 	EXPECT_STREQ("config:0-7\n", content("format/", machine_is_amd() ? "qos_event" : "event"));
 	EXPECT_STREQ("config:8\n", content("format/", "cpu_filter"));
+	EXPECT_STREQ("config:9\n", content("format/", "subtree"));
 	EXPECT_STREQ("config:16-31\n", content("format/", "merge"));
 	EXPECT_STREQ("config1:0-63\n", content("format/", "l3_mask"));
-	EXPECT_EQ(4, count_files(PMU_DIR "/format/*"));
+	EXPECT_EQ(5, count_files(PMU_DIR "/format/*"));
 }
 
 TEST_F(sysfs, names)
@@ -105,30 +107,44 @@ TEST_F(sysfs, caps)
 	EXPECT_STREQ(text, content("caps/", "rmids"));
 	snprintf(text, sizeof(text), "%u\n", scale / machine_nodes_per_l3());
 	EXPECT_STREQ(text, content("caps/", "resolution"));
+	snprintf(text, sizeof(text), "%lld\n", (long long)topo()->l3_size / 50);
+	EXPECT_STREQ(text, content("caps/", "occupancy_tolerance"));
 	EXPECT_STREQ("8192\n", content("caps/", "max_monitors"));
 	EXPECT_STREQ("32\n", content("caps/", "max_monitors_per_thread"));
 	EXPECT_EQ(machine_is_amd(), count_files(PMU_DIR "/bandwidth_counters"));
 }
 
+/* A cell drains until its last line has gone, so idle does not mean that all are free. */
 static bool status_is_idle(void)
 {
+	char text[8192], *rest = text, *line, expected[128];
 	int nodes = machine_nodes_per_l3();
-	char text[8192], *end = text;
 
-	end += sprintf(end, "monitors open=0 exhausted=%d\n", pmu_status(ALL_L3S).exhausted);
-	for (int i = 0; i < topo()->nr_l3s * nodes; i++) {
-		end += sprintf(end, "L3_%02d", topo()->l3s[i / nodes]);
+	strcpy(text, content("status", ""));
+	sprintf(expected, "monitors open=0 exhausted=%d", pmu_status(ALL_L3S).exhausted);
+	if (strcmp(expected, strsep(&rest, "\n")))
+		return false;
+	for (int i = 0; i < topo()->nr_l3s * nodes && rest; i++) {
+		char *end = expected + sprintf(expected, "L3_%02d", topo()->l3s[i / nodes]);
+		int draining;
+
+		line = strsep(&rest, "\n");
+		draining = line_value(line, "draining");
 		if (nodes > 1)
 			end += sprintf(end, "/node%02d", i);
-		end += sprintf(end, " used=0 draining=0 free=%d\n", pmu_budget());
+		sprintf(end, " used=0 draining=%d free=%d handovers=%lld unowned=%lld", draining,
+			pmu_budget() - draining, (long long)line_value(line, "handovers"),
+			(long long)line_value(line, "unowned"));
+		if (strcmp(expected, line))
+			return false;
 	}
-	cache_flush();
-	return !strcmp(text, content("status", ""));
+	return rest && !*rest;
 }
 
+/* The flush is for RMIDs that removed groups have left in resctrl's limbo. */
 TEST_F(sysfs, status_when_idle)
 {
-	EXPECT_TRUE(eventually(status_is_idle()))
+	EXPECT_TRUE(eventually(status_is_idle() || (cache_flush(), false)))
 		TH_LOG("%s", content("status", ""));
 }
 

@@ -84,26 +84,31 @@ static inline struct cgroup *cgroup_around(struct worker *w)
 	return cgroup;
 }
 
-/* Every two seconds, flush from the next CPU. Leaves the caller pinned there. */
-static inline void flush_in_turn(void)
+/* The RMIDs of an L3 that are neither a resctrl group's nor in resctrl's limbo */
+static inline int rmids_on_loan(int l3)
 {
-	static int64_t due;
-	static int turn;
+	struct pmu_status status = pmu_status(l3);
 
-	if (now_ns() < due)
-		return;
-	if (due) {
-		pin(0, topo()->cpus[++turn % topo()->nr_cpus]);
-		stream(2 * topo()->l3_size);
-	}
-	due = now_ns() + 2000000000;
+	return status.used + status.draining + status.free;
 }
 
 /*
- * Wait for @cond, which needs RMIDs to drain. The lines of a CPU's timer tick
- * stay hot through a flush from that CPU, and can exceed AMD's threshold.
+ * For a test that counts RMIDs, while resctrl has no group. The RMID of an earlier
+ * test's group can stay in resctrl's limbo for ever: on AMD a few lines that the
+ * kernel keeps hot are over the threshold. So lift the threshold for a moment.
  */
-#define once_drained(cond)	eventually((cond) || (flush_in_turn(), false))
+static inline void resctrl_empty_limbo(struct __test_metadata *_metadata)
+{
+	const char *path = RESCTRL_DIR "/info/L3_MON/max_threshold_occupancy";
+	char usual[32];
+	bool emptied;
+
+	ASSERT_LT(0, file_read(usual, sizeof(usual), "%s", path));
+	ASSERT_EQ(0, file_write("262144", "%s", path));
+	emptied = eventually(rmids_on_loan(near_l3()) == pmu_budget());
+	ASSERT_EQ(0, file_write(usual, "%s", path));
+	ASSERT_TRUE(emptied);
+}
 
 static inline int64_t mon_total(const char *group)
 {
