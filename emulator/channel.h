@@ -45,6 +45,7 @@ enum channel_stat {
 	CHANNEL_CTR_READS,
 	CHANNEL_IPIS_SENT,		/* one for each CPU that is reached */
 	CHANNEL_IPIS_RECEIVED,
+	CHANNEL_FETCHED_KIB,		/* what has missed the L3, under any RMID */
 	CHANNEL_NR_STATS,
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Power-on state, and the path from a memory access to the counters. */
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,6 +128,8 @@ static void fill(struct cpu *cpu, u64 addr, bool store)
 		.local = addr * nr_nodes(cpu->machine) / GUEST_MEMORY == cpu->node,
 	};
 
+	static_assert(SAMPLE_SIZE == KIB, "a miss counts as 1 KiB");
+	model_count(cpu, CHANNEL_FETCHED_KIB);
 	monitor_fill(&l3->monitor, owner.rmid, owner.local);
 	if (ways) {
 		l3->monitor.rmids[owner.rmid].occupancy += SAMPLE_SIZE;

@@ -18,6 +18,7 @@ static const char *const stats[CHANNEL_NR_STATS] = {
 	[CHANNEL_CTR_READS] = "ctr-reads",
 	[CHANNEL_IPIS_SENT] = "ipis-sent",
 	[CHANNEL_IPIS_RECEIVED] = "ipis-received",
+	[CHANNEL_FETCHED_KIB] = "fetched-kib",
 };
 
 static const char *const events[] = {

@@ -16,7 +16,7 @@ FIXTURE_SETUP(age)
 
 FIXTURE_TEARDOWN_PARENT(age)
 {
-	resctrl_teardown();
+	crowd_teardown();
 }
 
 static void move_all(struct crowd crowd, int l3)
@@ -74,7 +74,7 @@ TEST_F(age, R17_oldest_half_never_fail)
 		crowd_set_bytes(newer, share_of_l3(2 * newer.nr));
 		crowd_run(newer, 1);
 		for_each_member(oldest)
-			EXPECT_EQ(0, judge_range(_metadata, m->cgroup, alone(m)).unanswered);
+			judge_exact(_metadata, m->cgroup, alone(m));
 	}
 }
 
@@ -100,9 +100,7 @@ TEST_F(age, R13_R17_oldest_is_the_parent_of_hundreds)
 		struct verdict verdict;
 
 		crowd_run(running[round % 3], 1);
-		verdict = judge_range(_metadata, parent, children);
-		EXPECT_EQ(0, verdict.unanswered)
-			TH_LOG("in round %d the range is %ld", round, verdict.range);
+		verdict = judge_exact(_metadata, parent, children);
 		EXPECT_OCCUPANCY(events_value(&events, near_l3()), children, near_l3());
 		widest = MAX(widest, verdict.range);
 	}
@@ -132,8 +130,11 @@ FIXTURE_SETUP(wide)
 
 FIXTURE_TEARDOWN_PARENT(wide)
 {
-	resctrl_teardown();
+	crowd_teardown();
 }
+
+/* Half as many as there are RMIDs, in the result of judge_fds() */
+#define OLDEST	0xff
 
 /* Returns a bit for each monitor that fails. The oldest is bit 0. */
 static uint32_t judge_fds(struct __test_metadata *_metadata, FIXTURE_DATA(wide) * self)
@@ -158,17 +159,35 @@ static uint32_t judge_fds(struct __test_metadata *_metadata, FIXTURE_DATA(wide) 
 	return failing;
 }
 
+/*
+ * A range opens once an RMID that has had several owners loses lines, so go
+ * round until the cache has turned over. Returns who fails at the end.
+ */
+static uint32_t run_in_turn(struct __test_metadata *_metadata, FIXTURE_DATA(wide) * self,
+			    bool newest_first)
+{
+	int nr = self->crowd.nr;
+	uint32_t failing = 0;
+
+	for (int turn = 0; turn < 2 * nr; turn++) {
+		int i = newest_first ? nr - 1 - turn % nr : turn % nr;
+
+		crowd_run(crowd_part(self->crowd, i, 1), 1);
+		if (turn % 4 != 3)
+			continue;
+		failing = judge_fds(_metadata, self);
+		ASSERT_EQ(0, failing & OLDEST)
+			TH_LOG("after turn %d, these fail: %#010x", turn, failing);
+	}
+	TH_LOG("failing at the end, the newest first: %#010x", failing);
+	return failing;
+}
+
 TEST_F(wide, R17_ENOSPC_strikes_the_newest_and_passes)
 {
 	struct crowd neighbour = crowd_of_threads(NULL, 1, near_cpu(1));
-	uint32_t failing;
 
-	for_each_member(self->crowd)
-		crowd_run(alone(m), 1);
-	failing = judge_fds(_metadata, self);
-	TH_LOG("failing, newest first: %#010x", failing);
-	ASSERT_NE(0, failing);
-	EXPECT_EQ(0, failing & 0xff);
+	EXPECT_NE(0, run_in_turn(_metadata, self, false));
 
 	/* An unwatched neighbour pushes out the lines that were in doubt. */
 	crowd_set_bytes(neighbour, 2 * topo()->l3_size);
@@ -181,14 +200,34 @@ TEST_F(wide, R17_ENOSPC_strikes_the_newest_and_passes)
 
 TEST_F(wide, R17_age_is_that_of_the_monitor_not_of_its_first_run)
 {
-	uint32_t failing;
+	EXPECT_NE(0, run_in_turn(_metadata, self, true));
+}
 
-	for (int i = self->crowd.nr - 1; i >= 0; i--)
-		crowd_run(crowd_part(self->crowd, i, 1), 1);
-	failing = judge_fds(_metadata, self);
-	TH_LOG("failing, newest first: %#010x", failing);
-	EXPECT_NE(0, failing);
-	EXPECT_EQ(0, failing & 0xff);
+/* When the oldest go, the next in age are spared from then on. */
+TEST_F(wide, R17_the_next_oldest_move_up)
+{
+	struct crowd neighbour = crowd_of_threads(NULL, 1, near_cpu(1));
+	int gone = __builtin_popcount(OLDEST);
+
+	run_in_turn(_metadata, self, false);
+	for (int i = 0; i < gone; i++) {
+		close(self->occupancy[i]);
+		close(self->min[i]);
+		close(self->max[i]);
+	}
+	self->crowd = crowd_part(self->crowd, gone, self->crowd.nr - gone);
+	for (int i = 0; i < self->crowd.nr; i++) {
+		self->occupancy[i] = self->occupancy[gone + i];
+		self->min[i] = self->min[gone + i];
+		self->max[i] = self->max[gone + i];
+	}
+	ASSERT_TRUE(eventually(pmu_status(ALL_L3S).open == self->crowd.nr));
+	crowd_set_bytes(neighbour, 2 * topo()->l3_size);
+	crowd_run(neighbour, 1);
+	ASSERT_TRUE(eventually(!pmu_status(near_l3()).draining));
+
+	crowd_set_bytes(self->crowd, share_of_l3(self->crowd.nr));
+	EXPECT_NE(0, run_in_turn(_metadata, self, true));
 }
 
 CQM_TEST_MAIN

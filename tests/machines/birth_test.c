@@ -20,7 +20,7 @@ FIXTURE_SETUP(churn)
 FIXTURE_TEARDOWN_PARENT(churn)
 {
 	EXPECT_EQ(0, cgroup_subtree(cgroup_root(2), "0"));
-	resctrl_teardown();
+	crowd_teardown();
 }
 
 static bool no_cgroup_is_dying(const struct cgroup *root)

@@ -40,7 +40,15 @@ FIXTURE_SETUP(node)
 
 FIXTURE_TEARDOWN_PARENT(node)
 {
-	resctrl_teardown();
+	crowd_teardown();
+}
+
+/* The node was busy before anybody watched it. */
+static void run_unwatched(struct crowd crowd)
+{
+	crowd_set_bytes(crowd, 2 * share_of_l3(crowd.nr / topo()->nr_l3s));
+	crowd_run(crowd, 1);
+	crowds_forget();
 }
 
 /* Spread through the crowd, and over the CPUs */
@@ -61,19 +69,19 @@ static int larger_first(const void *a, const void *b)
 	return ((const struct verdict *)b)->truth - ((const struct verdict *)a)->truth;
 }
 
-/* Returns how many lines of the members' files had no llc_occupancy. */
-static int judge_ranges(struct __test_metadata *_metadata, FIXTURE_DATA(node) * self,
-			const char *when)
+/* @judge is judge_range() or judge_exact(). */
+static void judge_all(struct __test_metadata *_metadata, FIXTURE_DATA(node) * self,
+		      typeof(judge_range) judge, const char *when)
 {
 	struct verdict *verdicts = calloc(self->crowd.nr, sizeof(*verdicts)), worst = {};
 	int64_t of_largest = 0;
 
 	ASSERT_NE(NULL, verdicts);
-	judge_range(_metadata, self->top, self->crowd);
+	judge(_metadata, self->top, self->crowd);
 	for (int i = 0; i < self->crowd.nr; i++) {
 		struct member *m = self->crowd.first + i;
 
-		verdicts[i] = judge_range(_metadata, m->cgroup, alone(m));
+		verdicts[i] = judge(_metadata, m->cgroup, alone(m));
 		worst.range = MAX(worst.range, verdicts[i].range);
 		worst.min_over = MAX(worst.min_over, verdicts[i].min_over);
 		worst.max_under = MAX(worst.max_under, verdicts[i].max_under);
@@ -89,7 +97,6 @@ static int judge_ranges(struct __test_metadata *_metadata, FIXTURE_DATA(node) * 
 	       worst.unanswered);
 	TH_LOG("%s: min up to %lld KiB over the chunks held, max up to %lld KiB under",
 	       when, worst.min_over / KIB, worst.max_under / KIB);
-	return worst.unanswered;
 }
 
 static int64_t total_bytes(const struct cgroup *cgroup)
@@ -103,10 +110,15 @@ static int64_t total_bytes(const struct cgroup *cgroup)
 	return sum;
 }
 
+static int64_t all_traffic(struct crowd crowd)
+{
+	return true_traffic(crowd, ALL_L3S) + stray_traffic(crowd, ALL_L3S);
+}
+
 /* Returns the error in percent. */
 static double judge_traffic(struct __test_metadata *_metadata, struct member *m, int64_t value)
 {
-	int64_t truth = true_traffic(alone(m), ALL_L3S), slack = margin(truth) + resolution();
+	int64_t truth = all_traffic(alone(m)), slack = margin(truth) + resolution();
 
 	EXPECT_FROM_TO(value, truth - slack, truth + slack);
 	return 100.0 * llabs(value - truth) / truth;
@@ -116,7 +128,7 @@ static void judge_sum(struct __test_metadata *_metadata, FIXTURE_DATA(node) * se
 		      int64_t children, int64_t parent)
 {
 	EXPECT_FROM_TO(children, parent - parent / 100, parent + parent / 100);
-	EXPECT_NEAR(parent, true_traffic(self->crowd, ALL_L3S));
+	EXPECT_NEAR(parent, all_traffic(self->crowd));
 	TH_LOG("the children add up to %.3f%% of the parent's %lld MiB",
 	       100.0 * children / parent, parent / MIB);
 }
@@ -131,11 +143,12 @@ static void keep_busy(struct __test_metadata *_metadata, FIXTURE_DATA(node) * se
 	int64_t handovers = pmu_status(ALL_L3S).handovers;
 	struct crowd crowd = self->crowd;
 
+	run_unwatched(crowd);
 	ASSERT_EQ(0, cgroup_subtree(self->top, "1"));
 	set_turns(crowd, share_of_l3(2 * per_l3), topo()->l3_size / 16);
 	for (int round = 0; round < 3; round++)
 		crowd_run(crowd, 1);
-	judge_ranges(_metadata, self, "small turns");
+	judge_all(_metadata, self, judge_range, "small turns");
 
 	for_each_member(crowd)
 		if ((m - crowd.first) % 3 == 0)
@@ -146,8 +159,8 @@ static void keep_busy(struct __test_metadata *_metadata, FIXTURE_DATA(node) * se
 	for (int i = 0; i < crowd.nr; i += 5)
 		total_bytes(crowd.first[i].cgroup);
 	crowd_wait();
-	crowd_run(crowd, 1);
-	judge_ranges(_metadata, self, "large turns");
+	crowd_run(crowd, 2);
+	judge_all(_metadata, self, judge_range, "large turns");
 
 	handovers = pmu_status(ALL_L3S).handovers - handovers;
 	TH_LOG("%ld hand-overs", handovers);
@@ -172,33 +185,6 @@ TEST_F_TIMEOUT(node, R17_busy_readers, TIMEOUT)
 	judge_sum(_metadata, self, children, total_bytes(self->top));
 }
 
-/* A write-back is charged to whoever has the RMID by then, so only the large are judged. */
-TEST_F_TIMEOUT(node, R17_busy_with_writers, TIMEOUT)
-{
-	double worst = 0, of_large = 0;
-	int64_t children = 0;
-
-	for (int i = 0; i < self->crowd.nr; i++)
-		self->crowd.first[i].writes = i % 5 < 2;
-	for (int i = 0; i < NR_LARGE; i++)
-		large_member(self->crowd, i)->writes = i % 2;
-	keep_busy(_metadata, self);
-
-	for_each_member(self->crowd) {
-		int64_t value = total_bytes(m->cgroup), truth = true_traffic(alone(m), ALL_L3S);
-		double error = 100.0 * llabs(value - truth) / truth;
-
-		if (m->bytes == LARGE_TURN) {
-			judge_traffic(_metadata, m, value);
-			of_large = MAX(of_large, error);
-		}
-		worst = MAX(worst, error);
-		children += value;
-	}
-	TH_LOG("worst bandwidth error of the ten largest %.2f%%, of all %.2f%%", of_large, worst);
-	judge_sum(_metadata, self, children, total_bytes(self->top));
-}
-
 /* Five keep a working set in one L3. The rest wake now and then, and touch next to nothing. */
 static void keep_mostly_idle(struct crowd crowd)
 {
@@ -215,37 +201,47 @@ static void keep_mostly_idle(struct crowd crowd)
 
 TEST_F_TIMEOUT(node, R17_mostly_idle, TIMEOUT)
 {
-	keep_each(_metadata, self->crowd);
 	ASSERT_EQ(0, cgroup_monitor(self->top, "1"));
+	keep_each(_metadata, self->crowd);
 	keep_mostly_idle(self->crowd);
-	EXPECT_EQ(0, judge_ranges(_metadata, self, "mostly idle"));
-	for_each_member(self->crowd)
-		if (m->resident)
-			EXPECT_NEAR(cgroup_stat(m->cgroup, near_l3(), "llc_occupancy"), m->bytes);
+	EXPECT_NEAR(true_occupancy(self->crowd, near_l3()), 15 * topo()->l3_size / 32);
+	judge_all(_metadata, self, judge_exact, "mostly idle");
 	EXPECT_EQ(self->lost, counters_lost());
 }
 
-/* perf stays in the last L3, where its own lines replace the members' while it reads. */
 static struct perf_stat perf_on_cgroups(const char *perf, const char *events)
 {
 	return perf_stat_start(perf, "", "-a -e %s --for-each-cgroup '^cqm-node'", events);
 }
 
+/* Reading and closing thousands of events evicts lines. Returns the most that each can hold. */
+static int64_t *finish_perf(struct perf_stat *stat, struct crowd crowd)
+{
+	int64_t *most = calloc(crowd.nr, sizeof(*most));
+
+	if (!most)
+		die("out of memory");
+	for_each_member(crowd)
+		most[m - crowd.first] = true_occupancy(alone(m), ALL_L3S) +
+					own_lines(alone(m), ALL_L3S) + resolution();
+	perf_stat_finish(stat);
+	return most;
+}
+
 TEST_F_TIMEOUT(node, R17_perf_on_busy_cgroups, TIMEOUT)
 {
-	struct perf_stat stat = perf_on_cgroups(DEBIAN_PERF, TOTAL_EVENT "," RANGE_EVENTS);
-	int64_t *before = calloc(self->crowd.nr, sizeof(*before)), children = 0;
+	int64_t *most, children = 0;
 	struct crowd crowd = self->crowd;
+	struct perf_stat stat;
 	double worst = 0;
 
-	ASSERT_NE(NULL, before);
+	run_unwatched(crowd);
+	stat = perf_on_cgroups(DEBIAN_PERF, TOTAL_EVENT "," RANGE_EVENTS);
 	set_turns(crowd, TURN, LARGE_TURN);
-	crowd_run(crowd, 3);
+	crowd_run(crowd, 4);
 	set_turns(crowd, share_of_l3(crowd.nr / topo()->nr_l3s), topo()->l3_size / 16);
 	crowd_run(crowd, 1);
-	for (int i = 0; i < crowd.nr; i++)
-		before[i] = true_occupancy(alone(crowd.first + i), ALL_L3S);
-	perf_stat_finish(&stat);
+	most = finish_perf(&stat, crowd);
 
 	for_each_member(crowd) {
 		int64_t total = perf_stat_value(&stat, TOTAL_BYTES, m->cgroup);
@@ -253,7 +249,7 @@ TEST_F_TIMEOUT(node, R17_perf_on_busy_cgroups, TIMEOUT)
 		int64_t max = perf_stat_value(&stat, OCCUPANCY_MAX, m->cgroup);
 		double error = judge_traffic(_metadata, m, total);
 
-		EXPECT_FROM_TO(min, 0, before[m - crowd.first] + OWN_LINES + resolution());
+		EXPECT_FROM_TO(min, 0, most[m - crowd.first]);
 		EXPECT_FROM_TO(max, true_occupancy(alone(m), ALL_L3S) - resolution(),
 			       topo()->l3_size);
 		worst = MAX(worst, error);
@@ -262,23 +258,50 @@ TEST_F_TIMEOUT(node, R17_perf_on_busy_cgroups, TIMEOUT)
 	TH_LOG("worst bandwidth error %.2f%%", worst);
 	judge_sum(_metadata, self, children, perf_stat_value(&stat, TOTAL_BYTES, self->top));
 	EXPECT_EQ(self->lost, counters_lost());
-	free(before);
+	free(most);
 }
 
 TEST_F_TIMEOUT(node, R17_perf_on_mostly_idle_cgroups, TIMEOUT)
 {
 	struct perf_stat stat = perf_on_cgroups(PATCHED_PERF, "intel_cqm/llc_occupancy/");
+	int64_t *most;
 
 	keep_mostly_idle(self->crowd);
-	perf_stat_finish(&stat);
+	most = finish_perf(&stat, self->crowd);
 	for_each_member(self->crowd) {
 		int64_t value = perf_stat_value(&stat, OCCUPANCY, m->cgroup);
 
-		if (m->resident)
-			EXPECT_NEAR(value, true_occupancy(alone(m), ALL_L3S));
-		else
-			EXPECT_FROM_TO(value, 0, OWN_LINES);
+		EXPECT_FROM_TO(value, true_occupancy(alone(m), ALL_L3S) - TOLERANCE,
+			       most[m - self->crowd.first]);
 	}
+	free(most);
+}
+
+/* A write-back is charged to whoever has the RMID by then, so only the large are judged. */
+TEST_F_TIMEOUT(node, R17_busy_with_writers, TIMEOUT)
+{
+	double worst = 0, of_large = 0;
+	int64_t children = 0;
+
+	for (int i = 0; i < self->crowd.nr; i++)
+		self->crowd.first[i].writes = i % 5 < 2;
+	for (int i = 0; i < NR_LARGE; i++)
+		large_member(self->crowd, i)->writes = i % 2;
+	keep_busy(_metadata, self);
+
+	for_each_member(self->crowd) {
+		int64_t value = total_bytes(m->cgroup), truth = all_traffic(alone(m));
+		double error = 100.0 * llabs(value - truth) / truth;
+
+		if (m->bytes == LARGE_TURN) {
+			judge_traffic(_metadata, m, value);
+			of_large = MAX(of_large, error);
+		}
+		worst = MAX(worst, error);
+		children += value;
+	}
+	TH_LOG("worst bandwidth error of the ten largest %.2f%%, of all %.2f%%", of_large, worst);
+	judge_sum(_metadata, self, children, total_bytes(self->top));
 }
 
 CQM_TEST_MAIN

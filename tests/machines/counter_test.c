@@ -90,6 +90,8 @@ TEST_F(counter, R1_error_bit_gives_EIO)
 {
 	struct worker *bystander = worker_start(near_cpu(0));
 	int occupancy = open_task(OCCUPANCY, self->watched->tid);
+	int min = open_task(OCCUPANCY_MIN, self->watched->tid);
+	int max = open_task(OCCUPANCY_MAX, self->watched->tid);
 	int unharmed = open_task(TOTAL_BYTES, bystander->tid);
 	long value;
 
@@ -103,7 +105,12 @@ TEST_F(counter, R1_error_bit_gives_EIO)
 	EXPECT_EQ(-EIO, event_value(self->total));
 	EXPECT_EQ(-EIO, event_value(self->local));
 	EXPECT_EQ(-EIO, event_value(self->group));
-	EXPECT_EQ(-EIO, cgroup_stat(self->cgroup, 0, "total_bytes"));
+	EXPECT_EQ(-EIO, event_value(min));
+	EXPECT_EQ(-EIO, event_value(max));
+	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
+		EXPECT_EQ(-ENOKEY, cgroup_stat(self->cgroup, 0, event_name(event)));
+		EXPECT_LE(0, cgroup_stat(self->cgroup, 1, event_name(event)));
+	}
 	EXPECT_EQ(-EIO, mon_total("a"));
 	EXPECT_NEAR(event_value(unharmed), STREAM);
 

@@ -93,11 +93,28 @@ static bool take_chunk(struct member *m, int l3)
 	return true;
 }
 
+struct look {
+	int64_t switches, others;
+};
+
+/* What the CPU has fetched since the @last look was for this member, unless its RMID changed. */
+static void note_strays(struct member *m, int l3, struct look *last)
+{
+	struct look now = { .switches = channel_stat(m->cpu, CHANNEL_PQR_WRITES) };
+
+	now.others = channel_stat(m->cpu, CHANNEL_FETCHED_KIB) * KIB - m->fetched[l3];
+	if (channel_stat(m->cpu, CHANNEL_PQR_WRITES) == last->switches)
+		m->stray[l3] += now.others - last->others;
+	*last = now;
+}
+
 void member_take_turn(struct member *m)
 {
 	int l3 = topo()->l3_of[m->cpu];
+	struct look last = { .switches = -1 };
 	int64_t left = m->bytes;
 
+	note_strays(m, l3, &last);
 	for (int chunk = 0; m->resident && chunk < NR_CHUNKS; chunk++) {
 		if (all->owner[l3][chunk] != m - all->members)
 			continue;
@@ -105,9 +122,12 @@ void member_take_turn(struct member *m)
 		go_over(m, chunk);
 		left -= CHUNK;
 	}
-	while (left > 0)
+	while (left > 0) {
 		if (take_chunk(m, l3))
 			left -= CHUNK;
+		if (left % (8 * CHUNK) == 0)
+			note_strays(m, l3, &last);
+	}
 }
 
 static __noreturn void live(struct member *m)
@@ -266,6 +286,7 @@ void member_end(struct member *m)
 {
 	if (kill(m->tid, SIGKILL) || waitpid(m->tid, NULL, 0) < 0)
 		die("end member %d: %m", m->tid);
+	m->tid = 0;
 }
 
 void crowd_set_bytes(struct crowd crowd, int64_t bytes)
@@ -307,6 +328,22 @@ void crowd_stop(struct crowd crowd)
 	crowd_wait();
 }
 
+void crowds_kill(void)
+{
+	for (int i = 1; all && i < all->nr_members; i++)
+		if (all->members[i].tid)
+			kill(all->members[i].tid, SIGKILL);
+}
+
+void crowds_forget(void)
+{
+	memset(all->owner, 0, sizeof(all->owner));
+	for (int i = 1; i < all->nr_members; i++) {
+		memset(all->members[i].fetched, 0, sizeof(all->members[i].fetched));
+		memset(all->members[i].stray, 0, sizeof(all->members[i].stray));
+	}
+}
+
 int64_t true_occupancy(struct crowd crowd, int l3)
 {
 	unsigned int first = crowd.first - all->members;
@@ -336,5 +373,16 @@ int64_t true_traffic(struct crowd crowd, int l3)
 				sum += m->fetched[id] - true_occupancy(alone(m), id);
 		}
 	}
+	return sum;
+}
+
+int64_t stray_traffic(struct crowd crowd, int l3)
+{
+	int64_t sum = 0;
+
+	for_each_member(crowd)
+		for (int id = 0; id < topo()->nr_l3s; id++)
+			if (l3 == ALL_L3S || l3 == id)
+				sum += m->stray[id];
 	return sum;
 }

@@ -30,6 +30,7 @@ struct member {
 	atomic_int turns;
 	struct member *last_thread;
 	atomic_llong fetched[CROWD_L3S];
+	int64_t stray[CROWD_L3S];
 };
 
 /* Members that were started one after another, or a part of them */
@@ -86,12 +87,18 @@ void crowd_wait(void);
 void crowd_run(struct crowd crowd, int turns);
 /* Cut short a crowd that has many turns left, and wait for it. */
 void crowd_stop(struct crowd crowd);
+/* For a teardown: after a failed ASSERT the harness runs it in the test's own process. */
+void crowds_kill(void);
 
-/*
- * The truth, for the L3 with id @l3 or for ALL_L3S. It leaves out the members'
- * stacks and what the kernel touches for them.
- */
+/* Leave what all members have done so far out of the truth, as when monitoring begins. */
+void crowds_forget(void);
+/* The truth about the members' chunks, for the L3 with id @l3 or for ALL_L3S */
 int64_t true_occupancy(struct crowd crowd, int l3);
 int64_t true_traffic(struct crowd crowd, int l3);
+/*
+ * What else their CPUs fetched in their turns, as for an interrupt. The hardware
+ * charges that to them too. It is right only for members with an RMID each.
+ */
+int64_t stray_traffic(struct crowd crowd, int l3);
 
 #endif

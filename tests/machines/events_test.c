@@ -27,17 +27,22 @@ FIXTURE_TEARDOWN_PARENT(events)
 	resctrl_teardown();
 }
 
+static int counter_of(int event)
+{
+	return event > LOCAL_BYTES ? OCCUPANCY : event;
+}
+
 TEST_F(events, R1_sysfs_lists_just_these)
 {
 	static const char * const suffixes[] = { "", ".scale", ".unit" };
 	char text[64];
 
-	for (int event = OCCUPANCY; event <= LOCAL_BYTES; event++) {
+	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
 		for (int i = 0; i < ARRAY_SIZE(suffixes); i++) {
 			int len = file_read(text, sizeof(text), PMU_DIR "/events/%s%s",
 					    event_name(event), suffixes[i]);
 
-			EXPECT_TRUE(variant->has[event] ? len > 0 : len == -ENOENT)
+			EXPECT_TRUE(variant->has[counter_of(event)] ? len > 0 : len == -ENOENT)
 				TH_LOG("for %s%s", event_name(event), suffixes[i]);
 		}
 	}
@@ -50,28 +55,28 @@ TEST_F(events, R1_these_count_and_the_rest_are_refused)
 {
 	struct worker *w = group_worker(GROUP, near_cpu(0));
 	struct cgroup *cgroup = cgroup_around(w);
-	int task[LOCAL_BYTES + 1], group[LOCAL_BYTES + 1];
+	int task[OCCUPANCY_MAX + 1], group[OCCUPANCY_MAX + 1];
 
 	ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
-	for (int event = OCCUPANCY; event <= LOCAL_BYTES; event++) {
+	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
 		task[event] = open_task(event, w->tid);
 		group[event] = open_group(event, GROUP, near_cpu(0));
 	}
 	worker_fill(w, 2 * FILL);
 
-	for (int event = OCCUPANCY; event <= LOCAL_BYTES; event++) {
+	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
 		long in_file = cgroup_stat(cgroup, ALL_L3S, event_name(event));
 
-		if (variant->has[event]) {
+		if (variant->has[counter_of(event)]) {
 			EXPECT_NEAR(event_value(task[event]), 2 * FILL);
 			EXPECT_NEAR(event_value(group[event]), 2 * FILL);
-			EXPECT_NEAR(resctrl_value(GROUP, ALL_L3S, event), 2 * FILL);
+			EXPECT_NEAR(resctrl_value(GROUP, ALL_L3S, counter_of(event)), 2 * FILL);
 			EXPECT_NEAR(in_file, 2 * FILL);
 		} else {
 			EXPECT_EQ(-EINVAL, task[event]);
 			EXPECT_EQ(-EINVAL, group[event]);
 			EXPECT_EQ(-EINVAL, open_cpu(event, near_cpu(0)));
-			EXPECT_EQ(-ENOENT, in_file);
+			EXPECT_EQ(-ENOKEY, in_file);
 		}
 	}
 }

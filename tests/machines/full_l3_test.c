@@ -2,8 +2,6 @@
 /* resctrl while perf's monitors have left lines in every RMID that they could get. */
 #include "judge.h"
 
-#define NR_GROUPS	3
-
 FIXTURE(full) {
 	struct cgroup *top;
 	int rmids;
@@ -19,7 +17,7 @@ FIXTURE_SETUP(full)
 
 FIXTURE_TEARDOWN_PARENT(full)
 {
-	resctrl_teardown();
+	crowd_teardown();
 }
 
 /* Watch more cgroups in each of @l3s L3s than it has RMIDs. In one turn they fill it. */
@@ -43,6 +41,15 @@ static const char *group_name(int number)
 	return name;
 }
 
+/* resctrl_value() would take "Unavailable" for 0. */
+static int64_t group_occupancy(const char *group, int l3)
+{
+	char domain[24];
+
+	snprintf(domain, sizeof(domain), "mon_L3_%02d", l3);
+	return resctrl_read(group, domain, OCCUPANCY);
+}
+
 /* A new group starts empty, and then counts its own task and nothing else. */
 static void judge_new_group(struct __test_metadata *_metadata, const char *group, int l3)
 {
@@ -50,11 +57,11 @@ static void judge_new_group(struct __test_metadata *_metadata, const char *group
 	int64_t start = mon_total(group);
 
 	for (int id = 0; id < topo()->nr_l3s; id++)
-		EXPECT_FROM_TO(resctrl_value(group, id, OCCUPANCY), 0, TOLERANCE);
+		EXPECT_FROM_TO(group_occupancy(group, id), 0, TOLERANCE);
 	ASSERT_EQ(0, resctrl_enter(group, task.first->tid));
 	crowd_set_bytes(task, 2 * FILL);
 	crowd_run(task, 1);
-	EXPECT_NEAR(resctrl_value(group, l3, OCCUPANCY), true_occupancy(task, l3));
+	EXPECT_NEAR(group_occupancy(group, l3), true_occupancy(task, l3));
 	EXPECT_NEAR(mon_total(group) - start, 2 * FILL);
 }
 
@@ -69,57 +76,116 @@ TEST_F(full, R16_mkdir_beside_one_full_l3)
 TEST_F(full, R16_R17_mkdirs_in_a_row_with_every_l3_full)
 {
 	struct crowd crowd = watch_crowd(_metadata, self, topo()->nr_l3s);
-	int groups = self->rmids / 16;
+	int ready = self->rmids / 16;
 
 	crowd_run(crowd, 2);
-	for (int i = 0; i < groups; i++) {
+	for (int i = 0; i < ready; i++) {
 		ASSERT_EQ(0, resctrl_mkdir(group_name(i)))
-			TH_LOG("group %d of %d", i + 1, groups);
+			TH_LOG("group %d of %d", i + 1, ready);
 	}
-	for (int i = 0; i < MIN(groups, topo()->nr_l3s); i++)
-		judge_new_group(_metadata, group_name(groups - 1 - i), i);
+	for (int i = 0; i < MIN(ready, topo()->nr_l3s); i++)
+		judge_new_group(_metadata, group_name(ready - 1 - i), i);
 
 	crowd_run(crowd, 1);
 	for_each_member(crowd)
 		judge_range(_metadata, m->cgroup, alone(m));
 }
 
-/* The watched cgroups are dealt out to the groups, so RMIDs pass from group to group. */
-TEST_F(full, R16_R17_mon_data_of_groups_whose_tasks_trade_rmids)
+/* The first is a control group, and includes the second. */
+static const char * const groups[] = { "a", "a/mon_groups/m", "mon_groups/n" };
+
+#define NR_GROUPS	ARRAY_SIZE(groups)
+
+/* A crowd that is dealt out to those groups, so that RMIDs pass from group to group */
+struct tenants {
+	struct crowd all, of[NR_GROUPS];
+	int64_t start[NR_GROUPS];	/* mon_data's bandwidth less the truth */
+	int64_t worst;
+	int failed;
+};
+
+static struct tenants deal_out(struct __test_metadata *_metadata, FIXTURE_DATA(full) * self)
 {
-	struct crowd crowd = watch_crowd(_metadata, self, topo()->nr_l3s), parts[NR_GROUPS];
-	int64_t start[NR_GROUPS], small = crowd.first->bytes, worst = 0;
-	int per_group = crowd.nr / NR_GROUPS;
+	struct tenants t = { .all = watch_crowd(_metadata, self, topo()->nr_l3s) };
+	int per_group = t.all.nr / NR_GROUPS;
 
+	/* A node that is busy makes new RMIDs clean as its caches turn over. */
 	for (int i = 0; i < NR_GROUPS; i++) {
-		/* A node that is busy makes new RMIDs clean as its caches turn over. */
-		ASSERT_TRUE(eventually((crowd_run(crowd, 1), !resctrl_mkdir(group_name(i)))));
-		parts[i] = crowd_part(crowd, i * per_group, per_group);
+		ASSERT_TRUE(eventually((crowd_run(t.all, 1), !resctrl_mkdir(groups[i]))));
+		t.of[i] = crowd_part(t.all, i * per_group, per_group);
 	}
+	for (int i = 0; i < NR_GROUPS; i++)
+		for_each_member(t.of[i])
+			ASSERT_EQ(0, resctrl_enter(groups[i], m->tid));
+	t.of[0].nr += t.of[1].nr;
+
+	crowds_forget();
+	for (int i = 0; i < NR_GROUPS; i++)
+		t.start[i] = mon_total(groups[i]);
+	return t;
+}
+
+static void judge_groups(struct __test_metadata *_metadata, struct tenants *t, bool may_fail)
+{
 	for (int i = 0; i < NR_GROUPS; i++) {
-		for_each_member(parts[i])
-			ASSERT_EQ(0, resctrl_enter(group_name(i), m->tid));
-		start[i] = mon_total(group_name(i)) - true_traffic(parts[i], ALL_L3S);
-	}
+		EXPECT_NEAR(mon_total(groups[i]) - t->start[i], true_traffic(t->of[i], ALL_L3S));
+		for (int l3 = 0; l3 < topo()->nr_l3s; l3++) {
+			int64_t value = group_occupancy(groups[i], l3);
+			int64_t truth = true_occupancy(t->of[i], l3);
 
-	/* The first round replaces the lines that the tasks filled before they had a group. */
-	for (int round = 0; round < 4; round++) {
-		crowd_set_bytes(crowd, round % 3 ? small : MAX(MIB, 2 * small));
-		crowd_run(crowd, 1);
-		for (int i = 0; i < NR_GROUPS; i++) {
-			EXPECT_NEAR(mon_total(group_name(i)) - start[i],
-				    true_traffic(parts[i], ALL_L3S));
-			for (int l3 = 0; l3 < topo()->nr_l3s; l3++) {
-				int64_t value = resctrl_value(group_name(i), l3, OCCUPANCY);
-				int64_t truth = true_occupancy(parts[i], l3);
-
-				EXPECT_WITHIN(value, truth, topo()->l3_size);
-				worst = MAX(worst, llabs(value - truth));
+			if (value == -ENODATA && may_fail) {
+				t->failed++;
+				continue;
 			}
+			EXPECT_FROM_TO(value, truth - TOLERANCE - rounding(t->of[i].nr),
+				       truth + margin(topo()->l3_size));
+			t->worst = MAX(t->worst, llabs(value - truth));
 		}
 	}
-	TH_LOG("mon_data's occupancy was off by up to %.2f%% of an L3",
-	       100.0 * worst / topo()->l3_size);
+}
+
+/* Even the emptiest of so few RMIDs can hold more than the tolerance. */
+static bool too_few(int rmids)
+{
+	return topo()->l3_size / rmids > TOLERANCE;
+}
+
+TEST_F(full, R16_R17_mon_data_of_groups_whose_tasks_trade_rmids)
+{
+	struct tenants t = deal_out(_metadata, self);
+	int64_t small = t.all.first->bytes;
+
+	for (int round = 0; round < 4; round++) {
+		crowd_set_bytes(t.all, round % 3 ? small : MAX(MIB, 2 * small));
+		crowd_run(t.all, 1);
+		judge_groups(_metadata, &t, too_few(self->rmids));
+	}
+	TH_LOG("mon_data's occupancy was off by up to %.2f%% of an L3; %d reads failed",
+	       100.0 * t.worst / topo()->l3_size, t.failed);
+}
+
+/* Past those that are kept ready, a mkdir may have to wait, but costs no group its mon_data. */
+TEST_F(full, R16_R17_mkdirs_past_the_reserve)
+{
+	struct tenants t = deal_out(_metadata, self);
+	int64_t small = t.all.first->bytes;
+	int made, err = 0;
+
+	crowd_set_bytes(t.all, MAX(MIB, 2 * small));
+	crowd_run(t.all, 1);
+	crowd_set_bytes(t.all, small);
+	crowd_run(t.all, 1);
+	for (made = 0; made < self->rmids / 4; made++) {
+		err = resctrl_mkdir(group_name(made));
+		if (err)
+			break;
+		for (int l3 = 0; l3 < topo()->nr_l3s; l3++)
+			EXPECT_FROM_TO(group_occupancy(group_name(made), l3), 0, TOLERANCE);
+	}
+	TH_LOG("%d groups were made in a row", made);
+	EXPECT_TRUE(!err || err == -EBUSY);
+	judge_groups(_metadata, &t, too_few(self->rmids));
+	EXPECT_TRUE(eventually((crowd_run(t.all, 1), !resctrl_mkdir("last"))));
 }
 
 CQM_TEST_MAIN

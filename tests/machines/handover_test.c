@@ -54,7 +54,7 @@ FIXTURE_SETUP(queue)
 
 FIXTURE_TEARDOWN_PARENT(queue)
 {
-	resctrl_teardown();
+	crowd_teardown();
 }
 
 static void run_queue(struct crowd crowd)

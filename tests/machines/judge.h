@@ -11,7 +11,7 @@
 #define TOLERANCE	(topo()->l3_size / 50)
 
 /* What a task fills beside its chunks: its stack, and what the kernel touches for it */
-#define OWN_LINES	(64 * KIB)
+#define OWN_LINES	(48 * KIB)
 
 #define EXPECT_FROM_TO(value, low, high) do {					\
 	long __value = (value), __low = (low), __high = (high);			\
@@ -47,9 +47,9 @@ static inline int64_t rounding(int nr)
 }
 
 /* Many tasks cannot all have their own lines in the cache at once. */
-static inline int64_t own_lines(struct crowd crowd)
+static inline int64_t own_lines(struct crowd crowd, int l3)
 {
-	return MIN(crowd.nr * OWN_LINES, topo()->l3_size / 8);
+	return MIN(crowd.nr * OWN_LINES + stray_traffic(crowd, l3), topo()->l3_size / 8);
 }
 
 /* Fill in @figures for each L3, with one read. */
@@ -101,7 +101,7 @@ static inline struct verdict judge_range(struct __test_metadata *_metadata,
 		const struct figures *f = &figures[l3];
 		int64_t answer = f->max - f->min > TOLERANCE ? -ENOKEY : f->min;
 
-		EXPECT_TRUE(f->min <= before[l3] + own_lines(crowd) + resolution() &&
+		EXPECT_TRUE(f->min <= before[l3] + own_lines(crowd, l3) + resolution() &&
 			    f->max >= after - rounding(crowd.nr) && f->max <= topo()->l3_size &&
 			    f->min <= f->max && f->occupancy == answer)
 			TH_LOG("%s held %ld, then %ld in L3 %d, but reads %ld in %ld to %ld",
@@ -112,6 +112,19 @@ static inline struct verdict judge_range(struct __test_metadata *_metadata,
 		verdict.max_under = MAX(verdict.max_under, after - f->max);
 		verdict.unanswered += f->occupancy < 0;
 	}
+	return verdict;
+}
+
+/* The same, and the range must be narrow enough for llc_occupancy in every L3. */
+static inline struct verdict judge_exact(struct __test_metadata *_metadata,
+					 const struct cgroup *cgroup, struct crowd crowd)
+{
+	struct verdict verdict = judge_range(_metadata, cgroup, crowd);
+
+	EXPECT_EQ(0, verdict.unanswered)
+		TH_LOG("%s holds %ld and has fetched %ld, and its range is %ld wide", cgroup->path,
+		       verdict.truth, true_traffic(crowd, ALL_L3S) + stray_traffic(crowd, ALL_L3S),
+		       verdict.range);
 	return verdict;
 }
 
@@ -126,8 +139,14 @@ static inline struct verdict judge_range(struct __test_metadata *_metadata,
 										\
 	EXPECT_FROM_TO(occupancy,						\
 		       true_occupancy(__crowd, __l3) - TOLERANCE - rounding(__crowd.nr), \
-		       __before + own_lines(__crowd) + resolution());		\
+		       __before + own_lines(__crowd, __l3) + resolution());	\
 } while (0)
+
+static inline void crowd_teardown(void)
+{
+	crowds_kill();
+	resctrl_teardown();
+}
 
 /* Keep each member's cgroup monitored, from the first to the last. */
 static inline void keep_each(struct __test_metadata *_metadata, struct crowd crowd)

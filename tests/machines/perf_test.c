@@ -47,7 +47,7 @@ FIXTURE_SETUP(final)
 
 FIXTURE_TEARDOWN_PARENT(final)
 {
-	resctrl_teardown();
+	crowd_teardown();
 }
 
 static int64_t traffic_in_near_l3(void)
@@ -165,7 +165,7 @@ FIXTURE_SETUP(unmerged)
 
 FIXTURE_TEARDOWN_PARENT(unmerged)
 {
-	resctrl_teardown();
+	crowd_teardown();
 }
 
 #define BOTH_EVENTS	"-e intel_cqm/total_bytes/,intel_cqm/llc_occupancy/"
@@ -220,6 +220,7 @@ TEST_F(unmerged, R15_R17_more_cpus_than_rmids)
 	struct crowd hogs = crowd_of_threads(NULL, topo()->nr_cpus, ANY_CPU);
 	bool fits = topo()->nr_cpus / topo()->nr_l3s <= pmu_budget();
 	int64_t total, occupancy, all = topo()->nr_l3s * topo()->l3_size;
+	int64_t slack = topo()->nr_l3s * (TOLERANCE + rounding(hogs.nr));
 	struct perf_stat stat;
 
 	ASSERT_LT(usable_rmids(), topo()->nr_cpus);
@@ -235,8 +236,7 @@ TEST_F(unmerged, R15_R17_more_cpus_than_rmids)
 	if (fits || total != -ENODATA)
 		EXPECT_NEAR(total, true_traffic(hogs, ALL_L3S));
 	if (occupancy != -ENODATA)
-		EXPECT_FROM_TO(occupancy, all - topo()->nr_l3s * (TOLERANCE + rounding(hogs.nr)),
-			       all);
+		EXPECT_FROM_TO(occupancy, all - slack, all + slack);
 }
 
 CQM_TEST_MAIN

@@ -45,58 +45,77 @@ FIXTURE_SETUP(pool)
 	ASSERT_EQ(POOL, file_number(CAP_FILE));
 	drain(_metadata);
 	ASSERT_TRUE(eventually(pmu_status(0).free == POOL - 1));
+	/* No RMID has a counter now, as after power-on. */
+	emulator(CHANNEL_LOSE, CHANNEL_ALL, CHANNEL_ALL, 0);
 	self->lost = counters_lost();
 }
 
 FIXTURE_TEARDOWN_PARENT(pool)
 {
 	EXPECT_EQ(0, set_cap(POOL));
+	crowds_kill();
 	resctrl_teardown();
 }
 
-/* The default group's RMID takes one counter. */
-TEST_F(pool, R1_exact_up_to_the_cap_then_ENOSPC)
+static long counters_used(void)
 {
-	struct probe probes[POOL - 1];
+	return emulator(CHANNEL_POOL_USED, 0, 0, 0);
+}
 
-	for (int i = 0; i < POOL - 1; i++) {
+TEST_F(pool, R17_exact_past_the_cap)
+{
+	struct probe probes[POOL + 16];
+
+	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
 		probes[i] = probe(TOTAL_BYTES, near_cpu(0));
 		EXPECT_NEAR(event_value(probes[i].fd), BYTES);
 	}
-	EXPECT_EQ(0, pmu_status(0).free);
-	EXPECT_EQ(-ENOSPC, event_value(probe(TOTAL_BYTES, near_cpu(0)).fd));
-	EXPECT_EQ(-ENOSPC, event_value(probe(OCCUPANCY, near_cpu(0)).fd));
-	EXPECT_NEAR(event_value(probe(TOTAL_BYTES, far_cpu(0)).fd), BYTES);
+	EXPECT_NEAR(event_value(probe(OCCUPANCY, near_cpu(0)).fd), BYTES);
 
-	for (int i = 0; i < POOL - 1; i++) {
+	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
 		worker_stream(probes[i].w, BYTES);
 		EXPECT_NEAR(event_value(probes[i].fd), 2 * BYTES);
+	}
+	EXPECT_EQ(self->lost, counters_lost());
+}
+
+/* Run more monitors of @event than @cap. Each holds little, so any RMID will do for the next. */
+static void crowd_in(struct __test_metadata *_metadata, int event, int cap)
+{
+	for (int i = 0; i < 2 * cap; i++) {
+		struct worker *w = worker_start_thread(near_cpu(0));
+		int fd = open_task(event, w->tid);
+
+		worker_stream(w, 16 * KIB);
+		EXPECT_LT(0, event_value(fd));
 	}
 }
 
 TEST_F(pool, R1_occupancy_monitors_count_against_the_cap)
 {
-	ASSERT_EQ(0, set_cap(4));
-	for (int i = 0; i < 3; i++)
-		EXPECT_NEAR(event_value(probe(OCCUPANCY, near_cpu(0)).fd), BYTES);
-	EXPECT_EQ(-ENOSPC, event_value(probe(OCCUPANCY, near_cpu(0)).fd));
+	ASSERT_EQ(0, set_cap(8));
+	crowd_in(_metadata, OCCUPANCY_MAX, 8);
+	EXPECT_GE(8, counters_used());
 
-	ASSERT_EQ(0, set_cap(5));
-	EXPECT_NEAR(event_value(probe(OCCUPANCY, near_cpu(0)).fd), BYTES);
+	ASSERT_EQ(0, set_cap(16));
+	crowd_in(_metadata, OCCUPANCY_MAX, 16);
+	EXPECT_LT(8, counters_used());
+	EXPECT_GE(16, counters_used());
 }
 
 TEST_F(pool, R16_resctrl_groups_count_against_the_cap)
 {
-	ASSERT_EQ(0, set_cap(6));
+	ASSERT_EQ(0, set_cap(8));
 	ASSERT_EQ(0, resctrl_mount(NULL));
-	group_make("a/mon_groups/m");
-	EXPECT_NEAR(event_value(probe(TOTAL_BYTES, near_cpu(0)).fd), BYTES);
-	group_make("b");
-	EXPECT_NEAR(event_value(probe(TOTAL_BYTES, near_cpu(0)).fd), BYTES);
-	EXPECT_EQ(-ENOSPC, event_value(probe(TOTAL_BYTES, near_cpu(0)).fd));
+	worker_stream(group_worker("a/mon_groups/m", near_cpu(0)), BYTES);
+	worker_stream(group_worker("a", near_cpu(0)), BYTES);
+	worker_stream(group_worker("b", near_cpu(0)), BYTES);
+	crowd_in(_metadata, TOTAL_BYTES, 8);
+	EXPECT_GE(8, counters_used());
 
 	/* The cap binds us, not resctrl. */
-	EXPECT_EQ(0, resctrl_mkdir("c"));
+	for (char name[] = "c"; *name < 'k'; ++*name)
+		EXPECT_EQ(0, resctrl_mkdir(name));
 }
 
 /* The hardware does not know that an RMID is free, so new ones would evict the sleeper's. */

@@ -18,7 +18,7 @@ FIXTURE_SETUP(quiet)
 
 FIXTURE_TEARDOWN_PARENT(quiet)
 {
-	resctrl_teardown();
+	crowd_teardown();
 }
 
 /* Each thread holds less than resctrl's threshold. This needs an RMID for each. */

@@ -123,6 +123,22 @@ TEST_F(pair, R4_cgroups)
 	expect_writes(_metadata, self, 1);
 }
 
+TEST_F(pair, R17_R18_subtree_and_range_events)
+{
+	struct cgroup *top = cgroup_top("top"), *second;
+
+	ASSERT_EQ(0, cgroup_subtree(top, "1"));
+	cgroup_enter(cgroup_new(top, "first"), getpid());
+	second = cgroup_new(top, "second");
+	cgroup_enter(second, self->partner);
+	expect_writes(_metadata, self, 1);
+
+	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++)
+		ASSERT_LE(0, open_dir(event, second->fd, self->cpu));
+	ASSERT_EQ(0, event_ioctl(open_task(OCCUPANCY, 0), PERF_EVENT_IOC_DISABLE, 0));
+	expect_writes(_metadata, self, 1);
+}
+
 /* resctrl's own hook must not write its RMID first, to be overwritten by ours. */
 TEST_F(pair, R16_in_resctrl_groups)
 {

@@ -29,6 +29,17 @@ TEST(msr_accesses_are_counted_but_peeks_are_not)
 	EXPECT_EQ(2, request(CHANNEL_STAT, ALL, 0, CHANNEL_CTR_READS));
 }
 
+TEST(a_cpu_counts_its_misses_whatever_the_rmid)
+{
+	boot("icelake");
+	touch(1, 0, MIB, LOAD);
+	run_as(1, 0, 3);
+	touch(1, 0, 2 * MIB, STORE);
+	touch(2, 0, 3 * MIB, LOAD);
+	EXPECT_EQ(2048, request(CHANNEL_STAT, 1, 0, CHANNEL_FETCHED_KIB));
+	EXPECT_EQ(1024, request(CHANNEL_STAT, 2, 0, CHANNEL_FETCHED_KIB));
+}
+
 TEST(mba_follows_the_class_of_the_cpu)
 {
 	boot("icelake");

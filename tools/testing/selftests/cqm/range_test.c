@@ -100,7 +100,8 @@ TEST_F(cgroup, R6_R17_each_l3_counts_once)
 
 /*
  * Twice as many kept cgroups as there are RMIDs have each filled their share of
- * three quarters of the first L3, so all their lines are still there.
+ * three quarters of the first L3, twice. The lines of the second round are still
+ * there, and some of the first.
  */
 FIXTURE(shortage) {
 	struct cgroup *cgroups[64];
@@ -130,8 +131,8 @@ FIXTURE_SETUP(shortage)
 	self->before = pmu_status(near_l3());
 	for (int i = 0; i < self->nr; i++)
 		ASSERT_EQ(0, cgroup_monitor(self->cgroups[i], "1"));
-	for (int i = 0; i < self->nr; i++)
-		worker_fill(workers[i], self->share);
+	for (int i = 0; i < 2 * self->nr; i++)
+		worker_fill(workers[i % self->nr], self->share);
 }
 
 FIXTURE_TEARDOWN_PARENT(shortage)
@@ -139,8 +140,8 @@ FIXTURE_TEARDOWN_PARENT(shortage)
 	resctrl_teardown();
 }
 
-/* What a worker's own system calls fill is not small beside one share. */
-#define SLACK	(self->share / 4)
+/* The most that one has filled. Its system calls are not small beside a share. */
+#define FILLED	(2 * self->share + self->share / 4)
 
 #define FIELD(text, key)	((long long)line_value(text, key))
 
@@ -159,9 +160,9 @@ TEST_F(shortage, R14_R17_cqm_stat_leaves_out_only_what_it_cannot_know)
 		*strchrnul(line, '\n') = '\0';
 		min = line_value(line, "llc_occupancy_min");
 		max = line_value(line, "llc_occupancy_max");
-		EXPECT_BETWEEN(min, 0, self->share + SLACK);
+		EXPECT_BETWEEN(min, 0, FILLED);
 		EXPECT_BETWEEN(max, self->share, topo()->l3_size);
-		EXPECT_BETWEEN(line_value(line, "total_bytes"), self->share, self->share + SLACK);
+		EXPECT_BETWEEN(line_value(line, "total_bytes"), 2 * self->share, FILLED);
 
 		len = sprintf(expected, "L3_%02d", near_l3());
 		if (max - min <= tolerance)
@@ -188,7 +189,7 @@ TEST_F(shortage, R17_a_late_event_agrees_with_the_file_and_recovers)
 	for (int j = 0; j < 3; j++)
 		fds[j] = open_dir(gauges[j], self->cgroups[i]->fd, near_cpu(0));
 	EXPECT_EQ(-ENOSPC, event_value(fds[0]));
-	EXPECT_BETWEEN(event_value(fds[1]), 0, self->share + SLACK);
+	EXPECT_BETWEEN(event_value(fds[1]), 0, FILLED);
 	EXPECT_BETWEEN(event_value(fds[2]), self->share, topo()->l3_size);
 
 	worker_stream(worker_start(near_cpu(1)), 2 * topo()->l3_size);
@@ -219,7 +220,9 @@ TEST_F(shortage, R17_status_counts_the_hand_overs_and_what_nobody_owns)
 	for (int i = 0; i < self->nr; i++)
 		known += cgroup_stat(self->cgroups[i], near_l3(), "llc_occupancy_min");
 	EXPECT_LT(self->share, status.unowned);
-	EXPECT_BETWEEN(known + status.unowned, self->nr * self->share, topo()->l3_size);
+	EXPECT_LE(3 * FILL - margin(3 * FILL), known + status.unowned);
+	/* The file reads no counter, so it lags behind lines that have left. */
+	EXPECT_TRUE(eventually(pmu_status(near_l3()).unowned <= topo()->l3_size));
 
 	worker_stream(worker_start(near_cpu(1)), 2 * topo()->l3_size);
 	EXPECT_TRUE(eventually(pmu_status(near_l3()).unowned < margin(FILL)));
