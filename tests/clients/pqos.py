@@ -15,16 +15,21 @@ PQOS = "/usr/sbin/pqos"
 # The guest has no core PMU to count instructions and misses with.
 OPTIONS = "--disable-mon-ipc --disable-mon-llc_miss -u csv -i 1".split()
 INTERVAL_SECONDS = 0.1
+# Not "all": that shows total - local in place of the total, and never below 0,
+# so it does not add up over intervals.
+NAMES = {OCCUPANCY: "llc", LOCAL: "mbl", TOTAL: "mbt"}
+# As in docs/clients.md: a mount namespace in which pqos cannot see the PMU
+THROUGH_RESCTRL = ("unshare", "-m", "sh", "-c",
+                   f'mount -t tmpfs none {system.PMU} && exec "$@"', "-")
 
 
 class Monitor(Program):
     """pqos with one group of cores or processes."""
 
-    def __init__(self, option, members, interface="-I"):
-        # Not "all": that shows total - local in place of the total, and never
-        # below 0, so it does not add up over intervals.
-        events = ";".join(f"{name}:[{members}]" for name in ("llc", "mbl", "mbt"))
-        super().__init__(PQOS, interface, *OPTIONS, option, events)
+    def __init__(self, option, members, interface="-I", events=tuple(NAMES), launcher=()):
+        self.events = events
+        wanted = ";".join(f"{NAMES[event]}:[{members}]" for event in events)
+        super().__init__(*launcher, PQOS, interface, *OPTIONS, option, wanted)
 
     def __enter__(self):
         self.wait_for("the heading", lambda: "\nTime," in self.printed())
@@ -34,7 +39,9 @@ class Monitor(Program):
     def stop(self):
         self.wait_for_reading("\n")
         super().stop()
-        tap.check(self.returncode == 0, f"pqos failed:\n{self.output}")
+        # It exits with 0 after a failed read too.
+        tap.check(self.returncode == 0 and "Failed to poll" not in self.output,
+                  f"pqos failed:\n{self.output}")
 
     def results(self):
         """The last occupancy and the sums of the bandwidth, in bytes."""
@@ -46,7 +53,7 @@ class Monitor(Program):
         local, total = (
             sum(float(row[name]) for row in rows) * MIB * INTERVAL_SECONDS
             for name in ("MBL[MB/s]", "MBT[MB/s]"))
-        return {OCCUPANCY: float(rows[-1]["LLC[KB]"]) * 1024,
+        return {OCCUPANCY: float(rows[-1].get("LLC[KB]", "nan")) * 1024,
                 TOTAL: total, LOCAL: local}
 
 

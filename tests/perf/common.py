@@ -5,12 +5,17 @@ They need eight CPUs, of which 4 to 7 are the second socket. The test and the
 programs that it starts stay on CPU 0, so they evict nothing from that socket.
 """
 
+import errno
+import itertools
 import os
+from contextlib import contextmanager
 
 from tests.lib import perf, system, tap
 from tests.lib.system import MIB
 
 OCCUPANCY = "intel_cqm/llc_occupancy/"
+MINIMUM = "intel_cqm/llc_occupancy_min/"
+MAXIMUM = "intel_cqm/llc_occupancy_max/"
 TOTAL = "intel_cqm/total_bytes/"
 LOCAL = "intel_cqm/local_bytes/"
 RESCTRL_EVENTS = {OCCUPANCY: "llc_occupancy", TOTAL: "mbm_total_bytes",
@@ -47,6 +52,20 @@ def interval_sum(session):
 def check_rmids(l3, count):
     """The monitors of an earlier test may take a moment to go."""
     tap.wait_for(f"{count} RMIDs in use in L3 {l3}", lambda: system.rmids_used(l3) == count)
+
+
+@contextmanager
+def resctrl_takes_every_rmid():
+    """Leave the PMU no RMID. Nothing may have been watched since boot."""
+    with system.resctrl():
+        try:
+            for number in itertools.count():
+                os.mkdir(f"{system.RESCTRL}/mon_groups/{number}")
+        except OSError as error:
+            tap.equal("the last mkdir", error.errno, errno.ENOSPC)
+        yield
+    tap.wait_for("the RMIDs to leave resctrl's limbo",
+                 lambda: system.status()["L3_00"]["free"] == number)
 
 
 def variant(test, label, *args):

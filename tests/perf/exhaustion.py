@@ -3,7 +3,7 @@
 
 from tests.lib import system, tap
 from tests.lib.workload import Workload
-from tests.perf.common import STREAM, TOTAL, main, stat
+from tests.perf.common import OCCUPANCY, STREAM, TOTAL, main, resctrl_takes_every_rmid, stat
 
 
 def crowd():
@@ -19,8 +19,26 @@ def merged():
 
 
 def unmerged():
-    """without merge, perf prints no number rather than a part of the sum"""
+    """without merge, the threads take turns at the RMIDs and their bandwidth is whole"""
     with crowd() as load, stat(f"-e {TOTAL} -p {load.pid}") as run:
+        touched = load.stream(STREAM)
+    tap.near("total", run.value(), touched)
+    tap.check(system.status()["L3_01"]["handovers"] > 0, "no RMID was handed over")
+
+
+def unmerged_occupancy():
+    """their occupancy adds up to the L3 that they have filled, or perf prints no number"""
+    with crowd() as load, stat(f"-e {OCCUPANCY} -p {load.pid}") as run:
+        load.stream(STREAM)
+    [row] = run.rows()
+    tap.note(f"occupancy: {row.value}")
+    if row.value is not None:
+        tap.near("occupancy", row.value, system.l3_size())
+
+
+def no_rmid():
+    """perf prints no number when resctrl has every RMID"""
+    with resctrl_takes_every_rmid(), crowd() as load, stat(f"-e {TOTAL} -p {load.pid}") as run:
         load.stream(STREAM)
     tap.equal("counts", [row.value for row in run.rows()], [None])
     tap.check(system.status()["monitors"]["exhausted"] > 0,
@@ -28,4 +46,4 @@ def unmerged():
 
 
 if __name__ == "__main__":
-    main([merged, unmerged])
+    main([no_rmid, merged, unmerged, unmerged_occupancy])

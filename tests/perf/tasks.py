@@ -4,14 +4,14 @@
 from tests.lib import perf, system, tap
 from tests.lib.program import Program
 from tests.lib.workload import PROGRAM, Workload
-from tests.perf.common import (FILL, FLOOD, LOCAL, OCCUPANCY, STREAM, TOTAL,
+from tests.perf.common import (FILL, FLOOD, LOCAL, MAXIMUM, MINIMUM, OCCUPANCY, STREAM, TOTAL,
                                check_rmids, interval_sum, main, near_each, stat)
 
 
 def listed():
     """perf list | grep -i cqm"""
     output = system.run("sh", "-c", f"{perf.DEBIAN} list | grep -i cqm")
-    for event in OCCUPANCY, TOTAL, LOCAL:
+    for event in OCCUPANCY, MINIMUM, MAXIMUM, TOTAL, LOCAL:
         tap.check(event in output, f"{event} is not in:\n{output}")
 
 
@@ -33,13 +33,13 @@ def bandwidth_intervals():
 
 
 def occupancy_intervals():
-    """-I shows occupancy as a level, also while the task sleeps"""
+    """-I shows occupancy and its bounds as levels, also while the task sleeps"""
     with (Workload(4) as load,
-          stat(f"-I 100 -e {OCCUPANCY} -p {load.pid}") as run):
+          stat(f"-I 100 -e {OCCUPANCY},{MINIMUM},{MAXIMUM} -p {load.pid}") as run):
         touched = load.stream(FILL)
         run.wait_for_interval()
-    for row in run.rows()[-2:]:
-        tap.near(f"occupancy at {row.time}", row.value, touched)
+    for row in run.rows()[-6:]:
+        tap.near(f"{row.event} at {row.time}", row.value, touched)
 
 
 def local_and_remote():

@@ -27,11 +27,11 @@ def listing():
     tap.equal("unit masks", re.findall(r"Umask.* \[([A-Z]+)\]", output), ["TOTAL", "LOCAL"])
     tap.equal("ranges", re.findall(r"Modif.* \[(\w+)\] .*range \[(.*)\]", output),
               [("cpu_filter", "0-1"), ("merge", "0-65535"),
-               ("l3_mask", "0x0-0xffffffffffffffff")])
+               ("l3_mask", "0x0-0xffffffffffffffff"), ("subtree", "0-1")])
 
 
 def perf_counts():
-    """perf stat --pfm-events counts, with unit masks, attributes and a gauge"""
+    """perf stat --pfm-events counts, with unit masks, attributes and gauges"""
     total = "intel_cqm::MEM_BYTES"
     masked = "intel_cqm::MEM_BYTES:LOCAL:merge=3:l3_mask=0x2"
     with Workload(2, 4, node=1) as load, \
@@ -40,11 +40,14 @@ def perf_counts():
     tap.near("total", counts.value(event=total), touched)
     tap.near("local in L3 1", counts.value(event=masked), touched / 2)
 
-    with Workload(4) as load, stat(f"-I 100 -p {load.pid} --pfm-events {OCCUPANCY}") as gauge:
+    gauges = OCCUPANCY, f"{OCCUPANCY}_MIN", f"{OCCUPANCY}_MAX"
+    with Workload(4) as load, \
+            stat(f"-I 100 -p {load.pid} --pfm-events {','.join(gauges)}") as intervals:
         touched = load.stream(FILL)
-        gauge.wait_for_interval()
-        gauge.wait_for_interval()
-    tap.near("last interval", gauge.rows()[-1].value, touched)
+        intervals.wait_for_interval()
+        intervals.wait_for_interval()
+    for gauge in gauges:
+        tap.near(f"last interval of {gauge}", intervals.rows(event=gauge)[-1].value, touched)
     refused(f"perf stat --pfm-events {OCCUPANCY}:merge=65536 true", "invalid event attribute value")
 
 
@@ -58,7 +61,10 @@ def papi():
     tap.note(str(counts))
     occupancy, total = map(int, counts.values())
     # Its loop goes over 128 KiB, to which the page faults add.
-    tap.check(MIB / 10 <= occupancy <= MIB and MIB / 10 <= total <= 2 * MIB, output)
+    tap.check(MIB / 10 <= total <= 2 * MIB, output)
+    # PAPI enables an event for a moment when it is added, and occupancy follows the task
+    # from then on. So it includes the buffer with which the program then clears the cache.
+    tap.near("occupancy", occupancy, system.l3_size())
     says(Program("papi_command_line", OCCUPANCY).finish().output, "Failed adding")
 
 

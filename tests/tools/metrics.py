@@ -17,6 +17,8 @@ def occupancy():
     with Workload(4) as load, metrics(f"-M {ALL_METRICS} -p {load.pid}") as result:
         touched = load.stream(FILL)
     result.check_occupancy(touched, 2 * system.l3_size())
+    for bound in "min", "max":
+        tap.near(bound, result.value(f"rdt_llc_occupancy_{bound}", "MiB") * MIB, touched)
     result.check_rate("rdt_memory_bandwidth", touched)
     tap.near("bytes/s by turnover", result.value("rdt_llc_turnover", "/s") * touched,
              result.value("rdt_memory_bandwidth", "MB/s") * 1e6)
@@ -70,11 +72,11 @@ def hierarchy():
               {(group, name) for group, names in METRIC_GROUPS.items() for name in names})
     for entry in entries:
         tap.check(entry["BriefDescription"] and entry["ScaleUnit"], f"incomplete: {entry}")
-    tap.equal("completions", completions("-M", "rdt_"), METRIC_NAMES - {"RDT"})
+    tap.equal("completions", completions("-M", "rdt_"), METRIC_NAMES - {"RDT", "RDT_range"})
 
     for manual in "docs/tools.md", "tools/perf/Documentation/rdt.txt":
         named = set(re.findall(r"\brdt_\w+_group\b", system.read(manual)))
-        tap.equal(f"groups in {manual}", named, set(METRIC_GROUPS) - {"RDT"})
+        tap.equal(f"groups in {manual}", named, set(METRIC_GROUPS) - {"RDT", "RDT_range"})
 
 
 def refusals():

@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The patched perf with more cgroups than RMIDs.
+
+It needs two L3s of one CPU each, and 16 RMIDs in each.
+"""
+
+import resource
+from contextlib import ExitStack, contextmanager
+
+from tests.lib import perf, system, tap
+from tests.lib.system import MIB
+from tests.lib.workload import Workload
+from tests.perf.common import (MAXIMUM, MINIMUM, OCCUPANCY, STREAM, TOTAL, main,
+                               resctrl_takes_every_rmid)
+from tests.tools.common import metrics, refused, says, stat
+
+# Three times the RMIDs
+BUSY = 48
+# Well over caps/occupancy_tolerance. The L3 holds 30 of these, so lines are evicted from
+# RMIDs that several cgroups have had, and the last RECENT cgroups still have all of theirs.
+SHARE = 400 * 1024
+RECENT = 20
+
+
+@contextmanager
+def cgroups(count):
+    """Yield the names of new cgroups, and a workload to move among them."""
+    names = [f"c{number}" for number in range(count)]
+    with ExitStack() as stack:
+        for name in names:
+            stack.enter_context(system.cgroup(name))
+        yield names, stack.enter_context(Workload(1, flush=False))
+
+
+def visit(load, names, count):
+    for name in names:
+        load.join_cgroup(f"{system.CGROUP}/{name}")
+        load.stream(count)
+    load.join_cgroup(system.CGROUP)
+
+
+@contextmanager
+def usual_file_limit():
+    """The guest's own is higher than a login's."""
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1024, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+
+def check_range(name, low, high, held):
+    """A cgroup also holds some of the kernel's lines."""
+    tap.check(low <= held + 100 * 1024 and held * (1 - tap.TOLERANCE) <= high,
+              f"{name} holds {held}, and its range is {low} to {high}")
+
+
+def every_cgroup():
+    """--for-each-cgroup counts 1100 cgroups, which is more than the files that a login may open"""
+    with cgroups(1100) as (names, load), usual_file_limit(), \
+            stat(f"-x ; -e {TOTAL},{MINIMUM},{MAXIMUM} -a --for-each-cgroup ^c[0-9]") as session:
+        visit(load, names[-BUSY:], 8 * MIB)
+        visit(load, names[:1], MIB)
+    counts = {(row.group, row.event): row.value for row in session.rows()}
+    tap.equal("counts", sum(value is not None for value in counts.values()), 3 * len(names))
+    for name in names[-BUSY:]:
+        tap.near(f"total of {name}", counts[name, TOTAL], 8 * MIB)
+    for event in TOTAL, MINIMUM, MAXIMUM:
+        tap.equal(f"{event} of the idle", sum(counts[name, event] for name in names[1:-BUSY]), 0)
+    check_range(names[0], counts[names[0], MINIMUM], counts[names[0], MAXIMUM], MIB)
+
+
+def wide_range():
+    """llc_occupancy is left out with advice while its range is wide, and then comes back"""
+    def last_interval():
+        session.wait_for_interval()
+        return perf.parse(session.printed(), session.args)[-3 * BUSY:]
+
+    with cgroups(BUSY) as (names, load), \
+            stat(f"-x ; -I 200 -e {OCCUPANCY},{MINIMUM},{MAXIMUM} -a "
+                 f"--for-each-cgroup {','.join(names)}") as session:
+        visit(load, names, SHARE)
+        wide = {(row.group, row.event): row.value for row in last_interval()}
+        # From outside the cgroups, this evicts the lines that were in doubt.
+        load.stream(STREAM)
+        tap.wait_for("every count", lambda: None not in [row.value for row in last_interval()])
+        narrow = last_interval()
+
+    failed = [name for name in names if wide[name, OCCUPANCY] is None]
+    tap.check(0 < len(failed) < BUSY, f"these failed: {failed}")
+    for name in names[-RECENT:]:
+        check_range(name, wide[name, MINIMUM], wide[name, MAXIMUM], SHARE)
+    tap.negligible("what is left", sum(row.value for row in narrow if row.event == OCCUPANCY),
+                   system.l3_size())
+    says(session.output, f"Cannot read {OCCUPANCY} for c", MINIMUM + "," + MAXIMUM, "RDT_range")
+    tap.equal("messages", session.output.count("Cannot read"), 1)
+
+
+def range_metrics():
+    """A wide range costs no cgroup its bandwidth metric, and RDT_range has its bounds"""
+    with cgroups(BUSY) as (names, load), \
+            metrics("-M RDT_range,rdt_llc_turnover -a "
+                    f"--for-each-cgroup {','.join(names)}") as result:
+        visit(load, names, SHARE)
+    says(result.output, f"Cannot read {OCCUPANCY}")
+    for name in names[-RECENT:]:
+        check_range(name, *(result.value(f"rdt_llc_occupancy_{bound}", "MiB", cgroup=name) * MIB
+                            for bound in ("min", "max")), SHARE)
+    for name in names:
+        rate = result.value("rdt_memory_bandwidth", "MB/s", cgroup=name) * 1e6
+        tap.check(rate >= 0.95 * SHARE / result.longest, f"{name}: {rate} B/s")
+
+
+def subtree():
+    """subtree=1 keeps a cgroup that is made while perf runs"""
+    event = "intel_cqm/total_bytes,subtree=1/"
+    with system.cgroup("top"), stat(f"-e {event} -a -G top") as session, \
+            system.cgroup("top/late") as late, Workload(1, flush=False) as load:
+        visit(load, ["top/late"], STREAM)
+        own = system.nested_keys(system.read(f"{late}/perf_event.cqm_stat"))
+    tap.near("perf", session.value(), STREAM)
+    tap.near("cqm_stat", own["L3_01"]["total_bytes"], STREAM)
+    refused(f"perf stat -e {event} true", "subtree is for cgroups")
+
+
+def no_rmid():
+    """With no RMID to be had, perf says so"""
+    with resctrl_takes_every_rmid(), Workload(1, flush=False) as load, \
+            stat(f"-e {TOTAL} -p {load.pid}") as session:
+        load.stream(STREAM)
+    says(session.output, f"Cannot read {TOTAL}: Out of RMIDs", "intel_cqm/status")
+    tap.equal("counts", [row.value for row in session.rows()], [None])
+
+
+if __name__ == "__main__":
+    main([no_rmid, every_cgroup, wide_range, range_metrics, subtree])
