@@ -154,12 +154,12 @@ static void keep_busy(struct __test_metadata *_metadata, FIXTURE_DATA(node) * se
 		if ((m - crowd.first) % 3 == 0)
 			member_move(m, (m->cpu + cpus / 2) % cpus);
 	set_turns(crowd, TURN, LARGE_TURN);
-	crowd_begin(crowd, 2);
+	crowd_begin(crowd, 3);
 	/* No read may fail in the thick of it either. */
 	for (int i = 0; i < crowd.nr; i += 5)
 		total_bytes(crowd.first[i].cgroup);
 	crowd_wait();
-	crowd_run(crowd, 2);
+	crowd_run(crowd, 3);
 	judge_all(_metadata, self, judge_range, "large turns");
 
 	handovers = pmu_status(ALL_L3S).handovers - handovers;
@@ -222,8 +222,7 @@ static int64_t *finish_perf(struct perf_stat *stat, struct crowd crowd)
 	if (!most)
 		die("out of memory");
 	for_each_member(crowd)
-		most[m - crowd.first] = true_occupancy(alone(m), ALL_L3S) +
-					own_lines(alone(m), ALL_L3S) + resolution();
+		most[m - crowd.first] = most_held(alone(m), ALL_L3S);
 	perf_stat_finish(stat);
 	return most;
 }
@@ -238,7 +237,7 @@ TEST_F_TIMEOUT(node, R17_perf_on_busy_cgroups, TIMEOUT)
 	run_unwatched(crowd);
 	stat = perf_on_cgroups(DEBIAN_PERF, TOTAL_EVENT "," RANGE_EVENTS);
 	set_turns(crowd, TURN, LARGE_TURN);
-	crowd_run(crowd, 4);
+	crowd_run(crowd, 6);
 	set_turns(crowd, share_of_l3(crowd.nr / topo()->nr_l3s), topo()->l3_size / 16);
 	crowd_run(crowd, 1);
 	most = finish_perf(&stat, crowd);

@@ -19,6 +19,7 @@
 #include "channel.h"
 #include "crowd.h"
 
+#define GUEST_MEMORY	(2048 * MIB)
 #define ARENA_SIZE	(64 * MIB)
 #define NR_CHUNKS	(ARENA_SIZE / CHUNK)
 #define LINE_SIZE	64
@@ -356,6 +357,15 @@ int64_t true_occupancy(struct crowd crowd, int l3)
 			if (all->owner[id][chunk] - first < (unsigned int)crowd.nr)
 				sum += held(id, chunk);
 	}
+	return sum;
+}
+
+int64_t occupancy_outside_chunks(int l3)
+{
+	int64_t sum = channel(CHANNEL_HELD, l3, 0, channel_range(0, GUEST_MEMORY));
+
+	for (int chunk = 0; chunk < NR_CHUNKS; chunk++)
+		sum -= held(l3, chunk);
 	return sum;
 }
 

@@ -95,6 +95,8 @@ void crowds_forget(void);
 /* The truth about the members' chunks, for the L3 with id @l3 or for ALL_L3S */
 int64_t true_occupancy(struct crowd crowd, int l3);
 int64_t true_traffic(struct crowd crowd, int l3);
+/* What the L3 holds of all other memory. The members' stacks and kernel data are among it. */
+int64_t occupancy_outside_chunks(int l3);
 /*
  * What else their CPUs fetched in their turns, as for an interrupt. The hardware
  * charges that to them too. It is right only for members with an RMID each.

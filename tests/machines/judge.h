@@ -46,10 +46,17 @@ static inline int64_t rounding(int nr)
 	return MIN(nr, rmids) * resolution();
 }
 
-/* Many tasks cannot all have their own lines in the cache at once. */
-static inline int64_t own_lines(struct crowd crowd, int l3)
+/* The most that @crowd can hold in @l3, or in ALL_L3S if it is one member */
+static inline int64_t most_held(struct crowd crowd, int l3)
 {
-	return MIN(crowd.nr * OWN_LINES + stray_traffic(crowd, l3), topo()->l3_size / 8);
+	int64_t own = crowd.nr * OWN_LINES + stray_traffic(crowd, l3);
+
+	if (crowd.nr > 1) {
+		int64_t outside = occupancy_outside_chunks(l3);
+
+		own = MIN(own, outside);
+	}
+	return true_occupancy(crowd, l3) + own + resolution();
 }
 
 /* Fill in @figures for each L3, with one read. */
@@ -90,25 +97,24 @@ static inline struct verdict judge_range(struct __test_metadata *_metadata,
 {
 	struct figures figures[CROWD_L3S];
 	struct verdict verdict = {};
-	int64_t before[CROWD_L3S];
+	int64_t most[CROWD_L3S];
 
 	for (int l3 = 0; l3 < topo()->nr_l3s; l3++)
-		before[l3] = true_occupancy(crowd, l3);
+		most[l3] = most_held(crowd, l3);
 	read_figures(cgroup, figures);
 
 	for (int l3 = 0; l3 < topo()->nr_l3s; l3++) {
-		int64_t after = before[l3] ? true_occupancy(crowd, l3) : 0;
+		int64_t after = true_occupancy(crowd, l3);
 		const struct figures *f = &figures[l3];
 		int64_t answer = f->max - f->min > TOLERANCE ? -ENOKEY : f->min;
 
-		EXPECT_TRUE(f->min <= before[l3] + own_lines(crowd, l3) + resolution() &&
-			    f->max >= after - rounding(crowd.nr) && f->max <= topo()->l3_size &&
-			    f->min <= f->max && f->occupancy == answer)
-			TH_LOG("%s held %ld, then %ld in L3 %d, but reads %ld in %ld to %ld",
-			       cgroup->path, before[l3], after, l3, f->occupancy, f->min, f->max);
+		EXPECT_TRUE(f->min <= most[l3] && f->max >= after - rounding(crowd.nr) &&
+			    f->min <= f->max && f->max <= topo()->l3_size && f->occupancy == answer)
+			TH_LOG("%s holds %ld to %ld in L3 %d, but reads %ld in %ld to %ld",
+			       cgroup->path, after, most[l3], l3, f->occupancy, f->min, f->max);
 		verdict.truth += after;
 		verdict.range += f->max - f->min;
-		verdict.min_over = MAX(verdict.min_over, f->min - before[l3]);
+		verdict.min_over = MAX(verdict.min_over, f->min - after);
 		verdict.max_under = MAX(verdict.max_under, after - f->max);
 		verdict.unanswered += f->occupancy < 0;
 	}
@@ -135,11 +141,11 @@ static inline struct verdict judge_exact(struct __test_metadata *_metadata,
 #define EXPECT_OCCUPANCY(value, members, l3) do {				\
 	struct crowd __crowd = (members);					\
 	int __l3 = (l3);							\
-	int64_t __before = true_occupancy(__crowd, __l3), occupancy = (value);	\
+	int64_t __most = most_held(__crowd, __l3), occupancy = (value);		\
 										\
 	EXPECT_FROM_TO(occupancy,						\
 		       true_occupancy(__crowd, __l3) - TOLERANCE - rounding(__crowd.nr), \
-		       __before + own_lines(__crowd, __l3) + resolution());	\
+		       __most);							\
 } while (0)
 
 static inline void crowd_teardown(void)

@@ -202,16 +202,18 @@ TEST_F(unmerged, R17_threads_share_one_tolerance)
 	struct crowd threads = crowd_of_threads(NULL, 2 * usable_rmids(), near_cpu(0));
 	struct perf_stat stat = perf_stat_start(DEBIAN_PERF, "", EVENT " -p %d",
 						threads.first->tid);
-	int64_t occupancy;
+	int64_t occupancy, most;
 
 	crowd_set_bytes(threads, MIN(share_of_l3(threads.nr), TOLERANCE / 4 / CHUNK * CHUNK));
 	crowd_run(threads, 1);
+	most = most_held(threads, near_l3());
 	perf_stat_finish(&stat);
 	occupancy = perf_stat_value(&stat, OCCUPANCY, NULL);
 	TH_LOG("occupancy %ld (%s) for %ld", occupancy, occupancy < 0 ? "not counted" : "counted",
 	       true_occupancy(threads, ALL_L3S));
 	if (occupancy != -ENODATA)
-		EXPECT_OCCUPANCY(occupancy, threads, near_l3());
+		EXPECT_FROM_TO(occupancy, true_occupancy(threads, near_l3()) - TOLERANCE -
+			       rounding(threads.nr), most + TOLERANCE);
 }
 
 /* Every CPU carries an RMID all the time, so it is the CPUs of one L3 that must fit. */

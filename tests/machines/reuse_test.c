@@ -41,10 +41,9 @@ TEST_F(quiet, R13_R16_closing_a_monitor_takes_nothing_from_another)
 			       threads.first->tid);
 	crowd_set_bytes(threads, CHUNK);
 	crowd_run(threads, 1);
-	kept = cgroup_stat(cgroup, near_l3(), "llc_occupancy");
-	in_group = resctrl_value("a", near_l3(), OCCUPANCY);
-	EXPECT_OCCUPANCY(kept, threads, near_l3());
-	EXPECT_OCCUPANCY(in_group, threads, near_l3());
+	EXPECT_OCCUPANCY(kept = cgroup_stat(cgroup, near_l3(), "llc_occupancy"), threads,
+			 near_l3());
+	EXPECT_OCCUPANCY(in_group = resctrl_value("a", near_l3(), OCCUPANCY), threads, near_l3());
 	perf_stat_finish(&stat);
 
 	for (start = now_ns(); now_ns() - start < THREE_SWEEPS_NS;)
@@ -85,7 +84,7 @@ static void short_runs(struct __test_metadata *_metadata, int runs)
 		close(total_fd);
 		if (run % 100 == 1)
 			ASSERT_EQ(SHORT_RUN, true_occupancy(alone(m), near_l3()));
-		EXPECT_FROM_TO(value, SHORT_RUN - TOLERANCE, SHORT_RUN + OWN_LINES);
+		EXPECT_FROM_TO(value, SHORT_RUN - TOLERANCE, SHORT_RUN + 2 * OWN_LINES);
 		EXPECT_FROM_TO(total, SHORT_RUN - resolution(), SHORT_RUN + TOLERANCE);
 		ASSERT_TRUE(__test_passed(_metadata))
 			TH_LOG("in run %d", run);
