@@ -46,7 +46,7 @@ def main():
     jobs = [(hog.tell, [16] * 16 + [6] * 8),
             (LoadContainer(0, "--node=1").tell, [1, 2, 1]),
             (start_service("db", 2, "4M"), [4]),
-            (start_service("web", 1, "2M"), [2])]
+            (start_service("web", 2, "2M"), [2])]
     system.run("mount", "-t", "resctrl", "resctrl", system.RESCTRL)
     os.mkdir(f"{system.RESCTRL}/gold")
     system.write(f"{system.RESCTRL}/gold/tasks",

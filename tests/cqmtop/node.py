@@ -28,21 +28,22 @@ def culprit_on_screen():
     neighbour.tell(f"stream {STREAM}")
     with Screen() as screen:
         culprit = LoadContainer(FAR_CPU)
-        name = f"crun-{culprit.id[:12]}/container"
+        name = f"crun-{culprit.id[:12]}/"
 
         def work():
             neighbour.tell(f"stream {STREAM}")
             culprit.tell(f"stream {8 * STREAM}")
             return screen.measure()
 
-        tap.equal("the first row", work().rows[0]["CGROUP"], name)
+        tap.equal("the first row", work().rows[0]["CGROUP"][:len(name)], name)
         page = work()
         tap.note(page.text)
-        tap.equal("and then", (page.rows[0]["CGROUP"], page.rows[0]["COMMAND"]), (name, "cqm_load"))
+        tap.equal("and then", (page.rows[0]["CGROUP"][:len(name)], page.rows[0]["COMMAND"]),
+                  (name, "cqm_load"))
         tap.near("its figure", number(page.rows[0]["TOTAL/s"]) * page.interval, 8 * STREAM)
         tap.check(int(page.title.split()[4]) > 2 * CONTAINERS, page.title)
 
-        tap.equal("its process", screen.enter("processes").rows[1]["PID"], str(culprit.pid))
+        tap.equal("its process", screen.enter("process").rows[1]["PID"], str(culprit.pid))
         page = work()
         tap.near("its figure", number(page.rows[1]["TOTAL/s"]) * page.interval, 8 * STREAM)
 

@@ -94,7 +94,7 @@ def stepping_in():
         hog.stream(STREAM)
         screen.refresh()
         before = monitors()
-        page = screen.enter("processes")
+        page = screen.enter("process")
         # It filled the L3 before its events were opened, so a bare 0 would be wrong.
         least, most = bounds(page.row("PID", hog.pid)["LLC"])
         tap.check(least < MIB and most >= 0.95 * system.l3_size(), page.text)
@@ -109,7 +109,7 @@ def stepping_in():
         tap.near("the other", moved(page, page.rows[2]), STREAM // 2)
         tap.near("the hog's lines", number(page.rows[1]["LLC"]), system.l3_size())
 
-        screen.enter("threads")
+        screen.enter("thread")
         hog.stream(STREAM)
         page = screen.measure()
         tap.equal("threads", sorted(page.column("TID")[1:]), sorted(map(str, hog.tids)))
@@ -128,7 +128,7 @@ def few_fds():
             system.write(f"{path}/cgroup.procs", sleeper.process.pid)
         hog = stack.enter_context(load_in("a"))
         screen = stack.enter_context(Screen("a", script="ulimit -n 48; {cqmtop}"))
-        screen.enter("processes")
+        screen.enter("process")
         hog.stream(STREAM)
         page = screen.measure()
         tap.near("the hog", moved(page, page.row("PID", hog.pid)), STREAM)
@@ -220,7 +220,7 @@ def odd_names():
         with Screen("--tree", "odd", size=(120, 24)) as screen:
             page = screen.wait_for_figures()
             tap.equal("the screen", [name[2:] for name in page.column("CGROUP")[1:]], list(shown))
-            tap.equal("a process", screen.enter("processes").rows[1]["COMMAND"], command)
+            tap.equal("a process", screen.enter("process").rows[1]["COMMAND"], command)
 
 
 if __name__ == "__main__":

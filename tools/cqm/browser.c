@@ -13,6 +13,9 @@
 /* A new page has no rates yet, so its second reading comes early. */
 #define FIRST_DELAY	(500 * NSEC_PER_MSEC)
 
+/* Refreshes */
+#define SHRINK_EVERY	10
+
 #define KEY_ESCAPE	0x1b
 #define CONTROL(letter)	((letter) & 0x1f)
 
@@ -273,7 +276,7 @@ static void take_keys(void)
 		/* The next key acts on the rows that this one leads to. */
 		make_rows();
 	}
-	memset(here->page.widths, 0, sizeof(here->page.widths));
+	screen_let_shrink(&here->page);
 }
 
 void browse(const struct options *options)
@@ -300,7 +303,9 @@ void browse(const struct options *options)
 			break;
 		case WOKEN_BY_TIME:
 			/* The last refresh stays up as long as the others did. */
-			quitting = options->count && refreshes++ == options->count;
+			quitting = options->count && refreshes == options->count;
+			if (++refreshes % SHRINK_EVERY == 0)
+				screen_let_shrink(&here->page);
 			take_sample();
 			make_rows();
 			due = next_refresh(due, delay);

@@ -11,8 +11,8 @@
 #include "files.h"
 #include "tree.h"
 
-#define FIRST_ROWS	3
-#define TURNS		3
+#define FIRST_ROWS	2
+#define TURNS		2
 
 static s64 cpu_time(pid_t pid)
 {

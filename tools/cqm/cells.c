@@ -64,9 +64,9 @@ char *l3_summary(char *to, int index)
 	const struct l3 *l3 = &pmu.l3s[index];
 	s64 taken = l3->rmids_used + l3->rmids_draining;
 
-	snprintf(to, SUMMARY_SIZE, "%*s%s  RMIDs %3lld/%lld  in no row %5s", bandwidth.fault ? 7 : 5,
-		 format_rate(rate, bandwidth), bandwidth.fault ? "" : "/s", (long long)taken,
-		 (long long)(taken + l3->rmids_free),
+	snprintf(to, SUMMARY_SIZE, "%*s%s  RMIDs %3lld/%lld  in no row %5s",
+		 bandwidth.fault ? 7 : 5, format_rate(rate, bandwidth), bandwidth.fault ? "" : "/s",
+		 (long long)taken, (long long)(taken + l3->rmids_free),
 		 format_bytes(rest, sample_unaccounted(index), pmu.tolerance));
 	return to;
 }

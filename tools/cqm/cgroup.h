@@ -54,6 +54,8 @@ struct cgroup {
 	struct counter cpu;
 	s64 read_at;
 	double per_second;	/* turns a gain into a rate */
+
+	/* reading.c */
 	bool gone;		/* removed since it was listed */
 
 	/* names.c: made when first needed */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One JSON object on one line for each sample. */
 #include <stdio.h>
+#include <string.h>
 
 #include "json_writer.h"
 #include "names.h"
@@ -9,58 +10,67 @@
 #include "sample.h"
 #include "tree.h"
 
-/* Write a value that is JSON already. */
-static void raw_field(json_writer_t *json, const char *name, const char *value)
+/*
+ * Several members that need no escaping, gathered for one call of the writer. It
+ * goes character by character, which would double the cost of a refresh.
+ */
+struct members {
+	char text[256];
+	int len;
+};
+
+static void add_number(struct members *members, const char *name, s64 value, enum fault fault)
 {
-	jsonw_name(json, name);
-	jsonw_printf(json, "%s", value);
+	char *end = members->text + members->len;
+
+	end = stpcpy(stpcpy(stpcpy(end, members->len ? ",\"" : "\""), name), "\":");
+	end = fault ? stpcpy(end, "null") : put_number(end, value);
+	members->len = end - members->text;
 }
 
-static void number_field(json_writer_t *json, const char *name, s64 value, enum fault fault)
+static void add_range(struct members *members, const char *min, const char *max,
+		      struct figure range)
 {
-	char digits[24] = "null";
-
-	if (!fault)
-		put_number(digits, value);
-	raw_field(json, name, digits);
+	add_number(members, min, range.min, range.fault);
+	add_number(members, max, range.max, range.fault);
 }
 
-static void error_field(json_writer_t *json, struct usage *usage)
+static void write_members(json_writer_t *json, const struct members *members, enum fault fault)
 {
-	enum fault fault;
-
-	usage->of[CPU].fault = FAULT_NONE;
-	fault = usage_fault(usage);
+	jsonw_printf(json, "%s", members->text);
 	if (fault)
 		jsonw_string_field(json, "error", fault_texts[fault].sentence);
 }
 
-static void range_fields(json_writer_t *json, const char *min, const char *max, struct figure range)
-{
-	number_field(json, min, range.min, range.fault);
-	number_field(json, max, range.max, range.fault);
-}
-
-static void usage_fields(json_writer_t *json, const struct cgroup *cgroup, int l3)
+static void write_usage(json_writer_t *json, const struct cgroup *cgroup, int l3, bool with_id)
 {
 	struct usage usage = sample_usage(cgroup, WITH_DESCENDANTS, l3);
 	const struct figure *of = usage.of;
+	struct members members = {};
 
-	range_fields(json, "llc_occupancy_min", "llc_occupancy_max", of[OCCUPANCY]);
-	number_field(json, "total_bytes_per_sec", of[TOTAL].min, of[TOTAL].fault);
-	number_field(json, "local_bytes_per_sec", of[LOCAL].min, of[LOCAL].fault);
-	error_field(json, &usage);
+	if (with_id)
+		add_number(&members, "id", pmu.l3s[l3].id, FAULT_NONE);
+	add_range(&members, "llc_occupancy_min", "llc_occupancy_max", of[OCCUPANCY]);
+	add_number(&members, "total_bytes_per_sec", of[TOTAL].min, of[TOTAL].fault);
+	add_number(&members, "local_bytes_per_sec", of[LOCAL].min, of[LOCAL].fault);
+	/* CPU time is not read for JSON. */
+	usage.of[CPU].fault = FAULT_NONE;
+	write_members(json, &members, usage_fault(&usage));
 }
 
 static void own_field(json_writer_t *json, const struct cgroup *cgroup, int l3)
 {
-	struct usage usage = sample_usage(cgroup, OWN_TASKS, l3);
+	struct usage usage = { {
+		[OCCUPANCY]	= sample_occupancy(cgroup, OWN_TASKS, l3),
+		[TOTAL]		= sample_bandwidth(cgroup, OWN_TASKS, l3),
+	} };
+	struct members members = {};
 
+	add_range(&members, "llc_occupancy_min", "llc_occupancy_max", usage.of[OCCUPANCY]);
+	add_range(&members, "total_bytes_per_sec_min", "total_bytes_per_sec_max", usage.of[TOTAL]);
 	jsonw_name(json, "own");
 	jsonw_start_object(json);
-	range_fields(json, "llc_occupancy_min", "llc_occupancy_max", usage.of[OCCUPANCY]);
-	range_fields(json, "total_bytes_per_sec_min", "total_bytes_per_sec_max", usage.of[TOTAL]);
-	error_field(json, &usage);
+	write_members(json, &members, usage_fault(&usage));
 	jsonw_end_object(json);
 }
 
@@ -68,8 +78,9 @@ static void cgroup_object(json_writer_t *json, struct cgroup *cgroup, int chosen
 {
 	jsonw_start_object(json);
 	/* jsonw_string() would let escape codes and broken UTF-8 through. */
-	raw_field(json, "path", name_json(cgroup));
-	usage_fields(json, cgroup, chosen);
+	jsonw_name(json, "path");
+	jsonw_printf(json, "%s", name_json(cgroup));
+	write_usage(json, cgroup, chosen, false);
 	if (cgroup->nr_children)
 		own_field(json, cgroup, chosen);
 
@@ -79,8 +90,7 @@ static void cgroup_object(json_writer_t *json, struct cgroup *cgroup, int chosen
 		if (chosen != ALL_L3S && chosen != l3)
 			continue;
 		jsonw_start_object(json);
-		number_field(json, "id", pmu.l3s[l3].id, FAULT_NONE);
-		usage_fields(json, cgroup, l3);
+		write_usage(json, cgroup, l3, true);
 		jsonw_end_object(json);
 	}
 	jsonw_end_array(json);
@@ -91,13 +101,13 @@ static void l3_object(json_writer_t *json, int index)
 {
 	struct figure rest = sample_unaccounted(index);
 	const struct l3 *l3 = &pmu.l3s[index];
+	struct members members = {};
 
 	jsonw_start_object(json);
 	jsonw_int_field(json, "id", l3->id);
 	jsonw_int_field(json, "size", l3->size);
-	range_fields(json, "unaccounted_min", "unaccounted_max", rest);
-	if (rest.fault)
-		jsonw_string_field(json, "error", fault_texts[rest.fault].sentence);
+	add_range(&members, "unaccounted_min", "unaccounted_max", rest);
+	write_members(json, &members, rest.fault);
 	jsonw_int_field(json, "unowned", l3->unowned);
 	jsonw_int_field(json, "rmids_used", l3->rmids_used);
 	jsonw_int_field(json, "rmids_draining", l3->rmids_draining);

@@ -9,12 +9,12 @@
  *
  * From the kernel to the user:
  *
- *   pmu, mounts, files, proc	the kernel's interfaces
- *   tree, sample		the cgroups, and their figures
- *   tasks			the same for processes and threads
- *   names, busiest, rows, cells	what a row says
- *   table, json, prometheus	the outputs for scripts
- *   browser, screen, bars, terminal	the screen
+ *   pmu, mounts, files, reading, proc   the kernel's interfaces
+ *   tree, sample                        the cgroups, and their figures
+ *   tasks                               the same for processes and threads
+ *   names, busiest, rows, cells         what a row says
+ *   table, json, prometheus             the outputs for scripts
+ *   browser, screen, bars, terminal     the screen
  */
 #include "browser.h"
 #include "files.h"

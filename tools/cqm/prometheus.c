@@ -120,7 +120,7 @@ static void write_l3s(void)
 	write_l3_series("cqm_llc_size_bytes", "gauge", offsetof(struct l3, size),
 			"The size of the L3.");
 	write_l3_series("cqm_llc_unowned_bytes", "gauge", offsetof(struct l3, unowned),
-			"Occupancy whose owner is unknown since a tag went to another.");
+			"Lines that tags still hold from before they went to a new owner.");
 	write_l3_series("cqm_rmids_used", "gauge", offsetof(struct l3, rmids_used),
 			"Hardware tags in use.");
 	write_l3_series("cqm_rmids_draining", "gauge", offsetof(struct l3, rmids_draining),

@@ -178,10 +178,15 @@ void rows_of_tasks(struct rows *rows, const struct tasks *tasks, const struct vi
 
 void rows_record_history(int l3)
 {
-	for (int i = 0; i < tree.nr; i++)
-		for (int scope = 0; scope < NR_SCOPES; scope++)
-			history_add(&tree.all[i]->history[scope],
-				    sample_bandwidth(tree.all[i], scope, l3));
+	for (int i = 0; i < tree.nr; i++) {
+		struct cgroup *cgroup = tree.all[i];
+		struct figure rate = sample_bandwidth(cgroup, WITH_DESCENDANTS, l3);
+
+		history_add(&cgroup->history[WITH_DESCENDANTS], rate);
+		if (cgroup->nr_children)
+			rate = sample_bandwidth(cgroup, OWN_TASKS, l3);
+		history_add(&cgroup->history[OWN_TASKS], rate);
+	}
 }
 
 void rows_forget_history(void)

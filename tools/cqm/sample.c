@@ -5,93 +5,14 @@
  * read one by one. So a parent is read before its children and again after them.
  * What it gained in between is the overlap, and makes its own figures a range.
  */
-#include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "files.h"
-#include "pmu.h"
+#include "reading.h"
 #include "sample.h"
 #include "tree.h"
 
 struct sample sample;
-
-/* One line of perf_event.cqm_stat */
-struct reading {
-	s64 value[NR_EVENTS];
-	enum fault fault[NR_EVENTS];
-};
-
-/* For each L3, from the file that was read last */
-static struct reading *readings;
-static int nr_readings;
-
-static void set_faults(struct reading *reading, enum fault fault)
-{
-	for (int event = 0; event < NR_EVENTS; event++) {
-		reading->value[event] = 0;
-		reading->fault[event] = pmu.has[event] ? fault : FAULT_NO_EVENT;
-	}
-}
-
-static struct reading *reading_for(int l3)
-{
-	while (nr_readings <= l3)
-		set_faults(&append(readings, nr_readings), FAULT_NONE);
-	return &readings[l3];
-}
-
-/* strtoll() is four times slower. */
-static s64 parse_number(const char **text)
-{
-	s64 number = 0;
-
-	while (**text >= '0' && **text <= '9')
-		number = 10 * number + *(*text)++ - '0';
-	return number;
-}
-
-static const char *parse_line(const char *text)
-{
-	struct reading *reading;
-
-	text += strlen("L3_");
-	reading = reading_for(pmu_l3_index(parse_number(&text)));
-	/* The kernel leaves out a key that would be wrong. */
-	set_faults(reading, FAULT_HARDWARE);
-
-	while (*text == ' ') {
-		const char *key = text + 1, *end = strchrnul(key, '=');
-		s64 value;
-
-		text = end + !!*end;
-		value = parse_number(&text);
-		for (int event = 0; event < NR_EVENTS; event++) {
-			const char *name = event_names[event];
-
-			if (!strncmp(key, name, end - key) && !name[end - key]) {
-				reading->value[event] = value;
-				reading->fault[event] = FAULT_NONE;
-				break;
-			}
-		}
-	}
-	text = strchrnul(text, '\n');
-	return text + !!*text;
-}
-
-/* Fill readings[]. An L3 with no line has not been online yet, and holds nothing. */
-static enum fault read_stat(struct cgroup *cgroup)
-{
-	const char *text = files_read_stat(cgroup);
-	enum fault fault = text ? FAULT_NONE : fault_from_errno(errno);
-
-	for (int l3 = 0; l3 < pmu.nr_l3s; l3++)
-		set_faults(reading_for(l3), fault);
-	while (text && !strncmp(text, "L3_", 3))
-		text = parse_line(text);
-	return fault;
-}
 
 static struct figure occupancy_of(const struct reading *reading)
 {
@@ -137,10 +58,9 @@ static void add_tallies(struct cgroup *cgroup)
 
 static void read_before_children(struct cgroup *cgroup, bool cpu_time, s64 last_sample)
 {
-	s64 now, ns;
+	const struct reading *readings = readings_of(cgroup);
+	s64 now = now_ns(), ns;
 
-	cgroup->gone = read_stat(cgroup) == FAULT_GONE;
-	now = now_ns();
 	cgroup->per_second = (double)NSEC_PER_SEC / (now - (cgroup->read_at ?: last_sample));
 	if (!cgroup->read_at)
 		cgroup->cpu = new_counter(cgroup);
@@ -166,9 +86,9 @@ static void read_before_children(struct cgroup *cgroup, bool cpu_time, s64 last_
 
 static void read_after_children(struct cgroup *cgroup, bool cpu_time)
 {
+	const struct reading *readings = readings_of(cgroup);
 	s64 ns;
 
-	read_stat(cgroup);
 	for (int l3 = 0; l3 < cgroup->nr_l3s; l3++) {
 		const struct reading *again = &readings[l3];
 		struct tally *tally = &cgroup->l3s[l3];

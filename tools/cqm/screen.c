@@ -15,11 +15,11 @@
 #define LEAST_FOR_NAMES	24
 
 static const struct {
-	const char *noun, *heading, *hint;
+	const char *one, *many, *heading, *hint;
 } levels[NR_LEVELS] = {
-	[CGROUPS]	= { "cgroups",	 "CGROUP", "Enter: processes  ?: keys" },
-	[PROCESSES]	= { "processes", "PID",	   "Enter: threads  Esc: back" },
-	[THREADS]	= { "threads",	 "TID",	   "Esc: back" },
+	[CGROUPS]	= { "cgroup", "cgroups", "CGROUP", "Enter: processes  ?: keys" },
+	[PROCESSES]	= { "process", "processes", "PID", "Enter: threads  Esc: back" },
+	[THREADS]	= { "thread", "threads", "TID", "Esc: back" },
 };
 
 static void draw_title(const struct page *page)
@@ -30,7 +30,8 @@ static void draw_title(const struct page *page)
 	terminal_line(0);
 	terminal_text("cqmtop", A_BOLD);
 	snprintf(text, sizeof(text), "  %s  %.2f s  %d %s", time_of_day(),
-		 (double)sample.interval / NSEC_PER_SEC, page->rows.nr, levels[page->level].noun);
+		 (double)sample.interval / NSEC_PER_SEC, page->rows.nr,
+		 page->rows.nr == 1 ? levels[page->level].one : levels[page->level].many);
 	terminal_text(text, A_NORMAL);
 	if (*page->view.filter) {
 		terminal_text(" with ", A_NORMAL);
@@ -39,7 +40,7 @@ static void draw_title(const struct page *page)
 	if (page->level == CGROUPS)
 		terminal_text(page->view.tree ? ", each with its descendants" :
 						", each with its own tasks", A_NORMAL);
-	if (page->level == THREADS || page->level == PROCESSES || strcmp(tree.top->path, "/")) {
+	if (page->level != CGROUPS || strcmp(tree.top->path, "/")) {
 		terminal_text(page->level == CGROUPS ? ", under " : " of ", A_NORMAL);
 		terminal_cell(page->level == CGROUPS ? name_path(tree.top) :
 			      whole->cgroup ? name_title(whole->cgroup) : whole->command,
@@ -141,7 +142,7 @@ static void fit_columns(struct sheet *sheet, struct page *page)
 		if (widths[column] || column != COLUMN_RESCTRL || sorted)
 			widths[column] = max(widths[column],
 					     (int)strlen(heading_of(page, column)) + sorted);
-		/* A column of figures only grows, or it would twitch at each refresh. */
+		/* A column of figures seldom shrinks, or it would twitch at each refresh. */
 		if (column < COLUMN_NAME)
 			widths[column] = max(widths[column], page->widths[column]);
 		if (sample.interval)
@@ -275,6 +276,11 @@ void screen_draw(struct page *page)
 	draw_rows(1 + bars_draw(1, LINES / 3, page->view.l3), page);
 	draw_footer(page);
 	refresh();
+}
+
+void screen_let_shrink(struct page *page)
+{
+	memset(page->widths, 0, sizeof(page->widths));
 }
 
 void screen_draw_help(void)

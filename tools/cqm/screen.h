@@ -21,6 +21,8 @@ struct page {
 };
 
 void screen_draw(struct page *page);
+/* Let the columns be as narrow as the next drawing allows. */
+void screen_let_shrink(struct page *page);
 void screen_draw_help(void);
 
 #endif

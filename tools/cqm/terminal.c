@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
 
 #include "terminal.h"
 #include "text.h"
@@ -73,14 +75,30 @@ int terminal_room(void)
 	return COLS - column;
 }
 
+/* Cell by cell, as ncurses takes ten times as long to decode a string itself. */
 void terminal_text(const char *text, attr_t attributes)
 {
-	const char *end = text_skip(text, terminal_room());
+	cchar_t cells[64];
 
-	attrset(attributes);
-	if (end > text)
-		mvaddnstr(line, column, text, end - text);
-	column = *end ? COLS : column + text_width(text);
+	while (*text && column < COLS) {
+		int nr = 0, start = column;
+
+		while (*text && nr < (int)ARRAY_SIZE(cells)) {
+			wchar_t c;
+			int width = text_next(&text, &c);
+
+			column = min(column + width, COLS + 1);
+			if (column > COLS)
+				break;
+			if (width)
+				cells[nr++] = (cchar_t){ .attr = attributes, .chars = { c } };
+			else if (nr && wcsnlen(cells[nr - 1].chars, CCHARW_MAX) < CCHARW_MAX)
+				cells[nr - 1].chars[wcslen(cells[nr - 1].chars)] = c;
+		}
+		if (nr)
+			mvadd_wchnstr(line, start, cells, nr);
+		column = min(column, COLS);
+	}
 }
 
 static void pad(int spaces, attr_t attributes)
@@ -94,25 +112,32 @@ static void pad(int spaces, attr_t attributes)
 	column += spaces;
 }
 
+/* A path says most at its two ends, and any other name at its start. */
+static void draw_cut(const char *text, int room, attr_t attributes)
+{
+	int tail_room = *text == '/' ? (room - 1) / 2 : 0;
+	char *head = need(strndup(text, text_skip(text, room - 1 - tail_room) - text));
+	const char *tail = text_skip(text, text_width(text) - tail_room);
+
+	/* The cut fell inside a wide character. */
+	if (text_width(tail) > tail_room)
+		tail = text_skip(tail, 2);
+	terminal_text(head, attributes);
+	terminal_text(text_is_utf8() ? "\u2026" : "~", attributes);
+	terminal_text(tail, attributes);
+	free(head);
+}
+
 void terminal_cell(const char *text, int width, attr_t attributes)
 {
 	int end = min(column + abs(width), COLS), room = end - column, len = text_width(text);
 
-	attrset(attributes);
+	/* What is aligned to the right is a number, and cut it would be another number. */
 	if (len <= room) {
 		pad(width > 0 ? room - len : 0, attributes);
 		terminal_text(text, attributes);
 	} else if (width < 0 && room) {
-		/* Names differ at both ends. A number that is cut would be another number. */
-		const char *head = text_skip(text, room / 2);
-		const char *tail = text_skip(text, len - (room - room / 2 - 1));
-
-		mvaddnstr(line, column, text, head - text);
-		column += len - text_width(head);
-		terminal_text(text_is_utf8() ? "\u2026" : "~", attributes);
-		if (text_width(tail) > end - column)
-			tail = text_skip(tail, 2);
-		terminal_text(tail, attributes);
+		draw_cut(text, room, attributes);
 	}
 	pad(end - column, attributes);
 }

@@ -3,6 +3,7 @@
 #ifndef CQMTOP_TERMINAL_H
 #define CQMTOP_TERMINAL_H
 
+#define NCURSES_WIDECHAR 1
 #include <curses.h>
 
 /* Dies if ncurses does not know the terminal. */

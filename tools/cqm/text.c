@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <stdio.h>
@@ -101,28 +102,33 @@ char *text_escaped(const char *from, enum text_use use)
 	return need(realloc(text, strlen(text) + 1));
 }
 
-/* Pass one character, and return its width. */
-static int step(const char **text)
+int text_next(const char **text, wchar_t *c)
 {
-	wchar_t c;
-
-	*text += decode(*text, &c) ?: 1;
-	return c < 0x80 ? 1 : wcwidth(c);
+	*c = **text;
+	if (isascii(*c)) {
+		++*text;
+		return 1;
+	}
+	*text += decode(*text, c) ?: 1;
+	return wcwidth(*c);
 }
 
 int text_width(const char *text)
 {
 	int width = 0;
+	wchar_t c;
 
 	while (*text)
-		width += step(&text);
+		width += text_next(&text, &c);
 	return width;
 }
 
 const char *text_skip(const char *text, int columns)
 {
+	wchar_t c;
+
 	for (const char *next = text; *text; text = next) {
-		columns -= step(&next);
+		columns -= text_next(&next, &c);
 		if (columns < 0)
 			break;
 	}

@@ -7,6 +7,7 @@
 #define CQMTOP_TEXT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum text_use {
 	/* A byte that the locale cannot print becomes \xNN. */
@@ -32,7 +33,9 @@ char *text_escape(char *to, const char *from, enum text_use use);
 /* The same in a new string */
 char *text_escaped(const char *from, enum text_use use);
 
-/* The columns that text for the terminal takes */
+/* Pass one character of text for the terminal, and return the columns that it takes. */
+int text_next(const char **text, wchar_t *c);
+/* The columns that all of it takes */
 int text_width(const char *text);
 /* Skip as many characters as fit in @columns. */
 const char *text_skip(const char *text, int columns);
