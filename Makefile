@@ -71,7 +71,7 @@ define linux_rules
 $(B)/linux-$(1)/stock/bzImage: configs/base.config
 $(B)/linux-$(1)/debug/bzImage: configs/debug.config
 $(B)/linux-$(1)/patched/bzImage $(B)/linux-$(1)/debug/bzImage: \
-	configs/base.config configs/patched.config $(call files,arch include shim/linux-$(1)) \
+	configs/base.config configs/patched.config $(call files,arch include shim/common shim/linux-$(1)) \
 	$(wildcard patches/linux-$(1)/0[0-4]*.patch)
 
 $(B)/linux-$(1)/%/bzImage: | $(B)/linux-$(1)/pristine/Makefile

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What resctrl offers to the intel_cqm PMU: RMIDs, counter reads and groups.
+ * What resctrl offers to its client: RMIDs, counter reads and groups.
+ * <linux/resctrl_client.h> is the other direction.
  *
  * Events are numbered as in IA32_QM_EVTSEL.
  */
@@ -16,12 +17,14 @@ struct resctrl_lend_domain;
  * struct resctrl_lend_caps - What the hardware and the rdt= option allow
  * @nr_rmids:	RMIDs in each domain, RMID 0 included
  * @resolution:	bytes per count
+ * @width:	bits in a bandwidth counter
  * @events:	bit N is set if event N can be read
  * @snc:	a domain is a Sub-NUMA cluster node, not a whole L3
  */
 struct resctrl_lend_caps {
 	unsigned int	nr_rmids;
 	unsigned int	resolution;
+	unsigned int	width;
 	unsigned int	events;
 	bool		snc;
 };
@@ -58,15 +61,18 @@ void resctrl_lend_unlock(void);
 /* The same, but fail rather than wait for CPU hotplug. */
 bool resctrl_lend_trylock(void);
 
-/* Run resctrl's context switch hook whether or not it is mounted, or stop. */
+/*
+ * Call the client in each context switch, whether or not resctrl is mounted, or
+ * stop. By then no CPU may have a lent RMID loaded.
+ */
 void resctrl_lend_hook(bool on);
 
 /*
- * Why resctrl's state forbids to @carve RMIDs out of its groups, or to read
+ * Why resctrl's state forbids to run tasks under @lent RMIDs, or to read
  * @bandwidth by RMID, and what the user can do about it. NULL if it does not.
- * resctrl calls intel_cqm_yield() before it enters such a state.
+ * resctrl calls the client's yield() before it enters such a state.
  */
-const char *resctrl_lend_conflict(bool carve, bool bandwidth);
+const char *resctrl_lend_conflict(bool lent, bool bandwidth);
 
 /* The RMID of the group whose directory @file is, or an errno. */
 int resctrl_lend_group(struct file *file);
@@ -78,7 +84,7 @@ unsigned int resctrl_nr_free_rmids(void);
 void resctrl_lend_rmids(unsigned long *rmids, unsigned int max);
 
 /*
- * Give back one that is below the threshold, to be allocated @next or last.
+ * Give one back, to be allocated @next or last.
  * Returns false if it is past the RMIDs that resctrl now uses.
  */
 bool resctrl_return_rmid(u32 rmid, bool next);

@@ -72,6 +72,9 @@ def new_files(version: str) -> dict[str, Path]:
     places = {name: name for name in ("arch", "include", "samples", "tools")}
     places["Documentation/x86"] = "Documentation/arch/x86"
     places[f"shim/linux-{version}"] = ""
+    # Beside resctrl's file system code, which 6.12 still has under arch/
+    has_fs = (ROOT / f"shim/linux-{version}/fs").exists()
+    places["shim/common"] = "fs/resctrl" if has_fs else "arch/x86/kernel/cpu/resctrl"
     return {str(there / path.relative_to(ROOT / here)): path
             for here, there in places.items()
             for path in sorted((ROOT / here).rglob("*"))

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The file system's part of <linux/resctrl_lend.h>, which documents these
- * functions. Those that need the list of free RMIDs are in monitor.c.
+ * The file system's functions of <linux/resctrl_lend.h> that differ between kernel
+ * versions. Those that need the list of free RMIDs are in monitor.c.
  */
 
 #include <linux/cpu.h>
-#include <linux/fs.h>
-#include <linux/magic.h>
 #include <linux/resctrl.h>
 #include <linux/resctrl_lend.h>
 
@@ -53,82 +51,16 @@ void resctrl_lend_reset(struct resctrl_lend_domain *domain, u32 rmid, u32 evt)
 				RESCTRL_RESERVED_CLOSID, rmid, evt);
 }
 
-unsigned int resctrl_lend_threshold(void)
-{
-	return READ_ONCE(resctrl_rmid_realloc_threshold);
-}
-
-void resctrl_lend_lock(void)
-{
-	cpus_read_lock();
-	mutex_lock(&rdtgroup_mutex);
-}
-
-bool resctrl_lend_trylock(void)
-{
-	if (!cpus_read_trylock())
-		return false;
-
-	mutex_lock(&rdtgroup_mutex);
-
-	return true;
-}
-
-void resctrl_lend_unlock(void)
-{
-	mutex_unlock(&rdtgroup_mutex);
-	cpus_read_unlock();
-}
-
-const char *resctrl_lend_conflict(bool carve, bool bandwidth)
+const char *resctrl_lend_conflict(bool lent, bool bandwidth)
 {
 	lockdep_assert_held(&rdtgroup_mutex);
 
-	if ((carve || bandwidth) && resctrl_arch_mbm_cntr_assign_enabled(l3_resource()))
+	if ((lent || bandwidth) && resctrl_arch_mbm_cntr_assign_enabled(l3_resource()))
 		return "resctrl is in mbm_event mode: write default to info/L3_MON/mbm_assign_mode";
 
-	if (carve && resctrl_mounted &&
+	if (lent && resctrl_mounted &&
 	    resctrl_arch_get_resource(RDT_RESOURCE_PERF_PKG)->mon_capable)
 		return "resctrl has package telemetry: unmount it, or boot with rdt=!energy,!perf";
 
 	return NULL;
-}
-
-static struct rdtgroup *find_group(struct kernfs_node *kn)
-{
-	struct rdtgroup *ctrl, *mon;
-
-	list_for_each_entry(ctrl, &rdt_all_groups, rdtgroup_list) {
-		if (ctrl->kn == kn)
-			return ctrl;
-
-		list_for_each_entry(mon, &ctrl->mon.crdtgrp_list, mon.crdtgrp_list) {
-			if (mon->kn == kn)
-				return mon;
-		}
-	}
-
-	return NULL;
-}
-
-int resctrl_lend_group(struct file *file)
-{
-	struct dentry *dentry = file->f_path.dentry;
-	struct rdtgroup *rdtgrp;
-
-	lockdep_assert_held(&rdtgroup_mutex);
-
-	if (dentry->d_sb->s_magic != RDTGROUP_SUPER_MAGIC)
-		return -EBADF;
-
-	rdtgrp = find_group(kernfs_node_from_dentry(dentry));
-	if (!rdtgrp)
-		return d_unlinked(dentry) ? -ENODEV : -EBADF;
-
-	/* These have no tasks, and have given up their RMID. */
-	if (rdtgrp->mode == RDT_MODE_PSEUDO_LOCKSETUP ||
-	    rdtgrp->mode == RDT_MODE_PSEUDO_LOCKED)
-		return -EINVAL;
-
-	return rdtgrp->mon.rmid;
 }

@@ -185,13 +185,16 @@ TEST_F(target, R12_times)
 
 	/* Long enough that time on a CPU could not pass for wall time. */
 	usleep(100000 + (now_ns() - start) / 1000);
-	if (variant->kind == TARGET_TASK) {
-		ASSERT_EQ(0, event_read(fd, &idle));
-		EXPECT_EQ(busy.enabled, idle.enabled);
-		EXPECT_EQ(busy.running, idle.running);
-	} else {
-		EXPECT_TRUE(eventually(follows_wall_time(fd, start)));
-	}
+	EXPECT_TRUE(eventually(follows_wall_time(fd, start)));
+
+	/* Disabled, they stand still, whatever happens to the value. */
+	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
+	ASSERT_EQ(0, event_read(fd, &busy));
+	ASSERT_EQ(0, ioctl(fd, PERF_EVENT_IOC_RESET, 0));
+	worker_stream(self->w, STREAM);
+	ASSERT_EQ(0, event_read(fd, &idle));
+	EXPECT_EQ(busy.enabled, idle.enabled);
+	EXPECT_EQ(busy.running, idle.running);
 }
 
 CQM_TEST_MAIN

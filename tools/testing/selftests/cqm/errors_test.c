@@ -68,8 +68,8 @@ TEST_F(target, attribute_of_another_target)
 
 	EXPECT_EQ(cgroup ? 0 : -EINVAL, OPEN_WITH(config, TOTAL_BYTES | CPU_FILTER));
 	EXPECT_EQ(cgroup ? 0 : -EINVAL, OPEN_WITH(config, TOTAL_BYTES | SUBTREE));
-	EXPECT_EQ(cgroup ? -EINVAL : 0, OPEN_WITH(config, TOTAL_BYTES | MERGE(1)));
-	EXPECT_EQ(cgroup ? -EINVAL : 0, OPEN_WITH(config, TOTAL_BYTES | MERGE(0xffff)));
+	EXPECT_EQ(0, OPEN_WITH(config, TOTAL_BYTES | MERGE(1)));
+	EXPECT_EQ(0, OPEN_WITH(config, TOTAL_BYTES | MERGE(0xffff)));
 	EXPECT_TRUE(eventually(!pmu_status(ALL_L3S).open));
 }
 

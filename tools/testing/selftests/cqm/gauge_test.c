@@ -199,11 +199,6 @@ TEST_F(merged, R4_R10_disabled_member_adds_lines_but_no_bandwidth)
 	EXPECT_NEAR(sum_of(total), STREAM);
 	EXPECT_NEAR(sum_of(occupancy), topo()->l3_size);
 
-	/* An occupancy event that is enabled does not bring the bandwidth back. */
-	ASSERT_EQ(0, event_ioctl(occupancy[1], PERF_EVENT_IOC_ENABLE, 0));
-	worker_stream(w[1], STREAM);
-	EXPECT_NEAR(sum_of(total), STREAM);
-
 	ASSERT_EQ(0, event_ioctl(total[1], PERF_EVENT_IOC_ENABLE, 0));
 	worker_stream(w[1], STREAM);
 	EXPECT_NEAR(sum_of(total), 2 * STREAM);

@@ -228,7 +228,7 @@ TEST_F(event, R7_the_rest_of_resctrl_is_no_group)
 
 TEST_F(event, R7_refusals_leave_no_monitor)
 {
-	EXPECT_EQ(-EINVAL, open_dir(TOTAL_BYTES | MERGE(1), self->dir, near_cpu(0)));
+	EXPECT_EQ(-EINVAL, open_dir(TOTAL_BYTES | SUBTREE, self->dir, near_cpu(0)));
 	EXPECT_EQ(-EINVAL, open_dir(TOTAL_BYTES, self->dir, ANY_CPU));
 
 	REQUIRE(file_number("/proc/sys/kernel/perf_event_paranoid") > 0, "perf_event_paranoid");

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-obj-y					+= cell.o count.o handover.o protect.o range.o scan.o
-obj-y					+= domain.o supply.o
-obj-y					+= group.o monitor.o tag.o worker.o
-obj-y					+= event.o hotplug.o pmu.o sample.o sysfs.o team.o
-obj-y					+= tolerance.o
-obj-$(CONFIG_CGROUP_PERF)		+= cgroup.o keeper.o
+obj-y					+= cell.o count.o protect.o range.o
+obj-y					+= handover.o scan.o spare.o victim.o
+obj-y					+= base.o domain.o monitor.o supply.o tag.o worker.o
+obj-y					+= event.o sample.o set.o tolerance.o
+obj-y					+= hotplug.o pmu.o resctrl_ops.o sysfs.o
+obj-$(CONFIG_CGROUP_PERF)		+= kept.o
 obj-$(CONFIG_CGROUP_PERF)		+= cgroup_files.o
-obj-$(CONFIG_INTEL_RDT_M_KUNIT_TEST)	+= cell_test.o handover_test.o test_rig.o
+obj-$(CONFIG_INTEL_RDT_M_KUNIT_TEST)	+= cell_test.o handover_test.o pmu_test.o test_rig.o

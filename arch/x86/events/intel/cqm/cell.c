@@ -4,18 +4,20 @@
  *
  * A borrowed RMID goes through these states:
  *
- *   UNKNOWN -> CLEAN or DIRTY -> LIVE <-> PARKED
- *                                 |         |
- *                              CLOSING -> DRAINING
+ *   ABSENT -> UNKNOWN -> CLEAN or DIRTY -> LIVE <-> PARKED
+ *                                           |         |
+ *                                        CLOSING -> DRAINING
  *
- * A DIRTY, PARKED or DRAINING one becomes CLEAN when its last line has gone, or
- * LIVE under another key by a hand-over. Nothing here reads a counter.
+ * One that no CPU has becomes CLEAN when its last line has gone, and DIRTY when
+ * its lines have no owner left. By a hand-over it becomes LIVE under another key,
+ * or ABSENT if it goes back to resctrl. Nothing here reads a counter.
  */
 
 #include <linux/bitmap.h>
 #include <linux/hash.h>
 #include <linux/log2.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 
 #include "cell.h"
 
@@ -26,17 +28,21 @@ int cqm_table_init(struct cqm_table *t)
 	xa_init(&t->shares);
 	INIT_LIST_HEAD(&t->waiting);
 	t->cap = t->nr_rmids;
+	t->starts = 1;
 	t->counts_fills = t->events & BIT(CQM_TOTAL);
 	t->nr[CQM_ABSENT] = t->nr_rmids;
 	t->hash_bits = order_base_2(t->nr_rmids) + 1;
 
 	t->buckets = kzalloc_objs(*t->buckets, BIT(t->hash_bits));
-	t->cells = kvzalloc_objs(*t->cells, t->nr_rmids);
+	t->cells = vcalloc(t->nr_rmids, sizeof(*t->cells));
+	t->base_left = kvzalloc_objs(*t->base_left, t->nr_rmids);
+	t->known = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	t->borrowed = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	t->clean = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	t->spare = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	t->loaded = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
-	if (!t->buckets || !t->cells || !t->borrowed || !t->clean || !t->spare || !t->loaded) {
+	if (!t->buckets || !t->cells || !t->base_left || !t->known || !t->borrowed ||
+	    !t->clean || !t->spare || !t->loaded) {
 		cqm_table_destroy(t);
 		return -ENOMEM;
 	}
@@ -56,8 +62,19 @@ void cqm_table_destroy(struct cqm_table *t)
 	bitmap_free(t->spare);
 	bitmap_free(t->clean);
 	bitmap_free(t->borrowed);
-	kvfree(t->cells);
+	bitmap_free(t->known);
+	for (id = 0; t->base_left && id < t->nr_rmids; id++)
+		kfree(t->base_left[id]);
+	kvfree(t->base_left);
+	vfree(t->cells);
 	kfree(t->buckets);
+}
+
+/* Before cqm_base_add(). resctrl has made the group, and cannot be told no. */
+void cqm_base_prepare(struct cqm_table *t, u32 base)
+{
+	if (!t->base_left[base])
+		t->base_left[base] = kzalloc(sizeof(**t->base_left), GFP_KERNEL | __GFP_NOFAIL);
 }
 
 int cqm_share_add(struct cqm_table *t, struct cqm_owner *owner)
@@ -89,10 +106,13 @@ bool cqm_key_add(struct cqm_key *key, u16 id)
 {
 	unsigned int at = key->nr, i;
 
-	while (at && key->ids[at - 1] > id)
+	while (at && cqm_plain_id(key->ids[at - 1]) > cqm_plain_id(id))
 		at--;
-	if (at && key->ids[at - 1] == id)
+	if (at && cqm_plain_id(key->ids[at - 1]) == cqm_plain_id(id)) {
+		/* CQM_NO_BANDWIDTH stays only if both have it. */
+		key->ids[at - 1] &= id;
 		return true;
+	}
 	if (key->nr == CQM_MAX_PER_THREAD)
 		return false;
 
@@ -108,7 +128,7 @@ void cqm_key_remove(struct cqm_key *key, u16 id)
 	unsigned int i, nr = 0;
 
 	for (i = 0; i < key->nr; i++) {
-		if (key->ids[i] != id)
+		if (cqm_plain_id(key->ids[i]) != id)
 			key->ids[nr++] = key->ids[i];
 	}
 	key->nr = nr;
@@ -119,7 +139,7 @@ int cqm_key_index(const struct cqm_key *key, u16 id)
 {
 	int i = key->nr;
 
-	while (i-- && key->ids[i] != id)
+	while (i-- && cqm_plain_id(key->ids[i]) != id)
 		;
 
 	return i;
@@ -174,17 +194,21 @@ u32 cqm_table_lookup(struct cqm_table *t, const struct cqm_key *key)
 
 /*
  * The RMID of the live cell @key. Zero if there is none or the table is
- * changing: ask cqm_table_get() then. Writes nothing.
+ * changing: ask cqm_table_get() then. While no cell starts, this writes nothing.
  */
 u32 cqm_table_find(struct cqm_table *t, const struct cqm_key *key)
 {
 	unsigned int seq = raw_seqcount_begin(&t->seq);
 	u32 rmid = lookup(t, key, seq);
 
-	if (READ_ONCE(t->cells[rmid].state) != CQM_LIVE)
+	if (READ_ONCE(t->cells[rmid].state) != CQM_LIVE || read_seqcount_retry(&t->seq, seq))
 		return 0;
 
-	return read_seqcount_retry(&t->seq, seq) ? 0 : rmid;
+	/* Only a hint for choosing victims, so a race does no harm. */
+	if (READ_ONCE(t->cells[rmid].ran_at) != READ_ONCE(t->starts))
+		WRITE_ONCE(t->cells[rmid].ran_at, READ_ONCE(t->starts));
+
+	return rmid;
 }
 
 static void cell_hash(struct cqm_table *t, u32 rmid)
@@ -220,8 +244,15 @@ static bool is_hashed(enum cqm_cell_state state)
 void cqm_cell_set_state(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
-	bool ours = cell->claim == CQM_UNCLAIMED;
-	bool clean = ours && state == CQM_CLEAN;
+	bool ours, clean;
+
+	/* It has drained, or was needed before it had. */
+	if (cell->claim == CQM_RESTING && state != CQM_DRAINING && state != CQM_DIRTY) {
+		cell->claim = CQM_UNCLAIMED;
+		t->nr_resting--;
+	}
+	ours = cell->claim == CQM_UNCLAIMED;
+	clean = ours && state == CQM_CLEAN;
 
 	if (is_hashed(cell->state) && !is_hashed(state))
 		cell_unhash(t, rmid);
@@ -234,6 +265,7 @@ void cqm_cell_set_state(struct cqm_table *t, u32 rmid, enum cqm_cell_state state
 
 	t->nr_clean += clean - test_bit(rmid, t->clean);
 	__assign_bit(rmid, t->clean, clean);
+	__assign_bit(rmid, t->known, state != CQM_ABSENT || cell->inherited);
 	__assign_bit(rmid, t->borrowed, state >= CQM_UNKNOWN);
 	__assign_bit(rmid, t->spare,
 		     ours && (state == CQM_DIRTY || state == CQM_PARKED || state == CQM_DRAINING));
@@ -248,7 +280,7 @@ static void cell_close(struct cqm_table *t, u32 rmid)
 		cqm_cell_set_state(t, rmid, state == CQM_LIVE ? CQM_CLOSING : CQM_DRAINING);
 }
 
-/* Fill in the at most CQM_MAX_SHARES shares that @cell is charged to. */
+/* Fill in the at most CQM_MAX_SHARES shares that @cell is charged to, its key's first. */
 unsigned int cqm_cell_shares(struct cqm_table *t, const struct cqm_cell *cell,
 			     struct cqm_share **shares)
 {
@@ -288,35 +320,31 @@ static void cell_mark(struct cqm_table *t, u32 rmid, bool member)
 		share_mark(t, shares[nr], rmid, member);
 
 	if (cell->key.base != CQM_NO_BASE)
-		t->cells[cell->key.base].nr_carved += member ? 1 : -1;
+		t->cells[cell->key.base].nr_cells += member ? 1 : -1;
 }
 
-/* What cqm_cell::kin, @protected and @asked are for a cell with @key. */
-u32 cqm_key_kin(struct cqm_table *t, const struct cqm_key *key, bool *protected, u64 *asked)
+struct cqm_class cqm_key_class(struct cqm_table *t, const struct cqm_key *key)
 {
-	u32 kin = key->base;
-	unsigned int i;
-
-	*protected = false;
-	*asked = 0;
+	struct cqm_class class = { .hash = key->base };
+	unsigned int i, place;
 
 	for (i = 0; i < key->nr; i++) {
 		struct cqm_share *share = cqm_share(t, key->ids[i]);
+		u32 asked = share->asked;
 
-		*asked = max(*asked, share->asked);
-		if (share->protected) {
-			*protected = true;
-			kin = __hash_32(kin ^ key->ids[i] << 16) + key->ids[i];
+		if (asked && (!class.newest || cqm_ask_age(t, asked) < cqm_ask_age(t, class.newest)))
+			class.newest = asked;
+		if (!share->protected)
+			continue;
+
+		class.hash = __hash_32(class.hash ^ share->owner->id << 16) + share->owner->id;
+		for (place = 0; place < ARRAY_SIZE(class.oldest); place++) {
+			if (cqm_ask_age(t, asked) > cqm_ask_age(t, class.oldest[place]))
+				swap(asked, class.oldest[place]);
 		}
 	}
 
-	return kin;
-}
-
-/* The key of @cell has changed, or whether one of its monitors asks or is protected. */
-void cqm_cell_classify(struct cqm_table *t, struct cqm_cell *cell)
-{
-	cell->kin = cqm_key_kin(t, &cell->key, &cell->protected, &cell->asked);
+	return class;
 }
 
 /* Start to charge a cell that has no key to @key, and let CPUs load it. */
@@ -325,9 +353,8 @@ void cqm_cell_set_key(struct cqm_table *t, u32 rmid, const struct cqm_key *key)
 	struct cqm_cell *cell = &t->cells[rmid];
 
 	cell->key = *key;
-	cell->unread = true;
 	cell_mark(t, rmid, true);
-	cqm_cell_classify(t, cell);
+	cell->class = cqm_key_class(t, &cell->key);
 	cqm_cell_set_state(t, rmid, CQM_LIVE);
 }
 
@@ -340,7 +367,7 @@ void cqm_cell_clear_key(struct cqm_table *t, u32 rmid, enum cqm_cell_state state
 	cell_mark(t, rmid, false);
 	cell->key.base = CQM_NO_BASE;
 	cell->key.nr = 0;
-	cqm_cell_classify(t, cell);
+	cell->class = cqm_key_class(t, &cell->key);
 }
 
 void cqm_cell_set_inherited(struct cqm_table *t, struct cqm_cell *cell, u32 bytes)
@@ -350,15 +377,21 @@ void cqm_cell_set_inherited(struct cqm_table *t, struct cqm_cell *cell, u32 byte
 
 	t->inherited += (s64)bytes - cell->inherited;
 	cell->inherited = bytes;
+	if (cell->state == CQM_ABSENT)
+		__assign_bit(cell - t->cells, t->known, bytes);
 }
 
-/* Set a borrowed RMID aside for resctrl, so that it drains, or cease to. */
+/* Set a borrowed RMID aside, so that it drains, or cease to. Only a spare can rest. */
 void cqm_cell_claim(struct cqm_table *t, u32 rmid, enum cqm_claim claim)
 {
-	t->cells[rmid].claim = claim;
+	struct cqm_cell *cell = &t->cells[rmid];
+
 	if (claim != CQM_UNCLAIMED)
 		cell_close(t, rmid);
-	cqm_cell_set_state(t, rmid, t->cells[rmid].state);
+
+	t->nr_resting += (claim == CQM_RESTING) - (cell->claim == CQM_RESTING);
+	cell->claim = claim;
+	cqm_cell_set_state(t, rmid, cell->state);
 }
 
 /* @rmid is ours now. It can be used once CQM_SCAN_REAP has read it. */
@@ -378,6 +411,7 @@ void cqm_table_borrow(struct cqm_table *t, u32 rmid)
 /* Forget the lines of @rmid, and give it up if it is borrowed: the domain has no CPU left. */
 void cqm_table_evict(struct cqm_table *t, u32 rmid)
 {
+	memset(t->cells[rmid].last_at, 0, sizeof(t->cells[rmid].last_at));
 	cqm_cell_set_inherited(t, &t->cells[rmid], 0);
 	if (test_bit(rmid, t->borrowed))
 		cqm_cell_clear_key(t, rmid, CQM_ABSENT);
@@ -387,20 +421,21 @@ void cqm_table_evict(struct cqm_table *t, u32 rmid)
  * cqm_share_drop() - Take a monitor out of every key
  * @t:	the table
  * @id:	the monitor, which watches no base
+ * @steps:	how much work to do at most, give or take one cell's
  *
  * A cell keeps its RMID, and so its lines, under the shorter key. If that key
  * has a cell already, or is empty, this one closes. It still counts for the
  * other monitors and for its base.
+ *
+ * Return: false if it is still in some keys, and this must be called again.
  */
-void cqm_share_drop(struct cqm_table *t, unsigned int id)
+bool cqm_share_drop(struct cqm_table *t, unsigned int id, unsigned int steps)
 {
 	struct cqm_share *share = cqm_share(t, id);
-	unsigned int rmid;
+	unsigned int rmid, done = 0;
 
 	lockdep_assert_held(&t->lock);
 
-	if (share->dropped)
-		return;
 	share->dropped = true;
 
 	for_each_set_bit(rmid, share->cells, t->nr_rmids) {
@@ -408,16 +443,22 @@ void cqm_share_drop(struct cqm_table *t, unsigned int id)
 		enum cqm_cell_state state = cell->state;
 		unsigned int i;
 
+		if (done >= steps)
+			return false;
+		done += CQM_STEPS_REKEY;
+
 		cell_close(t, rmid);
 		for (i = cqm_key_index(&cell->key, id) + 1; i < cell->key.nr; i++)
 			cell->foreign[i - 1] = cell->foreign[i];
 		cqm_key_remove(&cell->key, id);
-		cqm_cell_classify(t, cell);
+		cell->class = cqm_key_class(t, &cell->key);
 		share_mark(t, share, rmid, false);
 
 		if (is_hashed(state) && cell->key.nr && !cqm_table_lookup(t, &cell->key))
 			cqm_cell_set_state(t, rmid, state);
 	}
+
+	return true;
 }
 
 /* resctrl has given @base to a group. Lines that it still has are not the group's. */
@@ -437,12 +478,13 @@ void cqm_base_add(struct cqm_table *t, u32 base)
 		.fetched_before	= cell->fetched,
 		.last		= { cell->last[0], cell->last[1] },
 	};
+	*t->base_left[base] = (struct cqm_leftovers){};
 	cqm_cell_set_state(t, base, CQM_BASE);
 }
 
 static void watcher_mark(struct cqm_table *t, u32 base, u16 id, bool member)
 {
-	unsigned int rmid, left = t->cells[base].nr_carved;
+	unsigned int rmid, left = t->cells[base].nr_cells;
 	struct cqm_share *share;
 
 	if (!id)
@@ -461,45 +503,38 @@ static void watcher_mark(struct cqm_table *t, u32 base, u16 id, bool member)
 	}
 }
 
-/* From now on charge @base and its cells to the monitors @own and @parent, unless zero. */
-void cqm_base_watch(struct cqm_table *t, u32 base, u16 own, u16 parent)
+/* From now on charge @base and its cells to the monitor @id, in place of watcher @which. */
+void cqm_base_set_watcher(struct cqm_table *t, u32 base, unsigned int which, u16 id)
 {
-	u16 *watchers = t->cells[base].watchers;
-	const u16 ids[] = { own, parent };
-	unsigned int i;
+	u16 *watcher = &t->cells[base].watchers[which];
 
-	for (i = 0; i < ARRAY_SIZE(ids); i++) {
-		if (watchers[i] == ids[i])
-			continue;
-
-		watcher_mark(t, base, watchers[i], false);
-		watcher_mark(t, base, ids[i], true);
-		watchers[i] = ids[i];
-	}
+	watcher_mark(t, base, *watcher, false);
+	watcher_mark(t, base, id, true);
+	*watcher = id;
 }
 
 /*
- * resctrl has taken @base from its group. Its cells drain, and still count for
- * their monitors.
+ * resctrl has taken @base, which has no watcher, from its group. The caller goes
+ * on to call cqm_cell_lose_base() for each RMID.
  */
 void cqm_base_remove(struct cqm_table *t, u32 base)
 {
-	unsigned int rmid;
-
-	cqm_base_watch(t, base, 0, 0);
-
-	for_each_set_bit(rmid, t->borrowed, t->nr_rmids) {
-		struct cqm_cell *cell = &t->cells[rmid];
-
-		if (cell->key.base != base)
-			continue;
-		cell_close(t, rmid);
-		cell->key.base = CQM_NO_BASE;
-		cqm_cell_classify(t, cell);
-	}
-
 	/* Nobody will read what the group has fetched since its last read. */
 	t->cells[base].fetched += t->size;
 	t->cells[base].key.base = CQM_NO_BASE;
 	cqm_cell_set_state(t, base, CQM_ABSENT);
+}
+
+/* If the base of @rmid is gone, the cell drains. It still counts for its monitors. */
+void cqm_cell_lose_base(struct cqm_table *t, u32 rmid)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+
+	if (!cqm_cell_has_key(cell) || cell->key.base == CQM_NO_BASE ||
+	    t->cells[cell->key.base].state == CQM_BASE)
+		return;
+
+	cell_close(t, rmid);
+	cell->key.base = CQM_NO_BASE;
+	cell->class = cqm_key_class(t, &cell->key);
 }

@@ -12,14 +12,7 @@
  * its RMID over to one that must run. The cache lines that carry the RMID stay
  * where they are, so from then on their owners' occupancy is known as a range.
  *
- * This layer knows nothing of perf, MSRs or CPUs. From the top down:
- *
- *   scan.c	passes over many cells, a batch at a time
- *   handover.c	finding an RMID for a combination
- *   protect.c	the monitors that are spared hand-overs
- *   range.c	what is known of occupancy after a hand-over
- *   count.c	reading one cell's counters
- *   cell.c	the table
+ * This layer knows nothing of perf, MSRs or CPUs.
  */
 #ifndef _CQM_CELL_H
 #define _CQM_CELL_H
@@ -48,24 +41,41 @@ enum cqm_evt {
 #define CQM_MAX_PER_THREAD	32
 #define CQM_NO_BASE		U16_MAX
 
-/* Counter reads after which a scan drops the lock, once it has finished a cell. */
-#define CQM_BATCH		32
+/*
+ * The table's lock keeps interrupts off, so long jobs drop it now and then. They
+ * measure their work in steps: one for looking at a cell, more for the slow things.
+ * A batch ends with the cell that takes it past CQM_BATCH. A cell takes at most
+ * nine counter reads, retries included, so a batch has at most sixteen.
+ */
+#define CQM_STEPS_READ		16
+#define CQM_STEPS_REKEY		24
+#define CQM_BATCH		(8 * CQM_STEPS_READ)
 
 /**
  * struct cqm_owner - What cells know of a monitor
  * @serial:	higher for a newer monitor
  * @error:	zero, or why its values are no longer right. Set once.
  * @id:		its name in keys, never zero
+ * @stopped:	it has failed or closed, and is in no key any more
  */
 struct cqm_owner {
 	u64	serial;
 	int	error;
 	u16	id;
+	bool	stopped;
 };
 
 static inline void cqm_owner_fail(struct cqm_owner *owner, int error)
 {
 	cmpxchg(&owner->error, 0, error);
+}
+
+/* With an id in a key: the monitor is charged for the cell's lines, but not for its bandwidth. */
+#define CQM_NO_BANDWIDTH	BIT(15)
+
+static inline u16 cqm_plain_id(u16 id)
+{
+	return id & ~CQM_NO_BANDWIDTH;
 }
 
 /* A combination. @ids is sorted, and holds no monitor twice. */
@@ -76,32 +86,32 @@ struct cqm_key {
 };
 
 /**
- * struct cqm_remnant - The lines that an owner left in an RMID that it gave up
- * @others_from: the RMID's cqm_cell::fetched less this is the most that others
- *		can hold in it
+ * struct cqm_leftover - The lines that an owner left in an RMID that it gave up
+ * @others_from: an offset. The RMID's cqm_cell::fetched less this is what others
+ *		had in it then plus all that it has fetched since.
  * @most:	the most that can remain of them
  * @rmid:	where they are
  * @epoch:	the RMID's cqm_cell::epoch then. They are gone when that changes.
  */
-struct cqm_remnant {
+struct cqm_leftover {
 	u64	others_from;
 	u32	most;
 	u16	rmid;
 	u16	epoch;
 };
 
-#define CQM_NR_REMNANTS		8
+#define CQM_NR_LEFTOVERS		8
 
 /**
- * struct cqm_ledger - All that a monitor or a base has left behind in a domain
- * @nr:		how many of @remnants are in use
- * @untracked:	the most that can remain of the remnants that found no room here
- * @remnants:	the largest ones
+ * struct cqm_leftovers - All that a monitor or a base has left behind in a domain
+ * @nr:		how many of @list are in use
+ * @untracked:	the most that can remain of those that found no room in @list
+ * @list:	the largest ones
  */
-struct cqm_ledger {
+struct cqm_leftovers {
 	u32			nr;
 	u32			untracked;
-	struct cqm_remnant	remnants[CQM_NR_REMNANTS];
+	struct cqm_leftover	list[CQM_NR_LEFTOVERS];
 };
 
 enum cqm_cell_state {
@@ -120,15 +130,29 @@ enum cqm_cell_state {
 	CQM_NR_STATES
 };
 
-/* How firmly a borrowed RMID is set aside for resctrl. */
+/* Whom a borrowed RMID is set aside for. */
 enum cqm_claim {
 	CQM_UNCLAIMED,
-	CQM_RESERVED,	/* a cell gets it only if a monitor would fail otherwise */
-	CQM_LEAVING,	/* no cell gets it */
+	CQM_RESTING,	/* whoever needs a clean one: it is left alone until it has drained */
+	CQM_RESERVED,	/* resctrl: a cell gets it only if a monitor would fail otherwise */
+	CQM_LEAVING,	/* resctrl, now: no cell gets it */
 };
 
 /* For an owner that came with the last hand-over: none of the inherited lines is its own. */
 #define CQM_NEWCOMER		U32_MAX
+
+/**
+ * struct cqm_class - What matters of a key when a victim is chosen
+ * @hash:	of the base and the protected monitors. A hand-over between keys of
+ *		one class leaves those exact.
+ * @oldest:	cqm_share::asked of the two oldest protected monitors, or zero
+ * @newest:	that of the newest monitor that asks, or zero
+ */
+struct cqm_class {
+	u32	hash;
+	u32	oldest[2];
+	u32	newest;
+};
 
 /**
  * struct cqm_cell - One RMID in one domain
@@ -138,28 +162,24 @@ enum cqm_claim {
  * @claim:	an enum cqm_claim
  * @seen:	events for which the counter has given a valid value
  * @awaited:	it may have no pooled counter, so read it as soon as it is loaded
- * @unread:	@occupancy is from before it started or stopped running
- * @protected:	a protected monitor is in @key
+ * @unread:	it has stopped running, and @occupancy is from before that
  * @epoch:	how often @inherited has dropped to zero
  * @watchers:	base: the monitors of its own group and of that group's parent
- * @nr_carved:	base: the cells that have this base
- * @kin:	a hash of the base and the protected monitors. A hand-over between
- *		cells that agree in it leaves those exact.
+ * @nr_cells:	base: the cells that have this base
+ * @class:	that of @key
+ * @ran_at:	the table's @starts when it was last seen to run, or zero if it has
+ *		not run since CQM_SCAN_RANK read it
  * @occupancy:	when it was last read
  * @inherited:	the most that can remain of the lines from before the last
  *		hand-over: the lowest @occupancy since
- * @base_foreign: as @foreign, for the base
- * @asked:	the highest cqm_share::asked in @key
- * @read_at:	the table's clock when a scan last read @occupancy
+ * @base_foreign: the most of @inherited that is not the base's, or CQM_NEWCOMER
  * @fetched:	all its total bandwidth, under any key. No fewer bytes have come
  *		into the cache.
  * @fetched_before: @fetched at the last hand-over
- * @evicted:	@fetched less @occupancy, at @read_at
  * @last:	the bandwidth counters when they were last read
- * @carved:	base: the bandwidth of all cells that ever had this base
- * @foreign:	for each of @key's ids, the most of @inherited that is not that
- *		monitor's, or CQM_NEWCOMER
- * @ledger:	base: what its cells have left behind
+ * @last_at:	the jiffies of that, or zero if it does not matter
+ * @cell_bytes:	base: the bandwidth of all cells that ever had this base
+ * @foreign:	the same as @base_foreign for each of @key's ids, packed by range.c
  */
 struct cqm_cell {
 	struct cqm_key	key;
@@ -169,24 +189,21 @@ struct cqm_cell {
 	u8		seen;
 	bool		awaited;
 	bool		unread;
-	bool		protected;
 	u16		epoch;
 	u16		watchers[2];
-	u16		nr_carved;
-	u32		kin;
+	u16		nr_cells;
+	struct cqm_class class;
+	u32		ran_at;
 	u32		occupancy;
 	u32		inherited;
 	u32		base_foreign;
-	u64		asked;
-	u64		read_at;
 	u64		fetched;
 	u64		fetched_before;
-	u64		evicted;
 	u64		last[2];
-	u64		carved[2];
+	u32		last_at[2];
 	union {
-		u32			foreign[CQM_MAX_PER_THREAD];
-		struct cqm_ledger	ledger;
+		u64	cell_bytes[2];
+		u16	foreign[CQM_MAX_PER_THREAD];
 	};
 };
 
@@ -195,11 +212,12 @@ struct cqm_cell {
  * @owner:	the monitor
  * @bytes:	its total and local bandwidth, up to the last read of each cell
  * @losses:	how often the hardware lost some of that
- * @dropped:	it is in no key any more
+ * @dropped:	it is being taken out of all keys, or has been
  * @protected:	see protect.c
- * @asked:	zero unless it asks for exact occupancy; higher if it began to later
+ * @asked:	zero unless it asks for exact occupancy; else the table's
+ *		@last_asked when it began to
  * @waiting:	in the table's list, while it asks and is not protected
- * @ledger:	what it has left behind
+ * @left:	what it has left behind
  * @nr_cells:	the weight of @cells
  * @cells:	the RMIDs that it is charged for
  */
@@ -209,9 +227,9 @@ struct cqm_share {
 	unsigned int		losses[2];
 	bool			dropped;
 	bool			protected;
-	u64			asked;
+	u32			asked;
 	struct list_head	waiting;
-	struct cqm_ledger	ledger;
+	struct cqm_leftovers	left;
 	unsigned int		nr_cells;
 	unsigned long		cells[];
 };
@@ -237,9 +255,11 @@ struct cqm_table_ops {
  * @hash_bits:	the size of @buckets
  * @buckets:	live and parked cells by key
  * @cells:	indexed by RMID
+ * @base_left:	indexed by RMID: what the cells of a base have left behind
  * @nr_rmids:	the size of @cells
  * @events:	the events that exist
  * @unit:	bytes per count
+ * @wrap_time:	jiffies within which a bandwidth counter cannot go all the way round
  * @pooled:	bandwidth counters come from a pool, so a new cell's counter may
  *		start from zero and read Unavailable once, or not yet exist
  * @ops:	the hardware
@@ -251,32 +271,40 @@ struct cqm_table_ops {
  * @cap:	no clean RMID is used once this many are in use, bases included
  * @counts_fills: total bandwidth includes every line that is filled
  * @nr:		the cells in each state
+ * @known:	the RMIDs that are not CQM_ABSENT, or have inherited lines
  * @borrowed:	the RMIDs from CQM_UNKNOWN on
  * @clean:	the unclaimed ones that are CQM_CLEAN
  * @nr_clean:	the weight of @clean
+ * @nr_resting:	the CQM_RESTING ones
  * @spare:	the unclaimed ones that have lines, and can be handed over without
  *		reading a counter
  * @loaded:	for cqm_table_ops::find_loaded()
  * @inherited:	the sum of cqm_cell::inherited
  * @handovers:	how often an RMID has been taken from a key
- * @clock:	ticks when a scan begins
- * @last_asked:	the highest cqm_share::asked so far
+ * @starts:	how often one has been given to a key, from one, and wrapping
+ * @steps:	the work done so far: see CQM_BATCH
+ * @last_asked:	counts the monitors that begin to ask, from one, and wraps
  * @waiting:	shares that are next to be protected, oldest first
  * @nr_protected: the protected shares
  * @nr_owed:	those of them that have no cell, and are owed a clean RMID
  * @wants_spares: few are left, so run CQM_SCAN_RANK and CQM_SCAN_PARK soon
- * @wanted_kin:	the cqm_cell::kin that they are wanted for
+ * @wanted_class:	the cqm_class::hash that they are wanted for
  * @spare_limit: the most that a spare should hold, going by the last ranking
  * @nr_at_hand:	while parking, the spares that hold no more than that
+ * @ranks:	while ranking, the cells and the spares among them, by the bits in
+ *		their occupancy
+ * @next_victim: where the next search for an idle cell begins
  */
 struct cqm_table {
 	seqcount_raw_spinlock_t		seq;
 	unsigned int			hash_bits;
 	u16				*buckets;
 	struct cqm_cell			*cells;
+	struct cqm_leftovers		**base_left;
 	unsigned int			nr_rmids;
 	unsigned int			events;
 	unsigned int			unit;
+	unsigned long			wrap_time;
 	bool				pooled;
 	const struct cqm_table_ops	*ops;
 	struct xarray			shares;
@@ -287,89 +315,36 @@ struct cqm_table {
 	unsigned int			cap;
 	bool				counts_fills;
 	unsigned int			nr[CQM_NR_STATES];
+	unsigned long			*known;
 	unsigned long			*borrowed;
 	unsigned long			*clean;
 	unsigned int			nr_clean;
+	unsigned int			nr_resting;
 	unsigned long			*spare;
 	unsigned long			*loaded;
 	u64				inherited;
 	u64				handovers;
-	u64				clock;
+	u32				starts;
+	unsigned int			steps;
 
-	u64				last_asked;
+	u32				last_asked;
 	struct list_head		waiting;
 	unsigned int			nr_protected;
 	unsigned int			nr_owed;
 
 	bool				wants_spares;
-	u32				wanted_kin;
+	u32				wanted_class;
 	u32				spare_limit;
 	unsigned int			nr_at_hand;
-};
-
-/**
- * struct cqm_range - Occupancy, in bytes
- * @least:	it is at least this
- * @most:	and at most this
- * @rounding:	how much of the difference is only the counters' resolution
- */
-struct cqm_range {
-	u64	least;
-	u64	most;
-	u64	rounding;
-};
-
-/**
- * struct cqm_reading - The values of a monitor or a base
- * @bytes:	bandwidth so far, indexed by event
- * @losses:	grows whenever some of that is lost
- * @failed:	events for which a counter could not be read this time
- * @held:	occupancy now
- * @widest:	the widest part of @held that one L3 has
- */
-struct cqm_reading {
-	u64			bytes[CQM_EVT_END];
-	unsigned int		losses[CQM_EVT_END];
-	unsigned int		failed;
-	struct cqm_range	held;
-	u64			widest;
-};
-
-enum cqm_scan_type {
-	CQM_SCAN_MONITOR,	/* read the monitor @which */
-	CQM_SCAN_BASE,		/* read the base @which */
-	CQM_SCAN_CARVED,	/* read the cells that have the base @which */
-	CQM_SCAN_ALL,		/* read every cell that has a key, and every watched base */
-	CQM_SCAN_REAP,		/* see which RMIDs have drained, and free them */
-	CQM_SCAN_CLOSED,	/* the same, for CQM_CLOSING cells alone */
-	CQM_SCAN_RANK,		/* if spares are wanted, see how much each cell holds */
-	CQM_SCAN_PARK,		/* then make spares of the emptiest */
-};
-
-/**
- * struct cqm_scan - A pass over some cells, which can be paused
- * @type:	which cells, and what is done to them
- * @which:	see @type
- * @events:	the events to read, for the first four types
- * @next:	the RMID to go on from
- * @moved:	set if a key has got another RMID, so the CPUs must choose again
- * @began:	the table's clock when the scan came to it
- * @sum:	added to by CQM_SCAN_MONITOR. CQM_SCAN_CARVED adds the occupancy
- *		of the cells and their base.
- */
-struct cqm_scan {
-	enum cqm_scan_type	type;
-	unsigned int		which;
-	unsigned int		events;
-	unsigned int		next;
-	bool			moved;
-	u64			began;
-	struct cqm_reading	sum;
+	struct {
+		u16			cells, spares;
+	} ranks[BITS_PER_TYPE(u32) + 1];
+	unsigned int			next_victim;
 };
 
 static inline struct cqm_share *cqm_share(struct cqm_table *t, unsigned int id)
 {
-	return xa_load(&t->shares, id);
+	return xa_load(&t->shares, cqm_plain_id(id));
 }
 
 static inline bool cqm_cell_has_key(const struct cqm_cell *cell)
@@ -380,6 +355,18 @@ static inline bool cqm_cell_has_key(const struct cqm_cell *cell)
 static inline bool cqm_cell_may_run(const struct cqm_cell *cell)
 {
 	return cell->state == CQM_LIVE || cell->state == CQM_CLOSING;
+}
+
+/* The age of a cqm_share::asked: one for the newest, and zero for none. */
+static inline u32 cqm_ask_age(struct cqm_table *t, u32 asked)
+{
+	return asked ? t->last_asked - asked + 1 : 0;
+}
+
+/* Has the batch that began at @from, in cqm_table::steps, done enough? */
+static inline bool cqm_batch_is_full(struct cqm_table *t, unsigned int from)
+{
+	return t->steps - from >= CQM_BATCH;
 }
 
 /* The cells that have a key. Exact only under the lock. */
@@ -395,9 +382,10 @@ static inline unsigned int cqm_tolerance_of(unsigned int size)
 	return size / 50;
 }
 
-/* cell.c. These may sleep. The fields from @nr_rmids to @ops are the caller's to set. */
+/* These may sleep. The fields from @nr_rmids to @ops are the caller's to set. */
 int cqm_table_init(struct cqm_table *t);
 void cqm_table_destroy(struct cqm_table *t);
+void cqm_base_prepare(struct cqm_table *t, u32 base);
 int cqm_share_add(struct cqm_table *t, struct cqm_owner *owner);
 void cqm_share_free(struct cqm_table *t, unsigned int id);
 
@@ -409,60 +397,22 @@ u32 cqm_table_find(struct cqm_table *t, const struct cqm_key *key);
 
 /* All that follows needs the table's lock. */
 u32 cqm_table_lookup(struct cqm_table *t, const struct cqm_key *key);
-u32 cqm_key_kin(struct cqm_table *t, const struct cqm_key *key, bool *protected, u64 *asked);
+struct cqm_class cqm_key_class(struct cqm_table *t, const struct cqm_key *key);
 void cqm_cell_set_state(struct cqm_table *t, u32 rmid, enum cqm_cell_state state);
 void cqm_cell_set_key(struct cqm_table *t, u32 rmid, const struct cqm_key *key);
 void cqm_cell_clear_key(struct cqm_table *t, u32 rmid, enum cqm_cell_state state);
 void cqm_cell_set_inherited(struct cqm_table *t, struct cqm_cell *cell, u32 bytes);
-void cqm_cell_classify(struct cqm_table *t, struct cqm_cell *cell);
 void cqm_cell_claim(struct cqm_table *t, u32 rmid, enum cqm_claim claim);
 void cqm_table_borrow(struct cqm_table *t, u32 rmid);
 void cqm_table_evict(struct cqm_table *t, u32 rmid);
-void cqm_share_drop(struct cqm_table *t, unsigned int id);
+bool cqm_share_drop(struct cqm_table *t, unsigned int id, unsigned int steps);
 void cqm_base_add(struct cqm_table *t, u32 base);
-void cqm_base_watch(struct cqm_table *t, u32 base, u16 own, u16 parent);
+void cqm_base_set_watcher(struct cqm_table *t, u32 base, unsigned int which, u16 id);
 void cqm_base_remove(struct cqm_table *t, u32 base);
+void cqm_cell_lose_base(struct cqm_table *t, u32 rmid);
 unsigned int cqm_cell_shares(struct cqm_table *t, const struct cqm_cell *cell,
 			     struct cqm_share **shares);
 
 #define CQM_MAX_SHARES		(CQM_MAX_PER_THREAD + 2)
-
-/* count.c. All but the last must run on a CPU that can read the counters. */
-int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid);
-int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events, unsigned int *failed);
-void cqm_cell_read_first(struct cqm_table *t, u32 rmid);
-int cqm_base_read(struct cqm_table *t, u32 base, u32 evt, u64 *val);
-void cqm_base_reset(struct cqm_table *t, u32 base, u32 evt);
-void cqm_table_restarted(struct cqm_table *t, bool lost);
-
-/* range.c */
-void cqm_cell_pass_lines(struct cqm_table *t, u32 rmid, const struct cqm_key *to);
-bool cqm_ledger_has_room(struct cqm_table *t, struct cqm_ledger *ledger, u32 bytes);
-int cqm_ledger_read(struct cqm_table *t, struct cqm_ledger *ledger, struct cqm_scan *scan);
-void cqm_range_add_share(struct cqm_table *t, struct cqm_share *share, struct cqm_scan *scan);
-void cqm_range_add_base(struct cqm_table *t, u32 base, struct cqm_scan *scan);
-bool cqm_base_is_split(struct cqm_table *t, u32 base);
-
-/* protect.c */
-void cqm_share_ask(struct cqm_table *t, unsigned int id, bool asks);
-void cqm_table_set_cap(struct cqm_table *t, unsigned int cap);
-bool cqm_key_is_owed(struct cqm_table *t, const struct cqm_key *key);
-bool cqm_cell_is_pinned(struct cqm_table *t, const struct cqm_cell *cell);
-unsigned int cqm_table_clean_to_spare(struct cqm_table *t);
-
-/* handover.c. The first four must run on a CPU that can read the counters. */
-u32 cqm_table_get(struct cqm_table *t, struct cqm_key *key, bool *failed);
-int cqm_cell_reap(struct cqm_table *t, u32 rmid);
-int cqm_cell_rank(struct cqm_table *t, u32 rmid);
-int cqm_cell_make_spare(struct cqm_table *t, u32 rmid);
-void cqm_table_ranked(struct cqm_table *t);
-bool cqm_cell_renew(struct cqm_table *t, u32 rmid);
-bool cqm_table_can_return(struct cqm_table *t, u32 rmid, u32 limit);
-void cqm_table_return(struct cqm_table *t, u32 rmid);
-
-/* scan.c */
-unsigned int cqm_scan_cost(struct cqm_table *t, const struct cqm_scan *scan);
-void cqm_scan_end(struct cqm_table *t, struct cqm_scan *scan);
-bool cqm_scan_step(struct cqm_table *t, struct cqm_scan *scan, int *budget);
 
 #endif /* _CQM_CELL_H */

@@ -39,6 +39,18 @@ static void a_combination_takes_one_rmid(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig_mon_data(rig, 1), 17);
 }
 
+static void a_monitor_can_have_the_lines_without_the_bandwidth(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 2, 2);
+	u32 rmid = rig_run(rig, 0, BIT(1) | BIT(2), 10);
+
+	rig->no_bandwidth = BIT(1);
+	KUNIT_EXPECT_NE(test, rig_run(rig, 0, BIT(1) | BIT(2), 100), rmid);
+	EXPECT_HOLDS(rig, 1, 110, 110);
+	KUNIT_EXPECT_EQ(test, rig_total(rig, 1), 10);
+	KUNIT_EXPECT_EQ(test, rig_total(rig, 2), 110);
+}
+
 static void closing_rekeys_in_place(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 2, 3);
@@ -82,7 +94,7 @@ static void a_loaded_cell_is_not_freed(struct kunit *test)
 
 	rig_run(rig, 0, BIT(1), 0);
 	rig_locked(rig)
-		cqm_share_drop(&rig->table, 1);
+		cqm_share_drop(&rig->table, 1, CQM_BATCH);
 	rig_scan(rig, CQM_SCAN_REAP, 0);
 	KUNIT_EXPECT_EQ(test, rig->table.nr_clean, 0);
 
@@ -99,7 +111,7 @@ static void a_dirty_rmid_comes_last_and_its_lines_are_nobodys(struct kunit *test
 	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(1), 1), RIG_BASES + 1);
 	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(2), 20), RIG_BASES);
 	EXPECT_HOLDS(rig, 2, 20, 20);
-	EXPECT_RANGE(rig, CQM_SCAN_CARVED, 0, 21, 21);
+	EXPECT_RANGE(rig, CQM_SCAN_GROUP, 0, 21, 21);
 	KUNIT_EXPECT_EQ(test, rig->table.inherited, 9);
 }
 
@@ -142,18 +154,26 @@ static void the_cap_counts_bases(struct kunit *test)
 static void a_watcher_follows_its_base(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 4, 3);
+	u32 rmid;
 
 	rig_run(rig, 1, BIT(1), 1);
-	rig_locked(rig)
-		cqm_base_watch(&rig->table, 1, 2, 3);
+	rig_locked(rig) {
+		cqm_base_watch(&rig->table, 1, 0, 2);
+		cqm_base_watch(&rig->table, 1, 1, 3);
+	}
 	rig_run(rig, 1, 0, 10);
 	rig_run(rig, 1, BIT(1), 100);
 	rig_run(rig, 0, BIT(1), 1000);
 	EXPECT_HOLDS(rig, 2, 111, 111);
 	KUNIT_EXPECT_EQ(test, rig_total(rig, 3), 111);
 
-	rig_locked(rig)
+	rig_locked(rig) {
+		cqm_base_watch(&rig->table, 1, 0, 0);
+		cqm_base_watch(&rig->table, 1, 1, 0);
 		cqm_base_remove(&rig->table, 1);
+		for (rmid = 0; rmid < RIG_RMIDS; rmid++)
+			cqm_cell_lose_base(&rig->table, rmid);
+	}
 	EXPECT_HOLDS(rig, 3, 0, 0);
 	KUNIT_EXPECT_EQ(test, rig_total(rig, 3), 111);
 	EXPECT_HOLDS(rig, 1, 1101, 1101);
@@ -162,7 +182,7 @@ static void a_watcher_follows_its_base(struct kunit *test)
 	rig_evict(rig, 1, 10);
 	rig_locked(rig)
 		cqm_base_add(&rig->table, 1);
-	EXPECT_RANGE(rig, CQM_SCAN_CARVED, 1, 0, 0);
+	EXPECT_RANGE(rig, CQM_SCAN_GROUP, 1, 0, 0);
 }
 
 static unsigned int losses(struct rig *rig, u16 id)
@@ -196,6 +216,18 @@ static void each_loss_of_a_pooled_counter_is_seen(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, losses(rig, 2), 0);
 }
 
+static void a_late_read_is_a_loss(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 1, 1);
+	struct cqm_cell *cell = &rig->table.cells[rig_run(rig, 0, BIT(1), 100)];
+
+	cell->last_at[0] -= rig->table.wrap_time / 2;
+	KUNIT_EXPECT_EQ(test, losses(rig, 1), 0);
+	cell->last_at[0] -= rig->table.wrap_time + 1;
+	KUNIT_EXPECT_EQ(test, losses(rig, 1), 1);
+	KUNIT_EXPECT_EQ(test, losses(rig, 1), 1);
+}
+
 static void an_error_fails_the_read(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 1, 1);
@@ -208,6 +240,7 @@ static void an_error_fails_the_read(struct kunit *test)
 static struct kunit_case cell_cases[] = {
 	KUNIT_CASE(keys_are_sorted_sets),
 	KUNIT_CASE(a_combination_takes_one_rmid),
+	KUNIT_CASE(a_monitor_can_have_the_lines_without_the_bandwidth),
 	KUNIT_CASE(closing_rekeys_in_place),
 	KUNIT_CASE(a_duplicate_drains_to_its_last_line),
 	KUNIT_CASE(a_loaded_cell_is_not_freed),
@@ -217,6 +250,7 @@ static struct kunit_case cell_cases[] = {
 	KUNIT_CASE(the_cap_counts_bases),
 	KUNIT_CASE(a_watcher_follows_its_base),
 	KUNIT_CASE(each_loss_of_a_pooled_counter_is_seen),
+	KUNIT_CASE(a_late_read_is_a_loss),
 	KUNIT_CASE(an_error_fails_the_read),
 	{}
 };

@@ -9,17 +9,18 @@
 #include <linux/kstrtox.h>
 #include <linux/seq_file.h>
 
-#include "keeper.h"
+#include "cgroup_files.h"
+#include "kept.h"
 
 static u64 switch_read(struct cgroup_subsys_state *css, struct cftype *cft)
 {
-	struct cqm_keeper *keeper;
+	struct cqm_kept *kept;
 
 	guard(mutex)(&cqm_mutex);
 
-	keeper = cqm_perf_cgroup(css)->cqm_keeper;
+	kept = cqm_cgroup(css)->kept;
 
-	return keeper && keeper->switches[cft->private];
+	return kept && kept->switches[cft->private];
 }
 
 /* RMIDs are the whole machine's, so owning a delegated cgroup is not enough. */
@@ -41,16 +42,16 @@ static ssize_t switch_write(struct kernfs_open_file *of, char *buf, size_t size,
 
 	resctrl_lend_lock();
 	scoped_guard(mutex, &cqm_mutex)
-		err = cqm_keeper_switch(of_css(of), of_cft(of)->private, on);
+		err = cqm_kept_switch(of_css(of), of_cft(of)->private, on);
 	resctrl_lend_unlock();
 
 	return err ?: size;
 }
 
 /* A key whose value would not be right is left out. */
-static void stat_show_l3(struct seq_file *seq, struct cqm_keeper *keeper, struct cqm_l3 *l3)
+static void stat_show_l3(struct seq_file *seq, struct cqm_kept *kept, struct cqm_l3 *l3)
 {
-	struct cqm_reading now = cqm_keeper_read(keeper, l3);
+	struct cqm_reading now = cqm_kept_read(kept, l3);
 	unsigned int good = cqm_caps.events & ~now.failed;
 
 	seq_printf(seq, "L3_%02d", l3->id);
@@ -79,15 +80,15 @@ static int stat_show(struct seq_file *seq, void *v)
 
 	guard(mutex)(&cqm_mutex);
 
-	err = cqm_keeper_error(css);
+	err = cqm_kept_error(css);
 	if (err)
 		return err;
 
 	/* An L3 that has gone offline keeps its line, so that a sum never drops. */
 	cqm_for_each_l3(l3)
-		stat_show_l3(seq, cqm_perf_cgroup(css)->cqm_keeper, l3);
+		stat_show_l3(seq, cqm_cgroup(css)->kept, l3);
 
-	return cqm_keeper_error(css);
+	return cqm_kept_error(css);
 }
 
 #define CQM_SWITCH_FILE(_name, _which) \

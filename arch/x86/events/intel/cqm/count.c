@@ -8,11 +8,18 @@
  * adds it up.
  */
 
-#include "cell.h"
+#include <linux/jiffies.h>
+
+#include "count.h"
 
 static unsigned int bw(u32 evt)
 {
 	return evt - CQM_TOTAL;
+}
+
+static bool takes_bandwidth(const struct cqm_cell *cell, unsigned int share)
+{
+	return share >= cell->key.nr || !(cell->key.ids[share] & CQM_NO_BANDWIDTH);
 }
 
 static void cell_charge(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64 bytes)
@@ -20,14 +27,16 @@ static void cell_charge(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64
 	struct cqm_share *shares[CQM_MAX_SHARES];
 	unsigned int nr = cqm_cell_shares(t, cell, shares);
 
-	while (nr--)
-		shares[nr]->bytes[bw(evt)] += bytes;
+	while (nr--) {
+		if (takes_bandwidth(cell, nr))
+			shares[nr]->bytes[bw(evt)] += bytes;
+	}
 
 	if (evt == CQM_TOTAL)
 		cell->fetched += bytes;
 
 	if (cell->state != CQM_BASE && cell->key.base != CQM_NO_BASE)
-		t->cells[cell->key.base].carved[bw(evt)] += bytes;
+		t->cells[cell->key.base].cell_bytes[bw(evt)] += bytes;
 }
 
 static void cell_lose(struct cqm_table *t, struct cqm_cell *cell, unsigned int events)
@@ -45,12 +54,32 @@ static void cell_lose(struct cqm_table *t, struct cqm_cell *cell, unsigned int e
 	cell->fetched += t->size;
 }
 
+static int read_counter(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
+{
+	int err = t->ops->read(t, rmid, evt, val);
+
+	/* When one bandwidth counter is Unavailable, resctrl reads the other too. */
+	t->steps += CQM_STEPS_READ << (err == -EINVAL && evt != CQM_OCCUPANCY);
+
+	return err;
+}
+
+/* Could the counter have gone all the way round since it was last read? */
+static bool read_is_late(struct cqm_table *t, struct cqm_cell *cell, u32 evt)
+{
+	u32 last_at = cell->last_at[bw(evt)];
+
+	cell->last_at[bw(evt)] = jiffies;
+
+	return last_at && (u32)jiffies - last_at > t->wrap_time;
+}
+
 /* Read a bandwidth counter once. Returns what the hardware said. */
 static int read_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
 	u64 val, *last = &cell->last[bw(evt)];
-	int err = t->ops->read(t, rmid, evt, &val);
+	int err = read_counter(t, rmid, evt, &val);
 
 	if (err == -EINVAL) {
 		/* The counter of both events has restarted. A pooled one starts that way. */
@@ -67,7 +96,7 @@ static int read_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 
 	if (val > *last)
 		cell_charge(t, cell, evt, val - *last);
-	else if (val < *last)
+	if (read_is_late(t, cell, evt) || val < *last)
 		cell_lose(t, cell, BIT(evt));
 	*last = val;
 	cell->seen |= BIT(evt);
@@ -88,15 +117,16 @@ static int reread_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 	/*
 	 * A pooled counter that is still Unavailable does not exist. The next
 	 * load starts one, and if that were lost before its first read, the
-	 * loss would pass for the start. So have the CPU that loads it read it,
-	 * and read again in case one has just done so.
+	 * loss would pass for the start. So have the CPU that loads it read it.
+	 * If one has loaded it just now, that is too late to be sure.
 	 */
 	if (!cell->awaited) {
 		WRITE_ONCE(cell->awaited, true);
 		t->ops->find_loaded(t, t->loaded);
-		if (test_bit(rmid, t->loaded) && read_bandwidth(t, rmid, evt) == -EINVAL)
-			read_bandwidth(t, rmid, evt);
+		if (test_bit(rmid, t->loaded))
+			cell->seen |= t->events & CQM_BANDWIDTH;
 	}
+	memset(cell->last_at, 0, sizeof(cell->last_at));
 
 	return 0;
 }
@@ -112,12 +142,11 @@ static int refresh_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 void cqm_cell_read_first(struct cqm_table *t, u32 rmid)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
-	unsigned int failed = 0;
 
 	if (!cell->awaited || cell->state == CQM_ABSENT)
 		return;
 
-	cqm_cell_read(t, rmid, t->events & CQM_BANDWIDTH, &failed);
+	cqm_cell_read(t, rmid, t->events & CQM_BANDWIDTH);
 	cell->seen |= t->events & CQM_BANDWIDTH;
 	WRITE_ONCE(cell->awaited, false);
 }
@@ -130,9 +159,9 @@ int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid)
 	int err = 0;
 
 	if (t->events & BIT(CQM_OCCUPANCY))
-		err = t->ops->read(t, rmid, CQM_OCCUPANCY, &val);
+		err = read_counter(t, rmid, CQM_OCCUPANCY, &val);
 	if (err == -EINVAL && t->pooled)
-		err = t->ops->read(t, rmid, CQM_OCCUPANCY, &val);
+		err = read_counter(t, rmid, CQM_OCCUPANCY, &val);
 
 	if (err == -EINVAL && t->pooled && !(cell->seen & BIT(CQM_OCCUPANCY)))
 		val = 0;	/* The RMID has never run here. */
@@ -149,39 +178,30 @@ int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid)
 	return 0;
 }
 
-/* Read @events, and add those that fail to @failed. Returns the number of counters read. */
-int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events, unsigned int *failed)
+/* Read @events. Returns those that could not be read. */
+unsigned int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
-	int reads = 0;
-	u32 evt;
+	unsigned int failed = 0;
+	bool total;
 
-	if (events & BIT(CQM_OCCUPANCY)) {
-		if (cqm_cell_read_occupancy(t, rmid)) {
-			*failed |= BIT(CQM_OCCUPANCY);
-			events &= ~BIT(CQM_OCCUPANCY);
-		}
-		reads++;
+	if ((events & BIT(CQM_OCCUPANCY)) && cqm_cell_read_occupancy(t, rmid))
+		failed |= BIT(CQM_OCCUPANCY);
 
-		/* What it has fetched tells its own lines from inherited ones. */
-		if (cell->inherited && t->counts_fills)
-			events |= BIT(CQM_TOTAL);
-	}
+	/* What it has fetched tells its own lines from inherited ones. */
+	total = (events & BIT(CQM_TOTAL)) ||
+		((events & BIT(CQM_OCCUPANCY)) && cell->inherited && t->counts_fills);
+	if (total && refresh_bandwidth(t, rmid, CQM_TOTAL))
+		failed |= BIT(CQM_TOTAL);
 
-	for (evt = CQM_TOTAL; evt <= CQM_LOCAL; evt++) {
-		if (!(events & BIT(evt)))
-			continue;
-		if (refresh_bandwidth(t, rmid, evt))
-			*failed |= BIT(evt);
-		reads++;
-	}
+	/* One pooled counter serves both events. It has just been found not to exist. */
+	if (total && cell->awaited && !failed)
+		return 0;
 
-	if (events & BIT(CQM_OCCUPANCY)) {
-		cell->evicted = cell->fetched - cell->occupancy;
-		cell->read_at = t->clock;
-	}
+	if ((events & BIT(CQM_LOCAL)) && refresh_bandwidth(t, rmid, CQM_LOCAL))
+		failed |= BIT(CQM_LOCAL);
 
-	return reads;
+	return failed & events;
 }
 
 /*
@@ -195,9 +215,9 @@ int cqm_base_read(struct cqm_table *t, u32 base, u32 evt, u64 *val)
 	int err;
 
 	if (evt == CQM_OCCUPANCY)
-		return t->ops->read(t, base, evt, val);
+		return read_counter(t, base, evt, val);
 
-	if (cell->nr_carved || cell->carved[bw(evt)]) {
+	if (cell->nr_cells || cell->cell_bytes[bw(evt)]) {
 		err = refresh_bandwidth(t, base, evt);
 	} else {
 		err = read_bandwidth(t, base, evt);
@@ -206,54 +226,45 @@ int cqm_base_read(struct cqm_table *t, u32 base, u32 evt, u64 *val)
 			reread_bandwidth(t, base, evt);
 	}
 
-	*val = cell->last[bw(evt)] + cell->carved[bw(evt)];
+	*val = cell->last[bw(evt)] + cell->cell_bytes[bw(evt)];
 
 	return err;
 }
 
-/* resctrl counts the bandwidth of @base from zero again. */
-void cqm_base_reset(struct cqm_table *t, u32 base, u32 evt)
+/* Count the bandwidth of @rmid from zero: it has just been borrowed, or given to a group. */
+void cqm_cell_reset(struct cqm_table *t, u32 rmid, u32 evt)
 {
-	struct cqm_cell *cell = &t->cells[base];
+	struct cqm_cell *cell = &t->cells[rmid];
+
+	t->ops->reset(t, rmid, evt);
+	t->steps += CQM_STEPS_READ;
 
 	cell->last[bw(evt)] = 0;
-	cell->carved[bw(evt)] = 0;
+	cell->last_at[bw(evt)] = 0;
+	cell->cell_bytes[bw(evt)] = 0;
 	cell->seen &= ~CQM_BANDWIDTH;
-
-	/* The group is new, and this is the last chance to see the old lines alone. */
-	if (cell->inherited)
-		cqm_cell_read_occupancy(t, base);
 }
 
 /*
  * The hardware has restarted all its counters. If that @lost their counts,
  * resctrl has changed what they count, and the values from the ops have gone
- * back to zero too.
+ * back to zero too. Afterwards the caller makes the CPUs choose their RMIDs again.
  */
-void cqm_table_restarted(struct cqm_table *t, bool lost)
+void cqm_cell_restarted(struct cqm_table *t, u32 rmid, bool lost)
 {
-	unsigned int rmid;
+	struct cqm_cell *cell = &t->cells[rmid];
 
-	if (lost)
-		t->counts_fills = false;
+	cell->seen = 0;
 
-	for (rmid = 0; rmid < t->nr_rmids; rmid++) {
-		struct cqm_cell *cell = &t->cells[rmid];
+	/* The first read of a base that nobody watches is resctrl's. */
+	if (cell->state != CQM_BASE || cell->watchers[0] || cell->watchers[1])
+		WRITE_ONCE(cell->awaited, t->pooled);
+	if (!lost)
+		return;
 
-		cell->seen = 0;
-		if (cell->state == CQM_ABSENT)
-			continue;
-
-		/* The first read of a base that nobody watches is resctrl's. */
-		if (cell->state != CQM_BASE || cell->watchers[0] || cell->watchers[1])
-			WRITE_ONCE(cell->awaited, t->pooled);
-		if (!lost)
-			continue;
-
-		cell_lose(t, cell, CQM_BANDWIDTH);
-		memset(cell->last, 0, sizeof(cell->last));
-		memset(cell->carved, 0, sizeof(cell->carved));
-	}
-
-	t->ops->find_loaded(t, t->loaded);
+	t->counts_fills = false;
+	cell_lose(t, cell, CQM_BANDWIDTH);
+	memset(cell->last, 0, sizeof(cell->last));
+	if (cell->state == CQM_BASE)
+		memset(cell->cell_bytes, 0, sizeof(cell->cell_bytes));
 }

@@ -2,22 +2,65 @@
 /*
  * L3 caches and their domains, and running a scan where their counters are.
  *
- * A scan interrupts no CPU if this one is in the L3 or there is nothing to
- * read, and otherwise one. Interrupts are off for CQM_BATCH counter reads at a
- * time: a longer scan runs in a kernel thread, not in the cross-call.
+ * A scan interrupts no CPU if this one is in the L3 or there is nothing to read.
+ * Otherwise it interrupts one, once for each batch.
  */
 
+#include <linux/irq_work.h>
+#include <linux/resctrl_client.h>
 #include <linux/sched.h>
 #include <linux/sched/isolation.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
 
+#include "count.h"
 #include "domain.h"
+#include "protect.h"
+
+/* A CPU's stamp grows by more than any RMID whenever a cached one may have become wrong. */
+#define STAMP_STEP	BIT_ULL(16)
+
+/* More than any L3 of AMD or Hygon can move, in bytes per second. */
+#define CQM_MAX_BANDWIDTH	200000000000ULL
+
+struct resctrl_lend_caps cqm_caps __ro_after_init;
+bool cqm_pooled __ro_after_init;
+struct workqueue_struct *cqm_wq __ro_after_init;
+DEFINE_MUTEX(cqm_mutex);	/* see domain.h */
 
 LIST_HEAD(cqm_l3s);
 LIST_HEAD(cqm_domains);
 unsigned int cqm_tolerance __read_mostly;
 DEFINE_PER_CPU_READ_MOSTLY(struct cqm_domain *, cqm_home);
+
+/* Returns -ENODEV if the L3 cannot be monitored. */
+int __init cqm_domains_init(void)
+{
+	int err = resctrl_lend_caps(&cqm_caps);
+
+	if (err)
+		return err;
+
+	cqm_pooled = boot_cpu_data.x86_vendor != X86_VENDOR_INTEL;
+	cqm_wq = alloc_workqueue("intel_cqm", WQ_UNBOUND | WQ_HIGHPRI, 0);
+
+	return cqm_wq ? 0 : -ENOMEM;
+}
+
+/* The jiffies within which a bandwidth counter cannot go all the way round. An hour at most. */
+unsigned long cqm_wrap_time(void)
+{
+	unsigned int width = clamp(cqm_caps.width, 24U, 44U);
+	u64 time;
+
+	/* Intel chooses its unit so that 24 bits last a second, and promises no more. */
+	if (cqm_pooled)
+		time = div64_u64((u64)cqm_caps.resolution << width, CQM_MAX_BANDWIDTH / HZ);
+	else
+		time = (u64)HZ << (width - 24);
+
+	return min_t(u64, time, 3600 * HZ);
+}
 
 static int counter_read(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
 {
@@ -30,10 +73,26 @@ static void counter_reset(struct cqm_table *t, u32 rmid, u32 evt)
 	resctrl_lend_reset(container_of(t, struct cqm_domain, table)->resctrl, rmid, evt);
 }
 
+static void find_loaded(struct cqm_table *t, unsigned long *rmids)
+{
+	struct cqm_domain *d = container_of(t, struct cqm_domain, table);
+	unsigned int cpu;
+
+	bitmap_zero(rmids, t->nr_rmids);
+
+	for_each_cpu(cpu, d->cpus) {
+		struct resctrl_client_cpu *shared = per_cpu_ptr(&resctrl_client_cpu, cpu);
+
+		/* A full barrier on both sides. Pairs with resctrl_client_announce(). */
+		atomic64_fetch_add(STAMP_STEP, &shared->stamp);
+		__set_bit(READ_ONCE(shared->rmid), rmids);
+	}
+}
+
 static const struct cqm_table_ops table_ops = {
 	.read		= counter_read,
 	.reset		= counter_reset,
-	.find_loaded	= cqm_tag_find_loaded,
+	.find_loaded	= find_loaded,
 };
 
 struct cqm_domain *cqm_domain_find(int id)
@@ -46,6 +105,35 @@ struct cqm_domain *cqm_domain_find(int id)
 	}
 
 	return NULL;
+}
+
+/* Takes no mutex, so that it keeps up with the context switches whatever else goes on. */
+static void park_fn(struct work_struct *work)
+{
+	struct cqm_l3 *l3 = container_of(work, struct cqm_l3, park_work);
+	struct cqm_scan scan = { .type = CQM_SCAN_RANK };
+
+	cqm_scan_l3(l3, &scan);
+	scan.type = CQM_SCAN_PARK;
+	cqm_scan_l3(l3, &scan);
+}
+
+static void spares_irq_fn(struct irq_work *work)
+{
+	struct cqm_domain *d;
+
+	cqm_for_each_domain(d) {
+		if (READ_ONCE(d->table.wants_spares))
+			queue_work(cqm_wq, &d->l3->park_work);
+	}
+}
+
+static struct irq_work spares_irq_work = IRQ_WORK_INIT_LAZY(spares_irq_fn);
+
+/* A table has set cqm_table::wants_spares. Any context. */
+void cqm_want_spares(void)
+{
+	irq_work_queue(&spares_irq_work);
 }
 
 static struct cqm_l3 *l3_get(int id)
@@ -67,7 +155,7 @@ static struct cqm_l3 *l3_get(int id)
 
 	l3->id = id;
 	INIT_LIST_HEAD(&l3->domains);
-	INIT_WORK(&l3->park_work, cqm_worker_park);
+	INIT_WORK(&l3->park_work, park_fn);
 	list_add_tail_rcu(&l3->node, &next->node);
 
 	return l3;
@@ -88,6 +176,7 @@ struct cqm_domain *cqm_domain_alloc(int id, int l3_id)
 	d->table.nr_rmids = cqm_caps.nr_rmids;
 	d->table.events = cqm_caps.events;
 	d->table.unit = cqm_caps.resolution;
+	d->table.wrap_time = cqm_wrap_time();
 	d->table.pooled = cqm_pooled;
 	d->table.ops = &table_ops;
 
@@ -113,16 +202,49 @@ void cqm_domain_publish(struct cqm_domain *d)
 	list_add_tail_rcu(&d->node, &cqm_domains);
 }
 
+/* The monitor @id, unless zero, has begun or ceased to ask. Protect the next if there is room. */
+void cqm_domain_protect(struct cqm_domain *d, unsigned int id)
+{
+	lockdep_assert_held(&cqm_mutex);
+
+	do {
+		unsigned int next = 0;
+		bool done = !id;
+
+		while (!done) {
+			cqm_with_table(d)
+				done = cqm_share_classify(&d->table, id, &next);
+		}
+
+		cqm_with_table(d)
+			id = cqm_protect_next(&d->table);
+	} while (id);
+}
+
+/* See cqm_cell_restarted(). */
+void cqm_domain_restarted(struct cqm_domain *d, bool lost)
+{
+	unsigned int rmid;
+
+	for_each_set_bit(rmid, d->table.known, d->table.nr_rmids) {
+		cqm_with_table(d)
+			cqm_cell_restarted(&d->table, rmid, lost);
+	}
+
+	cqm_with_table(d)
+		find_loaded(&d->table, d->table.loaded);
+}
+
 /* Scan one domain. The caller cannot leave its L3. */
 void cqm_scan_here(struct cqm_domain *d, struct cqm_scan *scan)
 {
 	bool done;
 
 	do {
-		int budget = CQM_BATCH;
+		unsigned int steps = 0;
 
 		cqm_with_table(d)
-			done = !d->resctrl || cqm_scan_step(&d->table, scan, &budget);
+			done = !d->resctrl || cqm_scan_step(&d->table, scan, &steps);
 	} while (!done);
 }
 
@@ -143,7 +265,7 @@ static struct cqm_domain *next_domain(struct cqm_l3 *l3, struct list_head *after
 /* Read one batch at most. Returns false if the next counter is in another L3. */
 static bool walk_batch(struct walk *w)
 {
-	int budget = CQM_BATCH;
+	unsigned int steps = 0;
 
 	while (w->d) {
 		struct cqm_domain *d = w->d, *home;
@@ -154,8 +276,8 @@ static bool walk_batch(struct walk *w)
 		home = __this_cpu_read(cqm_home);
 		here = d->resctrl && home && home->l3 == w->l3;
 		if (here)
-			done = cqm_scan_step(&d->table, w->scan, &budget);
-		else if (d->resctrl && cqm_scan_cost(&d->table, w->scan))
+			done = cqm_scan_step(&d->table, w->scan, &steps);
+		else if (d->resctrl && cqm_scan_has_work(&d->table, w->scan))
 			done = false;
 		else
 			cqm_scan_end(&d->table, w->scan);
@@ -175,47 +297,23 @@ static void walk_in_ipi(void *w)
 	walk_batch(w);
 }
 
-static int walk_in_thread(void *info)
-{
-	struct walk *w = info;
-
-	while (w->d && walk_batch(w))
-		;
-
-	return 0;
-}
-
-/* The CPU that should read for @l3, or nr_cpu_ids if it has none. It may go offline at once. */
-unsigned int cqm_l3_reader(struct cqm_l3 *l3)
+static void walk_remote(struct walk *w)
 {
 	unsigned int cpu;
 
-	for_each_cpu(cpu, l3->cpus) {
+	for_each_cpu(cpu, w->l3->cpus) {
 		if (!cpu_is_isolated(cpu))
-			return cpu;
+			break;
 	}
-
-	return min(cpumask_first(l3->cpus), nr_cpu_ids);
-}
-
-static void walk_remote(struct walk *w)
-{
-	unsigned int cpu = cqm_l3_reader(w->l3), cost = 0;
-	struct cqm_domain *d;
-
-	for (d = w->d; d; d = next_domain(w->l3, &d->l3_node))
-		cost += cqm_scan_cost(&d->table, w->scan);
+	if (cpu >= nr_cpu_ids)
+		cpu = cpumask_first(w->l3->cpus);
 
 	/*
 	 * Nothing here holds off hotplug. If the CPU has gone, the call fails
-	 * or runs elsewhere and reads nothing, and the caller tries again.
+	 * or reads nothing, and the caller tries again.
 	 */
-	if (cpu >= nr_cpu_ids)
-		cpu_relax();
-	else if (cost <= CQM_BATCH)
+	if (cpu < nr_cpu_ids)
 		smp_call_function_single(cpu, walk_in_ipi, w, true);
-	else
-		smp_call_on_cpu(cpu, walk_in_thread, w, false);
 }
 
 /* Scan the domains of an L3, from any CPU. May sleep. */
@@ -227,6 +325,8 @@ void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
 	while (w.d) {
 		if (!walk_batch(&w))
 			walk_remote(&w);
+		if (w.d)
+			cond_resched();
 	}
 
 	if (held->most == before.most)
@@ -234,7 +334,7 @@ void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
 
 	/*
 	 * A line that passes to a later cell during the scan has been counted
-	 * twice, and the bounds of several remnants can stand for the same lines.
+	 * twice, and the bounds of several leftovers can stand for the same lines.
 	 */
 	held->least = min(held->least, before.least + READ_ONCE(l3->size));
 	held->most = min(held->most, before.most + READ_ONCE(l3->size));
@@ -242,16 +342,42 @@ void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
 			       (held->most - before.most) - (held->least - before.least));
 }
 
-/* Scan every domain, for the effect alone. Returns cqm_scan::moved. */
-bool cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events)
+/* Scan every domain, for the effect alone. May sleep. */
+void cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events)
 {
 	struct cqm_scan scan = { .type = type, .which = which, .events = events & cqm_caps.events };
 	struct cqm_l3 *l3;
 
-	lockdep_assert_held(&cqm_mutex);
-
 	cqm_for_each_l3(l3)
 		cqm_scan_l3(l3, &scan);
 
-	return scan.moved;
+	if (scan.moved)
+		cqm_reload(-1);
+}
+
+/* Make this CPU forget the RMIDs that it has cached, and choose again. Interrupts are off. */
+void cqm_reload_here(void)
+{
+	atomic64_add(STAMP_STEP, this_cpu_ptr(&resctrl_client_cpu.stamp));
+	resctrl_lend_reload();
+}
+
+static void reload_in_ipi(void *unused)
+{
+	cqm_reload_here();
+}
+
+/*
+ * The same for @cpu, or every CPU for -1. The context switch has interrupts off,
+ * so on return that CPU uses nothing that was unpublished before.
+ */
+void cqm_reload(int cpu)
+{
+	if (!static_key_enabled(&resctrl_client_key))
+		return;
+
+	if (cpu < 0)
+		on_each_cpu(reload_in_ipi, NULL, true);
+	else
+		smp_call_function_single(cpu, reload_in_ipi, NULL, true);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * L3 caches, their domains, and the RMIDs that they have borrowed.
+ * The hardware: L3 caches and their domains, and reaching their counters.
  *
  * An L3 or domain is made when its first CPU comes online, under cqm_mutex, and
  * is never freed. So its totals survive hotplug, and the lists need no lock.
@@ -9,10 +9,32 @@
 #define _CQM_DOMAIN_H
 
 #include <linux/cpumask.h>
+#include <linux/mutex.h>
 #include <linux/percpu.h>
 #include <linux/rculist.h>
+#include <linux/resctrl_lend.h>
+#include <linux/workqueue.h>
 
 #include "cqm.h"
+#include "scan.h"
+
+/* Set by cqm_domains_init(). */
+extern struct resctrl_lend_caps cqm_caps;
+
+/*
+ * AMD tracks bandwidth for fewer RMIDs than it has, and takes the counter from
+ * one that is not loaded when another needs it.
+ */
+extern bool cqm_pooled;
+
+/* caps/occupancy_tolerance: that of the smallest L3 that has been online. */
+extern unsigned int cqm_tolerance;
+
+/* Guards which monitors, events, domains and borrowed RMIDs exist. */
+extern struct mutex cqm_mutex;
+
+/* Unbound, so that it stays off isolated CPUs and need not wait for a busy one. */
+extern struct workqueue_struct *cqm_wq;
 
 /**
  * struct cqm_l3 - CPUs that can read the same counters
@@ -73,29 +95,21 @@ static inline bool cqm_l3_in_mask(const struct cqm_l3 *l3, u64 mask)
 	return !mask || (l3->id < 64 && (mask & BIT_ULL(l3->id)));
 }
 
-/* domain.c */
+int cqm_domains_init(void);
+unsigned long cqm_wrap_time(void);
 struct cqm_domain *cqm_domain_find(int id);
 struct cqm_domain *cqm_domain_alloc(int id, int l3_id);
 void cqm_domain_free(struct cqm_domain *d);
 void cqm_domain_publish(struct cqm_domain *d);
-unsigned int cqm_l3_reader(struct cqm_l3 *l3);
+void cqm_domain_protect(struct cqm_domain *d, unsigned int id);
+void cqm_domain_restarted(struct cqm_domain *d, bool lost);
+
 void cqm_scan_here(struct cqm_domain *d, struct cqm_scan *scan);
 void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan);
-bool cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events);
+void cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events);
+void cqm_want_spares(void);
 
-/* supply.c */
-int cqm_supply_init(void);
-void cqm_supply_borrow(void);
-bool cqm_supply_return(void);
-void cqm_supply_online(struct cqm_domain *d, struct resctrl_lend_domain *resctrl);
-void cqm_supply_offline(struct cqm_domain *d);
-unsigned int cqm_supply_available(struct cqm_domain *d);
-unsigned int cqm_supply_doubt(void);
-unsigned int cqm_supply_cap(void);
-void cqm_supply_set_cap(unsigned int cap);
-
-/* tag.c */
-void cqm_tag_find_loaded(struct cqm_table *t, unsigned long *rmids);
-void cqm_retag(int cpu);
+void cqm_reload_here(void);
+void cqm_reload(int cpu);
 
 #endif /* _CQM_DOMAIN_H */

@@ -2,17 +2,18 @@
 /*
  * The value of an fd: reads, enable, disable, reset, and the end of its CPU.
  *
- * A monitor counts from when it starts until it stops. A team takes the
+ * A monitor counts from when it starts until it stops. A set takes the
  * difference for as long as any member is on, and gives it to its reporter.
  */
 
 #include "event.h"
+#include "tolerance.h"
 
-/* Read @events of the monitor in all the L3s that @team covers. */
-static void team_scan(struct cqm_monitor *m, struct cqm_team *team, unsigned int events,
+/* Read @events of the monitor in all the L3s that @set covers. */
+static void set_scan(struct cqm_monitor *m, struct cqm_set *set, unsigned int events,
 		      struct cqm_scan *scan)
 {
-	struct cqm_l3 *l3 = team->l3;
+	struct cqm_l3 *l3 = set->l3;
 
 	*scan = (struct cqm_scan){
 		.type	= CQM_SCAN_MONITOR,
@@ -21,24 +22,24 @@ static void team_scan(struct cqm_monitor *m, struct cqm_team *team, unsigned int
 	};
 
 	if (l3) {
-		if (cqm_l3_in_mask(l3, team->l3_mask))
+		if (cqm_l3_in_mask(l3, set->l3_mask))
 			cqm_scan_l3(l3, scan);
 		return;
 	}
 
 	cqm_for_each_l3(l3) {
-		if (cqm_l3_in_mask(l3, team->l3_mask))
+		if (cqm_l3_in_mask(l3, set->l3_mask))
 			cqm_scan_l3(l3, scan);
 	}
 }
 
 /* The oldest member that is on, or else the oldest that has not ended, or NULL. */
-static struct cqm_event *team_best(struct cqm_team *team)
+static struct cqm_event *set_best(struct cqm_set *set)
 {
 	struct cqm_event *ce;
 
-	list_for_each_entry(ce, &team->members, node) {
-		if (team->nr_on ? cqm_event_is_on(ce) : !ce->ended)
+	list_for_each_entry(ce, &set->members, node) {
+		if (set->nr_on ? cqm_event_is_on(ce) : !ce->ended)
 			return ce;
 	}
 
@@ -51,12 +52,12 @@ static struct cqm_event *team_best(struct cqm_team *team)
  * never matters, and a tool that read each member before disabling it would get
  * the gauge from all of them.
  */
-static struct cqm_event *team_reporter(struct cqm_team *team)
+static struct cqm_event *set_reporter(struct cqm_set *set)
 {
-	if (team->counter != CQM_OCCUPANCY && team->nr_on && !cqm_event_is_on(team->reporter))
-		team->reporter = team_best(team);
+	if (set->counter != CQM_OCCUPANCY && set->nr_on && !cqm_event_is_on(set->reporter))
+		set->reporter = set_best(set);
 
-	return team->reporter;
+	return set->reporter;
 }
 
 static void gauge_update(struct cqm_event *ce, u32 evt, const struct cqm_reading *now)
@@ -73,103 +74,95 @@ static void gauge_update(struct cqm_event *ce, u32 evt, const struct cqm_reading
 }
 
 /* Give the reporter what has happened up to @now. */
-static void team_update(struct cqm_team *team, const struct cqm_reading *now)
+static void set_update(struct cqm_set *set, const struct cqm_reading *now)
 {
-	struct cqm_event *ce = team->reporter;
-	u32 evt = team->evt;
+	struct cqm_event *ce = set->reporter;
+	u32 evt = set->evt;
 
-	if (ce->gauge) {
+	if (set->counter == CQM_OCCUPANCY) {
 		gauge_update(ce, evt, now);
 		return;
 	}
 
-	if (now->losses[evt] != team->losses)
+	if (now->losses[evt] != set->losses)
 		ce->error = -EIO;
-	ce->count += now->bytes[evt] - team->last;
+	ce->count += now->bytes[evt] - set->last;
 
-	team->last = now->bytes[evt];
+	set->last = now->bytes[evt];
 	/* What could not be read now would pass for the next interval's bytes. */
-	team->losses = now->losses[evt] - !!(now->failed & BIT(evt));
+	set->losses = now->losses[evt] - !!(now->failed & BIT(evt));
 }
 
-static void team_refresh(struct cqm_monitor *m, struct cqm_team *team)
+static void set_refresh(struct cqm_monitor *m, struct cqm_set *set)
 {
 	struct cqm_scan scan;
 
-	team_scan(m, team, BIT(team->counter), &scan);
-	team_update(team, &scan.sum);
+	set_scan(m, set, BIT(set->counter), &scan);
+	set_update(set, &scan.sum);
 }
 
 /* Count bandwidth from now on. */
-static void team_start(struct cqm_monitor *m, struct cqm_team *team)
+static void set_start(struct cqm_monitor *m, struct cqm_set *set)
 {
-	struct cqm_event *ce = team->reporter;
+	struct cqm_event *ce = set->reporter;
 	int error = ce->error;
 	u64 count = ce->count;
 
-	team_refresh(m, team);
+	set_refresh(m, set);
 	ce->count = count;
 	ce->error = error;
 }
 
 /*
  * Every member's CPU has gone offline. Fail if the target has run since in a
- * way that the team stood for, as nobody reports that. A CPU that has come back
+ * way that the set stood for, as nobody reports that. A CPU that has come back
  * by itself is another matter: its own events have ended, as for any PMU.
  */
-static int team_orphan_error(struct cqm_monitor *m, struct cqm_team *team)
+static int set_orphan_error(struct cqm_monitor *m, struct cqm_set *set)
 {
 	bool per_cpu = m->target.cpu >= 0 || m->target.kind == CQM_MERGED_CPUS;
-	u32 evt = team->counter;
+	u32 evt = set->counter;
 	struct cqm_scan scan;
 
-	if (per_cpu && team->outages == READ_ONCE(team->l3->outages)) {
+	if (per_cpu && set->outages == READ_ONCE(set->l3->outages)) {
 		if (evt == CQM_OCCUPANCY)
-			team_refresh(m, team);
+			set_refresh(m, set);
 		return 0;
 	}
 
-	if (evt != CQM_OCCUPANCY && !team->ended_on)
+	if (evt != CQM_OCCUPANCY && !set->ended_on)
 		return 0;
 
-	team_scan(m, team, BIT(evt), &scan);
+	set_scan(m, set, BIT(evt), &scan);
 	if (evt != CQM_OCCUPANCY)
-		return scan.sum.bytes[evt] != team->last ? -ENODEV : 0;
+		return scan.sum.bytes[evt] != set->last ? -ENODEV : 0;
 
-	team->reporter->count = 0;
-	team->reporter->error = 0;
+	set->reporter->count = 0;
+	set->reporter->error = 0;
 
 	return scan.sum.held.most ? -ENODEV : 0;
 }
 
 static bool event_needs_scan(struct cqm_event *ce)
 {
-	struct cqm_team *team = ce->team;
+	struct cqm_set *set = ce->set;
 
-	return team_reporter(team) == ce && team->nr_live &&
-	       (team->nr_on || team->counter == CQM_OCCUPANCY);
+	return set_reporter(set) == ce && !ce->skip && set->nr_live &&
+	       (set->nr_on || set->counter == CQM_OCCUPANCY);
 }
 
-static void advance_times(struct perf_event *event)
+/* Hand the count to the perf core. */
+static void event_publish(struct cqm_event *ce)
 {
-	atomic64_inc(&event->child_total_time_enabled);
-	atomic64_inc(&event->child_total_time_running);
-}
-
-/*
- * Hand the count to the perf core. Tools take a count whose time has not moved
- * for zero, but ours changes while the fd's own task sleeps. A nanosecond is
- * enough to prevent that.
- */
-static bool event_publish(struct cqm_event *ce)
-{
-	if (local64_read(&ce->event->count) == ce->count)
-		return false;
-
 	local64_set(&ce->event->count, ce->count);
-	advance_times(ce->event);
+}
 
-	return true;
+/* User space has been given the count. */
+static void event_was_read(struct cqm_event *ce)
+{
+	event_publish(ce);
+	ce->reads++;
+	ce->skip = false;
 }
 
 static void event_clear(struct cqm_event *ce)
@@ -187,24 +180,24 @@ static void event_check_ended(struct cqm_event *ce)
 {
 	if (unlikely(ce->ended) && cpumask_test_cpu(ce->cpu, per_cpu(cqm_home, ce->cpu)->cpus) &&
 	    (READ_ONCE(ce->event->attach_state) & PERF_ATTACH_CONTEXT))
-		ce->team->error = -ENODEV;
+		ce->set->error = -ENODEV;
 }
 
-/* Finish a read. @now is what was read for the team, if @ce needed that. */
+/* Finish a read. @now is what was read for the set, if @ce needed that. */
 static int event_finish(struct cqm_event *ce, const struct cqm_reading *now)
 {
-	struct cqm_team *team = ce->team;
+	struct cqm_set *set = ce->set;
 
 	if (now)
-		team_update(team, now);
-	else if (team->counter == CQM_OCCUPANCY && team->reporter != ce)
+		set_update(set, now);
+	else if (set->counter == CQM_OCCUPANCY && (set->reporter != ce || ce->skip))
 		event_clear(ce);
 
 	event_check_ended(ce);
-	if (unlikely(!team->nr_live && !team->error))
-		team->error = team_orphan_error(ce->monitor, team);
+	if (unlikely(!set->nr_live && !set->error))
+		set->error = set_orphan_error(ce->monitor, set);
 
-	return team->error ?: ce->error;
+	return set->error ?: ce->error;
 }
 
 static int event_read(struct cqm_event *ce)
@@ -214,7 +207,7 @@ static int event_read(struct cqm_event *ce)
 	if (!event_needs_scan(ce))
 		return event_finish(ce, NULL);
 
-	team_scan(ce->monitor, ce->team, BIT(ce->team->counter), &scan);
+	set_scan(ce->monitor, ce->set, BIT(ce->set->counter), &scan);
 
 	return event_finish(ce, &scan.sum);
 }
@@ -226,7 +219,7 @@ int cqm_event_read(struct perf_event *event)
 
 	mutex_lock(&ce->monitor->mutex);
 	err = event_read(ce);
-	event_publish(ce);
+	event_was_read(ce);
 	mutex_unlock(&ce->monitor->mutex);
 
 	return cqm_monitor_error(ce->monitor) ?: err;
@@ -256,187 +249,235 @@ static bool read_together(struct perf_event *a, struct perf_event *b)
 	       cqm_event(a)->cpu == cqm_event(b)->cpu && a->attr.config1 == b->attr.config1;
 }
 
-/*
- * Called for each member in turn. The first on a monitor reads for all of them,
- * so that a group interrupts each L3 once.
- */
-int cqm_event_read_group(struct perf_event *event)
+/* Would a tool find that the group of @ce has had time to count something? */
+static bool group_has_run(struct cqm_event *ce)
 {
-	struct perf_event *member, *leader = event->group_leader;
-	struct cqm_event *ce = cqm_event(event);
+	u64 running = READ_ONCE(ce->event->total_time_running);
+
+	return READ_ONCE(ce->event->state) == PERF_EVENT_STATE_ACTIVE ||
+	       running != (ce->task_tag.gauge ? 0 : ce->ran_for);
+}
+
+/*
+ * A group with other PMUs' events has their times, which stand still while its
+ * thread sleeps. Tools drop the counts of such a group. So let a merged target's
+ * value be reported by a thread that has run.
+ */
+static void prefer_reporter_that_ran(struct cqm_event *ce)
+{
+	struct cqm_set *set = ce->set;
+	struct cqm_event *other;
+
+	if (set->reporter == ce && !ce->skip && !group_has_run(ce)) {
+		list_for_each_entry(other, &set->members, node) {
+			if (group_has_run(other) && (ce->task_tag.gauge || cqm_event_is_on(other))) {
+				set->reporter = other;
+				break;
+			}
+		}
+	}
+
+	ce->ran_for = READ_ONCE(ce->event->total_time_running);
+}
+
+/* Read @first, and the later members of its group that one scan serves too. */
+static int read_members(struct perf_event *first)
+{
+	struct perf_event *member, *leader = first->group_leader;
+	struct cqm_event *ce = cqm_event(first);
 	struct cqm_monitor *m = ce->monitor;
+	bool mixed = m->target.kind == CQM_MERGED_TASKS &&
+		     !(leader->attach_state & PERF_ATTACH_PASSIVE);
 	unsigned int events = 0;
-	bool changed = false;
 	struct cqm_scan scan;
 	int err = 0;
 
-	for (member = leader; member != event; member = next_member(member, leader)) {
-		if (read_together(member, event))
-			return 0;
-	}
-
 	mutex_lock(&m->mutex);
 
-	for (member = event; member; member = next_member(member, leader)) {
-		if (read_together(member, event) && event_needs_scan(cqm_event(member)))
-			events |= BIT(cqm_event(member)->team->counter);
+	for (member = first; member; member = next_member(member, leader)) {
+		if (!read_together(member, first))
+			continue;
+		if (mixed)
+			prefer_reporter_that_ran(cqm_event(member));
+		if (event_needs_scan(cqm_event(member)))
+			events |= BIT(cqm_event(member)->set->counter);
 	}
 
 	if (events)
-		team_scan(m, ce->team, events, &scan);
+		set_scan(m, ce->set, events, &scan);
 
-	for (member = event; member; member = next_member(member, leader)) {
-		if (!read_together(member, event))
+	for (member = first; member; member = next_member(member, leader)) {
+		if (!read_together(member, first))
 			continue;
 
 		ce = cqm_event(member);
 		err = event_finish(ce, event_needs_scan(ce) ? &scan.sum : NULL) ?: err;
-		changed |= event_publish(ce);
+		event_was_read(ce);
 	}
 
 	mutex_unlock(&m->mutex);
 
-	/* A group has its leader's times. */
-	if (changed)
-		advance_times(leader);
-
 	return cqm_monitor_error(m) ?: err;
 }
 
-/* Bandwidth starts again from zero, and what was lost before no longer matters. */
-void cqm_event_reset(struct cqm_event *ce)
+/* Read our events in the group of @first, which is the first of them. Each L3 is scanned once. */
+int cqm_event_read_group(struct perf_event *first)
 {
+	struct perf_event *member, *earlier, *leader = first->group_leader;
+	int err = 0;
+
+	for (member = first; member && !err; member = next_member(member, leader)) {
+		if (member->pmu != first->pmu)
+			continue;
+
+		for (earlier = first; !read_together(earlier, member);)
+			earlier = next_member(earlier, leader);
+		if (earlier == member)
+			err = read_members(member);
+	}
+
+	return err;
+}
+
+/* Bandwidth starts again from zero, and what was lost before no longer matters. */
+void cqm_event_reset(struct perf_event *event)
+{
+	struct cqm_event *ce = cqm_event(event);
+
 	guard(mutex)(&ce->monitor->mutex);
 
-	if (ce->team->counter != CQM_OCCUPANCY && event_needs_scan(ce))
-		team_refresh(ce->monitor, ce->team);
+	if (ce->set->counter != CQM_OCCUPANCY && event_needs_scan(ce))
+		set_refresh(ce->monitor, ce->set);
 
 	event_clear(ce);
 	local64_set(&ce->event->count, 0);
 }
 
-/* Returns true if that starts the count of the team's bandwidth. */
+/* Returns true if that starts the count of the set's bandwidth. */
 static bool event_turn_on(struct cqm_event *ce)
 {
-	struct cqm_team *team = ce->team;
+	struct cqm_set *set = ce->set;
 
-	if (team->nr_on++ || team->counter == CQM_OCCUPANCY)
+	if (set->nr_on++ || set->counter == CQM_OCCUPANCY)
 		return false;
 
-	team->reporter = ce;
+	set->reporter = ce;
 
 	return true;
 }
 
-static void event_set_state(struct cqm_event *ce, bool enabled, bool leader_enabled)
+static void event_set_enabled(struct cqm_event *ce, bool enabled)
 {
 	bool was_on = cqm_event_is_on(ce);
-	struct cqm_team *team = ce->team;
+	struct cqm_set *set = ce->set;
 
 	ce->enabled = enabled;
-	ce->leader_enabled = leader_enabled;
 	if (cqm_event_is_on(ce) == was_on)
 		return;
 
 	if (!was_on) {
 		if (event_turn_on(ce))
-			team_start(ce->monitor, team);
+			set_start(ce->monitor, set);
 		return;
 	}
 
-	team->nr_on--;
-	if (team->counter != CQM_OCCUPANCY && (!team->nr_on || team->reporter == ce))
-		team_refresh(ce->monitor, team);
+	set->nr_on--;
+	if (set->counter != CQM_OCCUPANCY && (!set->nr_on || set->reporter == ce))
+		set_refresh(ce->monitor, set);
 }
 
-/* @flags are those of pmu::sync(), with PERF_SYNC_ENABLE or PERF_SYNC_DISABLE. */
-void cqm_event_set_state(struct cqm_event *ce, unsigned int flags)
+void cqm_event_set_counting(struct perf_event *event, bool on)
 {
-	bool on = flags & PERF_SYNC_ENABLE;
+	struct cqm_event *ce = cqm_event(event);
 
-	guard(mutex)(&ce->monitor->mutex);
-
-	if (flags & PERF_SYNC_LEADER)
-		event_set_state(ce, ce->enabled, on);
-	else
-		event_set_state(ce, on, ce->leader_enabled);
+	scoped_guard(mutex, &ce->monitor->mutex)
+		event_set_enabled(ce, on);
 
 	/* An exec tells us before it enables, and it enables one task alone. */
-	if (on && ce->gauge && cqm_perf_event_is_enabled(ce->event) && cqm_event_is_on(ce))
-		WRITE_ONCE(ce->follows, true);
+	if (on && ce->task_tag.gauge && (!event->hw.target || cqm_perf_event_is_enabled(event)))
+		WRITE_ONCE(ce->task_tag.follows, true);
+
+	if (ce->monitor->target.kind == CQM_MERGED_CPUS) {
+		guard(mutex)(&cqm_mutex);
+		cqm_tag_cpu(&ce->tag, ce->cpu, on || ce->task_tag.follows,
+			    on ? 0 : CQM_NO_BANDWIDTH);
+	}
 }
 
-/* Tag one of some merged CPUs while its event is enabled or follows it. */
-void cqm_event_tag_cpu(struct cqm_event *ce)
+/*
+ * The reporter @ce of a gauge is closing. If it has given the value in a round of
+ * reads that has not come to @next yet, @next must not give it again.
+ */
+static void pass_gauge(struct cqm_event *ce, struct cqm_event *next)
 {
-	if (ce->monitor->target.kind != CQM_MERGED_CPUS)
-		return;
-
-	guard(mutex)(&cqm_mutex);
-
-	cqm_tag_cpu(&ce->tag, ce->cpu, ce->follows || (ce->enabled && ce->leader_enabled));
+	next->skip = next->reads < ce->reads + ce->skip;
 }
 
-/* @ce is closing, and has left its team's members, or its CPU is going offline. */
+/* @ce is closing, and has left its set's members, or its CPU is going offline. */
 void cqm_event_quit(struct cqm_event *ce)
 {
-	struct cqm_team *team = ce->team;
+	struct cqm_set *set = ce->set;
 	bool was_on = cqm_event_is_on(ce);
 
 	lockdep_assert_held(&ce->monitor->mutex);
 
 	if (!ce->ended) {
 		ce->ended = true;
-		team->nr_on -= was_on;
-		team->ended_on = was_on;
-		team->nr_live--;
-		if (!team->nr_live && team->l3)
-			team->outages = team->l3->outages;
+		set->nr_on -= was_on;
+		set->ended_on = was_on;
+		set->nr_live--;
+		if (!set->nr_live && set->l3)
+			set->outages = set->l3->outages;
 	}
 
-	if (list_empty(&team->members))
+	if (list_empty(&set->members))
 		return;
 
 	/* With no live member left, the last one to have ended stays the reporter. */
-	if (team->reporter == ce && team->nr_live)
-		team->reporter = team_best(team);
-	else if (team->reporter == ce && list_empty(&ce->node))
-		team->reporter = list_first_entry(&team->members, struct cqm_event, node);
+	if (set->reporter == ce && set->nr_live) {
+		set->reporter = set_best(set);
+		if (set->counter == CQM_OCCUPANCY && list_empty(&ce->node))
+			pass_gauge(ce, set->reporter);
+	} else if (set->reporter == ce && list_empty(&ce->node)) {
+		set->reporter = list_first_entry(&set->members, struct cqm_event, node);
+	}
 
 	/* The others are disabled, and will not ask for the bytes up to now. */
-	if (was_on && !team->nr_on && team->nr_live && team->counter != CQM_OCCUPANCY)
-		team_refresh(ce->monitor, team);
+	if (was_on && !set->nr_on && set->nr_live && set->counter != CQM_OCCUPANCY)
+		set_refresh(ce->monitor, set);
 }
 
-/* Give the bytes of @ce's team up to now to its reporter, also to a disabled one. */
+/* Give the bytes of @ce's set up to now to its reporter, also to a disabled one. */
 void cqm_event_settle(struct cqm_event *ce)
 {
 	lockdep_assert_held(&ce->monitor->mutex);
 
-	if (ce->team->nr_on && ce->team->counter != CQM_OCCUPANCY)
-		team_refresh(ce->monitor, ce->team);
+	if (ce->set->nr_on && ce->set->counter != CQM_OCCUPANCY)
+		set_refresh(ce->monitor, ce->set);
 }
 
-/* Make @ce the newest member of @team. The team that it leaves is about to be freed. */
-void cqm_event_move(struct cqm_event *ce, struct cqm_team *team)
+/* Make @ce the newest member of @set. The set that it leaves is about to be freed. */
+void cqm_event_move(struct cqm_event *ce, struct cqm_set *set)
 {
-	struct cqm_team *old = ce->team;
+	struct cqm_set *old = ce->set;
 
 	lockdep_assert_held(&ce->monitor->mutex);
 
-	ce->team = team;
-	list_move_tail(&ce->node, &team->members);
-	team->nr_live += !ce->ended;
+	ce->set = set;
+	ce->reads = set->reporter->reads;
+	ce->skip = false;
+	list_move_tail(&ce->node, &set->members);
+	set->nr_live += !ce->ended;
 	if (cqm_event_is_on(ce) && event_turn_on(ce)) {
-		team->last = old->last;
-		team->losses = old->losses;
+		set->last = old->last;
+		set->losses = old->losses;
 	}
 }
 
 static void visit_cpu_events(unsigned int cpu, void (*fn)(struct cqm_event *ce))
 {
 	struct cqm_monitor *m;
-	struct cqm_team *team;
+	struct cqm_set *set;
 	struct cqm_event *ce;
 	unsigned long id;
 
@@ -445,11 +486,11 @@ static void visit_cpu_events(unsigned int cpu, void (*fn)(struct cqm_event *ce))
 	xa_for_each(&cqm_monitors, id, m) {
 		guard(mutex)(&m->mutex);
 
-		list_for_each_entry(team, &m->teams, node) {
-			if (team->l3 != per_cpu(cqm_home, cpu)->l3)
+		list_for_each_entry(set, &m->sets, node) {
+			if (set->l3 != per_cpu(cqm_home, cpu)->l3)
 				continue;
 
-			list_for_each_entry(ce, &team->members, node) {
+			list_for_each_entry(ce, &set->members, node) {
 				if (ce->cpu == cpu)
 					fn(ce);
 			}
@@ -460,7 +501,7 @@ static void visit_cpu_events(unsigned int cpu, void (*fn)(struct cqm_event *ce))
 static void event_end(struct cqm_event *ce)
 {
 	if (event_needs_scan(ce))
-		team_refresh(ce->monitor, ce->team);
+		set_refresh(ce->monitor, ce->set);
 
 	cqm_event_quit(ce);
 }

@@ -19,9 +19,6 @@
 #define CQM_OCCUPANCY_MIN	4
 #define CQM_OCCUPANCY_MAX	5
 
-/* In hw_perf_event::state: as cqm_event::follows, for this task alone. */
-#define CQM_HES_FOLLOWS		PERF_HES_ARCH
-
 /* The hardware's counter that the event @evt is made from. */
 static inline u32 cqm_counter_of(u64 evt)
 {
@@ -29,12 +26,13 @@ static inline u32 cqm_counter_of(u64 evt)
 }
 
 /**
- * struct cqm_team - The fds that report one value between them
- * @node:	in the monitor's teams
+ * struct cqm_set - The fds that report one value between them
+ * @node:	in the monitor's sets
  * @members:	its events, oldest first
  * @reporter:	the member that gets the value. The others get zero.
  * @opener:	the process whose further events may join, or NULL for none
  * @l3:		the L3 of the members' CPUs, or NULL for task events
+ * @name:	for a cgroup or task group, the merge number that its members have
  * @l3_mask:	the L3 ids that count, or zero for all
  * @evt:	the event
  * @counter:	the hardware's counter for it
@@ -47,17 +45,18 @@ static inline u32 cqm_counter_of(u64 evt)
  * @error:	why no member's count is right any more
  *
  * Tools open an event on each CPU or thread and add them up, but the hardware
- * has one value for all of them. A team has one member at most for each CPU or
- * thread, so the same event opened twice makes two teams and reads in full both
+ * has one value for all of them. A set has one member at most for each CPU or
+ * thread, so the same event opened twice makes two sets and reads in full both
  * times.
  */
-struct cqm_team {
+struct cqm_set {
 	struct list_head	node;
 	struct list_head	members;
 	struct cqm_event	*reporter;
 	struct pid		*opener;
 	struct cqm_l3		*l3;
 	u64			l3_mask;
+	u32			name;
 	u32			evt;
 	u32			counter;
 	unsigned int		nr_on;
@@ -71,91 +70,71 @@ struct cqm_team {
 
 /**
  * struct cqm_event - An fd. Inherited events point to their parent's.
+ * @task_tag:	what the context switch knows of it
  * @monitor:	what it watches
- * @team:	whom it shares the value with
+ * @set:	whom it shares the value with
  * @event:	the perf event that has no parent
- * @node:	in the team's members
- * @seat:	in the table of members by team and CPU or thread
+ * @node:	in the set's members
+ * @place:	in the table of members by set and CPU or thread
  * @sampled:	in the list of events that samples read, under cqm_mutex
  * @tag:	for one of some merged CPUs
  * @cpu:	the CPU that it was opened on. The core changes @event's when it
  *		moves a group after an uncore event.
- * @gauge:	it is one of the three occupancy events
  * @subtree:	the cgroup whose descendants it keeps monitored, or NULL
- * @allowance:	see tolerance.c
+ * @sum:	the fds that share a tolerance with it, or NULL: see tolerance.c
  * @count:	its value
- * @doubt:	its part of @allowance
+ * @width:	its part of cqm_sum::width
+ * @reads:	how often it has been read
+ * @ran_for:	perf_event::total_time_running when its group was last read
  * @error:	why its count is not right until it is reset
- * @enabled:	it is enabled
- * @leader_enabled: so is its group's leader
- * @follows:	it is a gauge and has been enabled, so it tags its target for good
+ * @enabled:	it is enabled, and so is its group's leader
+ * @skip:	its next read is part of a round in which a closed fd gave the gauge
  * @ended:	its CPU has gone offline
  *
- * The fields from @count on are guarded by the monitor's mutex. @team changes
+ * The fields from @count on are guarded by the monitor's mutex. @set changes
  * under both that and cqm_mutex.
  */
 struct cqm_event {
+	struct cqm_task_tag	task_tag;
 	struct cqm_monitor	*monitor;
-	struct cqm_team		*team;
+	struct cqm_set		*set;
 	struct perf_event	*event;
 	struct list_head	node;
-	struct hlist_node	seat;
+	struct hlist_node	place;
 	struct list_head	sampled;
 	struct cqm_cpu_tag	tag;
 	int			cpu;
-	bool			gauge;
 	struct cgroup_subsys_state *subtree;
-	struct cqm_allowance	*allowance;
+	struct cqm_sum		*sum;
 	u64			count;
-	u64			doubt;
+	u64			width;
+	u64			reads;
+	u64			ran_for;
 	int			error;
 	bool			enabled;
-	bool			leader_enabled;
-	bool			follows;
+	bool			skip;
 	bool			ended;
 };
 
 static inline struct cqm_event *cqm_event(struct perf_event *event)
 {
-	return event->pmu_private;
+	return container_of(event->pmu_private, struct cqm_event, task_tag);
 }
 
 static inline bool cqm_event_is_on(const struct cqm_event *ce)
 {
-	return ce->enabled && ce->leader_enabled && !ce->ended;
+	return ce->enabled && !ce->ended;
 }
 
-/* The core's own view, which differs between a task and its children after an exec. */
-static inline bool cqm_perf_event_is_enabled(struct perf_event *event)
-{
-	return event->state >= PERF_EVENT_STATE_INACTIVE &&
-	       event->group_leader->state >= PERF_EVENT_STATE_INACTIVE;
-}
-
-/* team.c, under cqm_mutex. Joining needs resctrl_lend_lock() too. */
-int cqm_team_join(struct cqm_event *ce, const struct cqm_target *target);
-void cqm_team_leave(struct cqm_event *ce);
-
-/* event.c */
 int cqm_event_read(struct perf_event *event);
 int cqm_event_read_group(struct perf_event *event);
 void cqm_event_refresh(struct cqm_event *ce);
-void cqm_event_reset(struct cqm_event *ce);
-void cqm_event_set_state(struct cqm_event *ce, unsigned int flags);
-void cqm_event_tag_cpu(struct cqm_event *ce);
+void cqm_event_reset(struct perf_event *event);
+void cqm_event_set_counting(struct perf_event *event, bool on);
 void cqm_event_quit(struct cqm_event *ce);
 void cqm_event_settle(struct cqm_event *ce);
-void cqm_event_move(struct cqm_event *ce, struct cqm_team *team);
+void cqm_event_move(struct cqm_event *ce, struct cqm_set *set);
 void cqm_events_cpu_offline(unsigned int cpu);
 void cqm_events_check_ended(unsigned int cpu);
-
-/* tolerance.c. The first two need cqm_mutex. */
-int cqm_allowance_join(struct cqm_event *ce);
-void cqm_allowance_leave(struct cqm_event *ce);
-bool cqm_within_tolerance(struct cqm_event *ce, const struct cqm_reading *now);
-
-/* sample.c */
-void cqm_event_set_sampled(struct cqm_event *ce);
-void cqm_event_clear_sampled(struct cqm_event *ce);
 
 #endif /* _CQM_EVENT_H */

@@ -15,7 +15,7 @@ static void the_emptiest_idle_cell_hands_over(struct kunit *test)
 	rig_run(rig, 0, BIT(1), 30);
 	emptiest = rig_run(rig, 0, BIT(2), 20);
 	rig_run(rig, 0, BIT(3), 10);
-	rig_scan(rig, CQM_SCAN_ALL, 0);
+	rig_rank(rig);
 
 	rig->cpu = 1;
 	rig->reads = 0;
@@ -60,7 +60,7 @@ static void a_range_widens_with_evictions_and_narrows_again(struct kunit *test)
 	EXPECT_HOLDS(rig, 2, 260, 300);
 	/* The parent and the resctrl group have had the RMID all along. */
 	EXPECT_HOLDS(rig, 3, 360, 360);
-	EXPECT_RANGE(rig, CQM_SCAN_CARVED, 0, 360, 360);
+	EXPECT_RANGE(rig, CQM_SCAN_GROUP, 0, 360, 360);
 
 	rig_evict(rig, rmid, 350);
 	EXPECT_HOLDS(rig, 1, 0, 10);
@@ -77,8 +77,7 @@ static void with_no_total_bandwidth_only_readings_bound_it(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 1, 2);
 
-	rig_locked(rig)
-		cqm_table_restarted(&rig->table, true);
+	rig->table.counts_fills = false;
 	rig_run(rig, 0, BIT(1), 100);
 	rig_run(rig, 0, BIT(2), 300);
 	EXPECT_HOLDS(rig, 1, 0, 100);
@@ -110,7 +109,7 @@ static void a_protected_monitor_finds_a_clean_rmid(struct kunit *test)
 	for (id = 2; id <= 9; id++)
 		rig_run(rig, 0, BIT(id), 10);
 	KUNIT_EXPECT_EQ(test, cqm_share(&rig->table, 1)->nr_cells, 1);
-	KUNIT_EXPECT_EQ(test, cqm_share(&rig->table, 1)->ledger.nr, 0);
+	KUNIT_EXPECT_EQ(test, cqm_share(&rig->table, 1)->left.nr, 0);
 }
 
 static void a_protected_parent_and_a_group_stay_exact(struct kunit *test)
@@ -127,7 +126,7 @@ static void a_protected_parent_and_a_group_stay_exact(struct kunit *test)
 
 	/* The cache holds the last 200 runs. */
 	EXPECT_HOLDS(rig, 1, 660, 660);
-	EXPECT_RANGE(rig, CQM_SCAN_CARVED, 1, 670, 670);
+	EXPECT_RANGE(rig, CQM_SCAN_GROUP, 1, 670, 670);
 	KUNIT_EXPECT_GT(test, rig->table.handovers, 700);
 }
 
@@ -141,7 +140,8 @@ static void the_newest_asker_goes_first_and_the_oldest_moves_up(struct kunit *te
 		rig_ask(rig, id);
 		newest = rig_run(rig, 0, BIT(id), 100 + id);
 	}
-	rig_scan(rig, CQM_SCAN_ALL, 0);
+	rig_run(rig, 0, 0, 0);
+	rig_rank(rig);
 	KUNIT_EXPECT_EQ(test, rig->table.nr_protected, 4);
 	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(7), 0), newest);
 
@@ -150,13 +150,45 @@ static void the_newest_asker_goes_first_and_the_oldest_moves_up(struct kunit *te
 	KUNIT_EXPECT_FALSE(test, cqm_share(&rig->table, 6)->protected);
 }
 
+static void a_newer_monitor_pays_for_joining_an_older(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 2, 3);
+	u32 own;
+
+	rig_ask(rig, 1);
+	own = rig_run(rig, 0, BIT(1), 1000);
+	rig_run(rig, 0, BIT(3), 100);
+	rig_ask(rig, 2);
+
+	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(1) | BIT(2), 1500), own);
+	EXPECT_HOLDS(rig, 1, 1900, 1900);
+}
+
+static void spares_rest_until_enough_are_clean(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 4, 9);
+	unsigned int i;
+
+	for (i = 0; i < 8; i++)
+		rig_run(rig, 0, BIT(2 + i), 400);
+	rig_ask(rig, 1);
+	KUNIT_ASSERT_EQ(test, rig->table.nr_clean, 0);
+
+	for (i = 0; i < 24; i++) {
+		rig_run(rig, 0, BIT(2 + i % 8), 200);
+		rig_make_spares(rig);
+	}
+
+	KUNIT_EXPECT_EQ(test, rig->table.cells[rig_run(rig, 0, BIT(1), 10)].inherited, 0);
+}
+
 static void a_streaming_cell_moves_to_a_clean_rmid(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 2, 3);
 
 	rig_run(rig, 0, BIT(1), 100);
 	rig_run(rig, 0, BIT(2), 200);
-	rig_scan(rig, CQM_SCAN_ALL, 0);
+	rig_rank(rig);
 	rig_run(rig, 0, BIT(3), 2 * RIG_LINES);
 	EXPECT_HOLDS(rig, 3, RIG_LINES - 100, RIG_LINES);
 
@@ -202,8 +234,8 @@ static void a_new_group_inherits_no_line(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, rig->failed);
 
 	rig_run(rig, rmid, 0, 500);
-	EXPECT_RANGE(rig, CQM_SCAN_CARVED, rmid, 500, 500);
-	EXPECT_RANGE(rig, CQM_SCAN_CARVED, 0, 30, 30);
+	EXPECT_RANGE(rig, CQM_SCAN_GROUP, rmid, 500, 500);
+	EXPECT_RANGE(rig, CQM_SCAN_GROUP, 0, 30, 30);
 	EXPECT_HOLDS(rig, 1, 30, 30);
 }
 
@@ -308,7 +340,7 @@ static void history_step(struct history *h)
 		rig_make_spares(rig);
 		break;
 	case 4:
-		check_occupancy(h, CQM_SCAN_CARVED, base);
+		check_occupancy(h, CQM_SCAN_GROUP, base);
 		if (!rig->writing)
 			KUNIT_ASSERT_EQ(rig->test, rig_mon_data(rig, base), h->base_bytes[base]);
 		break;
@@ -370,7 +402,7 @@ static void random_histories_stay_within_the_bounds(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->table.nr_clean, s->nr_rmids);
 	KUNIT_EXPECT_EQ(test, rig->table.inherited, 0);
 	KUNIT_EXPECT_EQ(test, rig->table.nr_owed, 0);
-	EXPECT_RANGE(rig, CQM_SCAN_CARVED, 0, 0, 0);
+	EXPECT_RANGE(rig, CQM_SCAN_GROUP, 0, 0, 0);
 }
 
 static struct kunit_case handover_cases[] = {
@@ -382,6 +414,8 @@ static struct kunit_case handover_cases[] = {
 	KUNIT_CASE(a_protected_monitor_finds_a_clean_rmid),
 	KUNIT_CASE(a_protected_parent_and_a_group_stay_exact),
 	KUNIT_CASE(the_newest_asker_goes_first_and_the_oldest_moves_up),
+	KUNIT_CASE(a_newer_monitor_pays_for_joining_an_older),
+	KUNIT_CASE(spares_rest_until_enough_are_clean),
 	KUNIT_CASE(a_streaming_cell_moves_to_a_clean_rmid),
 	KUNIT_CASE(a_reserved_rmid_is_the_last_resort),
 	KUNIT_CASE(a_new_group_inherits_no_line),

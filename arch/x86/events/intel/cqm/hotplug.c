@@ -11,7 +11,10 @@
 #include <linux/cpuhotplug.h>
 #include <linux/syscore_ops.h>
 
+#include "base.h"
 #include "event.h"
+#include "hotplug.h"
+#include "supply.h"
 
 static struct cqm_domain *domain_create(int id, int l3_id)
 {
@@ -43,19 +46,22 @@ static int cqm_cpu_online(unsigned int cpu)
 {
 	struct cacheinfo *cache = get_cpu_cacheinfo_level(cpu, 3);
 	struct resctrl_lend_domain *resctrl;
-	struct cqm_domain *d;
+	struct cqm_domain *d = NULL;
 	int id, l3_id;
 
-	/* Without a domain, what the CPU runs would be missing from every count. */
 	resctrl = resctrl_lend_domain(cpu, &id, &l3_id);
-	if (!resctrl || !cache)
-		return -ENODEV;
 
 	guard(mutex)(&cqm_mutex);
 
-	d = cqm_domain_find(id) ?: domain_create(id, l3_id);
-	if (!d)
-		return -ENOMEM;
+	if (resctrl && cache)
+		d = cqm_domain_find(id) ?: domain_create(id, l3_id);
+
+	/* The CPU matters more than our counts, so let it come. */
+	if (!d) {
+		pr_err("cannot monitor CPU %u, so nothing is monitored while it is online\n", cpu);
+		cqm_monitors_cpu_blind(cpu, true);
+		return 0;
+	}
 
 	WRITE_ONCE(d->l3->size, cache->size);
 	WRITE_ONCE(cqm_tolerance, min_not_zero(cqm_tolerance, cqm_tolerance_of(cache->size)));
@@ -78,8 +84,12 @@ static int cqm_cpu_offline(unsigned int cpu)
 
 	guard(mutex)(&cqm_mutex);
 
-	cqm_tag_set_domain(NULL);
+	if (!d || !cpumask_test_cpu(cpu, d->cpus)) {
+		cqm_monitors_cpu_blind(cpu, false);
+		return 0;
+	}
 
+	cqm_tag_set_domain(NULL);
 	cqm_events_check_ended(cpu);
 
 	cpumask_clear_cpu(cpu, d->cpus);
@@ -103,8 +113,10 @@ static int cqm_cpu_offline(unsigned int cpu)
 static int cqm_suspend(void *unused)
 {
 	struct cqm_scan scan = { .type = CQM_SCAN_ALL, .events = cqm_caps.events & CQM_BANDWIDTH };
+	struct cqm_domain *d = this_cpu_read(cqm_home);
 
-	cqm_scan_here(this_cpu_read(cqm_home), &scan);
+	if (d)
+		cqm_scan_here(d, &scan);
 
 	return 0;
 }
@@ -113,8 +125,8 @@ static void cqm_resume(void *unused)
 {
 	struct cqm_domain *d = this_cpu_read(cqm_home);
 
-	cqm_with_table(d)
-		cqm_table_restarted(&d->table, false);
+	if (d)
+		cqm_domain_restarted(d, false);
 }
 
 static const struct syscore_ops cqm_syscore_ops = {

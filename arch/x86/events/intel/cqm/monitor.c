@@ -10,19 +10,26 @@
 
 #include <linux/cgroup.h>
 #include <linux/hashtable.h>
-#include <linux/intel_cqm.h>
 #include <linux/pid.h>
 #include <linux/sched/task.h>
 #include <linux/slab.h>
 
+#include "base.h"
 #include "monitor.h"
+#include "protect.h"
+#include "supply.h"
+#include "worker.h"
 
-DEFINE_MUTEX(cqm_mutex);	/* see cqm.h */
 DEFINE_XARRAY_ALLOC1(cqm_monitors);
 struct cqm_census cqm_census;
 
+static_assert(CQM_MAX_MONITORS < CQM_NO_BANDWIDTH);
+
 static DEFINE_HASHTABLE(by_target, 10);
 static LIST_HEAD(asking);
+
+/* Online CPUs that have no domain. Any count would miss what they run. */
+static struct cpumask blind_cpus;
 
 static unsigned long target_hash(const struct cqm_target *target)
 {
@@ -35,23 +42,24 @@ static bool target_equal(const struct cqm_target *a, const struct cqm_target *b)
 	       a->number == b->number;
 }
 
-/* A whole resctrl group is the sum of RMIDs that it has anyway. */
-static bool target_needs_cells(const struct cqm_target *target)
+static unsigned int target_needs(const struct cqm_target *target)
 {
-	return target->kind != CQM_GROUP || target->cpu >= 0;
+	if (cqm_target_needs_cells(target))
+		return CQM_NEEDS_HOOK | CQM_NEEDS_RMIDS;
+
+	/* With pooled counters, a group's own RMID must be read when it is loaded. */
+	return cqm_pooled ? CQM_NEEDS_HOOK : 0;
 }
 
-/* With pooled counters, a group's own RMID must be read when it is loaded: cqm_cell::awaited. */
-static bool target_needs_hook(const struct cqm_target *target)
-{
-	return target_needs_cells(target) || cqm_pooled;
-}
-
-/* Does resctrl's state allow @events to be counted for @target? */
+/* Do the CPUs and resctrl's state allow @events to be counted for @target? */
 int cqm_target_check(const struct cqm_target *target, unsigned int events)
 {
-	const char *why = resctrl_lend_conflict(target_needs_cells(target), events & CQM_BANDWIDTH);
+	const char *why;
 
+	if (!cpumask_empty(&blind_cpus))
+		return -ENODEV;
+
+	why = resctrl_lend_conflict(cqm_target_needs_cells(target), events & CQM_BANDWIDTH);
 	if (!why)
 		return 0;
 
@@ -87,22 +95,23 @@ static void target_hold(const struct cqm_target *target, bool hold)
 	}
 }
 
-/* Make the CPUs that run the target use cells with @m in them, or cease to. */
+/*
+ * Make the CPUs that run the target use cells with @m in them, or cease to.
+ * The other kinds are tagged through their events. If such a monitor has stopped,
+ * a CPU that still has its cell loaded charges only the cell's other owners.
+ */
 static void monitor_publish(struct cqm_monitor *m, bool on, unsigned int flags)
 {
 	const struct cqm_target *target = &m->target;
 
-	if (!target_needs_cells(target)) {
+	if (!cqm_target_needs_cells(target)) {
 		cqm_group_watch(target->number, on ? m->owner.id : 0);
 	} else if (target->kind == CQM_CGROUP) {
-		cqm_cgroup_publish(target, on ? m : NULL);
+		cqm_tag_cgroup(target->object, target->cpu, on ? &m->owner : NULL);
 		if (!(flags & CQM_IN_BULK))
-			cqm_retag(target->cpu);
+			cqm_reload(target->cpu);
 	} else if (target->kind == CQM_CPU || target->kind == CQM_GROUP) {
-		cqm_tag_cpu(&m->tag, target->cpu, on);
-	} else if (!on && m->users) {
-		/* It is tagged through its events, and some are still open. */
-		cqm_retag(-1);
+		cqm_tag_cpu(&m->tag, target->cpu, on, 0);
 	}
 }
 
@@ -141,10 +150,11 @@ static struct cqm_monitor *monitor_alloc(const struct cqm_target *target)
 	m->owner.id = id;
 	m->owner.serial = ++cqm_census.last_serial;
 	m->target = *target;
-	m->tag.monitor = m;
+	m->tag.owner = &m->owner;
+	m->tag.group = target->kind == CQM_GROUP ? target->number : CQM_NO_BASE;
 	mutex_init(&m->mutex);
 	INIT_LIST_HEAD(&m->asking);
-	INIT_LIST_HEAD(&m->teams);
+	INIT_LIST_HEAD(&m->sets);
 
 	cqm_for_each_domain(d) {
 		err = cqm_share_add(&d->table, &m->owner);
@@ -188,27 +198,22 @@ static struct cqm_monitor *monitor_find(const struct cqm_target *target,
 	return found;
 }
 
-/* Tell @d whether @m asks. Returns true if it is owed an RMID, and none is to spare. */
-static bool domain_ask(struct cqm_domain *d, struct cqm_monitor *m, bool asks)
+static void domain_ask(struct cqm_domain *d, struct cqm_monitor *m, bool asks)
 {
 	struct cqm_domain *home = m->target.cpu < 0 ? NULL : per_cpu(cqm_home, m->target.cpu);
-	struct cqm_table *t = &d->table;
 
 	/* A monitor of one CPU needs no RMID in other L3s. */
 	if (asks && home && home != d)
-		return false;
+		return;
 
-	guard(raw_spinlock_irqsave)(&t->lock);
-
-	cqm_share_ask(t, m->owner.id, asks);
-
-	return cqm_share(t, m->owner.id)->protected && t->nr_clean < t->nr_owed;
+	cqm_with_table(d)
+		cqm_share_ask(&d->table, m->owner.id, asks);
+	cqm_domain_protect(d, m->owner.id);
 }
 
 static void monitor_set_asking(struct cqm_monitor *m, bool asks)
 {
 	struct cqm_domain *d;
-	bool reap = false;
 
 	if (asks == !list_empty(&m->asking))
 		return;
@@ -219,11 +224,30 @@ static void monitor_set_asking(struct cqm_monitor *m, bool asks)
 		list_del_init(&m->asking);
 
 	cqm_for_each_domain(d)
-		reap |= domain_ask(d, m, asks);
+		domain_ask(d, m, asks);
+}
 
-	/* It will take the emptiest, and what the worker read may be a second old. */
-	if (reap && cqm_scan_all(CQM_SCAN_REAP, 0, 0))
-		cqm_retag(-1);
+/*
+ * The new monitor @m is about to need RMIDs. If none is clean, some may have
+ * drained since the last poll. Look for a protected monitor always, and otherwise
+ * not so often that opening thousands would be slow.
+ */
+static void look_for_clean_rmids(struct cqm_monitor *m)
+{
+	static unsigned long looked_at;
+	bool due = jiffies - looked_at > HZ / 10, look = false;
+	struct cqm_domain *d;
+
+	cqm_for_each_domain(d) {
+		cqm_with_table(d)
+			look |= !cqm_table_clean_surplus(&d->table) &&
+				(due || cqm_share(&d->table, m->owner.id)->protected);
+	}
+
+	if (look) {
+		cqm_scan_all(CQM_SCAN_REAP, 0, 0);
+		looked_at = jiffies;
+	}
 }
 
 /* A user of @m begins or ceases to be CQM_ASKS. */
@@ -232,7 +256,7 @@ void cqm_monitor_ask(struct cqm_monitor *m, bool asks)
 	lockdep_assert_held(&cqm_mutex);
 
 	m->askers += asks ? 1 : -1;
-	monitor_set_asking(m, m->askers && !m->stopped && target_needs_cells(&m->target));
+	monitor_set_asking(m, m->askers && !m->owner.stopped && cqm_target_needs_cells(&m->target));
 }
 
 /**
@@ -248,6 +272,7 @@ struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target, unsigned in
 				    bool (*usable)(struct cqm_monitor *m, void *arg), void *arg)
 {
 	struct cqm_monitor *m;
+	unsigned int needs;
 
 	lockdep_assert_held(&cqm_mutex);
 
@@ -267,16 +292,18 @@ struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target, unsigned in
 	target_hold(target, true);
 	hash_add(by_target, &m->node, target_hash(target));
 	cqm_census.open++;
-	cqm_census.tagging += target_needs_cells(target);
-	cqm_census.hooked += target_needs_hook(target);
 
-	if (target_needs_cells(target) && !(flags & CQM_IN_BULK))
+	needs = target_needs(target);
+	if ((needs & CQM_NEEDS_RMIDS) && !(flags & CQM_IN_BULK))
 		cqm_supply_borrow();
-	if (target_needs_hook(target))
+	if (needs)
 		cqm_tag_enable(true);
+	cqm_worker_hold(needs);
+
 	if (flags & CQM_ASKS)
 		cqm_monitor_ask(m, true);
-	cqm_worker_start();
+	if (needs & CQM_NEEDS_RMIDS)
+		look_for_clean_rmids(m);
 	monitor_publish(m, true, flags);
 
 	return m;
@@ -287,8 +314,12 @@ static void monitor_drop(struct cqm_monitor *m)
 	struct cqm_domain *d;
 
 	cqm_for_each_domain(d) {
-		cqm_with_table(d)
-			cqm_share_drop(&d->table, m->owner.id);
+		bool done;
+
+		do {
+			cqm_with_table(d)
+				done = cqm_share_drop(&d->table, m->owner.id, CQM_BATCH);
+		} while (!done);
 	}
 }
 
@@ -330,11 +361,11 @@ static void report_failure(int error)
  */
 void cqm_monitor_stop(struct cqm_monitor *m, int error)
 {
-	bool cells = target_needs_cells(&m->target);
+	bool cells = cqm_target_needs_cells(&m->target);
 
 	lockdep_assert_held(&cqm_mutex);
 
-	if (m->stopped)
+	if (m->owner.stopped)
 		return;
 
 	cqm_owner_fail(&m->owner, error);
@@ -344,16 +375,11 @@ void cqm_monitor_stop(struct cqm_monitor *m, int error)
 		monitor_drop(m);
 
 	monitor_set_asking(m, false);
-	WRITE_ONCE(m->stopped, true);
+	WRITE_ONCE(m->owner.stopped, true);
 	monitor_publish(m, false, 0);
-	cqm_census.hooked -= target_needs_hook(&m->target);
-	if (!cells)
-		return;
-
-	cqm_scan_all(CQM_SCAN_CLOSED, 0, 0);
-
-	if (!--cqm_census.tagging)
-		cqm_worker_linger();
+	if (cells)
+		cqm_scan_all(CQM_SCAN_CLOSED, 0, 0);
+	cqm_worker_release(target_needs(&m->target));
 }
 
 /* @flags has CQM_ASKS if the user still is that. */
@@ -385,26 +411,29 @@ void cqm_monitors_stop_failed(void)
 	}
 }
 
-/**
- * intel_cqm_yield() - Make way for a resctrl feature that cells would falsify
- * @all:	stop the monitors of whole groups too, which have no cells
- *
- * On return every task runs under its group's RMID, and we hold only the RMIDs
- * that are draining.
- */
-void intel_cqm_yield(bool all)
+static void failure_fn(struct work_struct *work)
+{
+	guard(mutex)(&cqm_mutex);
+
+	cqm_monitors_stop_failed();
+}
+
+DECLARE_WORK(cqm_failure_work, failure_fn);
+
+/* @cpu is online and cannot be monitored, or is no longer that. Nothing is watched meanwhile. */
+void cqm_monitors_cpu_blind(unsigned int cpu, bool blind)
 {
 	struct cqm_monitor *m;
 	unsigned long id;
 
-	guard(mutex)(&cqm_mutex);
-
-	xa_for_each(&cqm_monitors, id, m) {
-		if (all || target_needs_cells(&m->target))
-			cqm_monitor_stop(m, -EBUSY);
+	if (!blind) {
+		cpumask_clear_cpu(cpu, &blind_cpus);
+		return;
 	}
 
-	cqm_supply_return();
+	cpumask_set_cpu(cpu, &blind_cpus);
+	xa_for_each(&cqm_monitors, id, m)
+		cqm_monitor_stop(m, -ENODEV);
 }
 
 int cqm_monitors_add_domain(struct cqm_domain *d)
@@ -420,7 +449,7 @@ int cqm_monitors_add_domain(struct cqm_domain *d)
 	}
 
 	cqm_with_table(d)
-		cqm_table_set_cap(&d->table, cqm_supply_cap());
+		d->table.cap = cqm_supply_cap();
 	list_for_each_entry(m, &asking, asking)
 		domain_ask(d, m, true);
 

@@ -31,16 +31,22 @@
 #include <linux/slab.h>
 #include <linux/task_work.h>
 
-#include "event.h"
+#include "base.h"
+#include "cgroup_files.h"
+#include "hotplug.h"
+#include "kept.h"
+#include "resctrl_ops.h"
+#include "sample.h"
+#include "set.h"
+#include "supply.h"
+#include "sysfs.h"
+#include "tolerance.h"
 
 #undef MODULE_PARAM_PREFIX
 #define MODULE_PARAM_PREFIX "intel_cqm."
 
 static bool enable = true;
 module_param(enable, bool, 0444);
-
-struct resctrl_lend_caps cqm_caps __ro_after_init;
-bool cqm_pooled __ro_after_init;
 
 static bool l3_mask_is_valid(u64 mask)
 {
@@ -54,23 +60,6 @@ static bool l3_mask_is_valid(u64 mask)
 	return false;
 }
 
-/* fork() is making @child, with the mutex of the forking task's context held. */
-static void event_inherit(struct perf_event *child)
-{
-	struct perf_event *event;
-
-	child->pmu_private = child->parent->pmu_private;
-	WRITE_ONCE(cqm_event(child)->monitor->forked, true);
-
-	if (!cqm_event(child)->gauge || READ_ONCE(cqm_event(child)->follows))
-		return;
-
-	list_for_each_entry(event, &current->perf_event_ctxp->tag_list, hw.tag_entry) {
-		if (cqm_event(event) == cqm_event(child))
-			child->hw.state = event->hw.state;
-	}
-}
-
 static int cqm_event_init(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
@@ -82,7 +71,9 @@ static int cqm_event_init(struct perf_event *event)
 
 	/* This is fork(), which must not fail, and the credentials are the target's. */
 	if (event->parent) {
-		event_inherit(event);
+		event->pmu_private = event->parent->pmu_private;
+		WRITE_ONCE(cqm_event(event)->monitor->forked, true);
+		cqm_tag_inherit(event);
 		return 0;
 	}
 
@@ -113,7 +104,6 @@ static int cqm_event_init(struct perf_event *event)
 
 	/* A guest's traffic is counted, so the core must not leave out its time. */
 	event->attr.exclude_guest = 0;
-	event->event_caps |= PERF_EV_CAP_SYNC;
 
 	return 0;
 }
@@ -150,8 +140,8 @@ static int plain_target(struct cqm_event *ce, struct cqm_target *target)
 		target->kind = task ? CQM_MERGED_TASKS : CQM_MERGED_CPUS;
 		target->cpu = -1;
 		target->object = task_tgid(current);
-		/* A thread that only a disabled gauge follows must add no bandwidth. */
-		target->number = merge << 1 | ce->gauge;
+		target->number = merge;
+		ce->task_tag.merged = true;
 	} else {
 		target->kind = task ? CQM_TASK : CQM_CPU;
 		target->cpu = event->cpu;
@@ -162,18 +152,25 @@ static int plain_target(struct cqm_event *ce, struct cqm_target *target)
 	return 0;
 }
 
+/* The css whose directory @file is, with a reference. -EBADF if it is no cgroup. */
+static struct cgroup_subsys_state *cgroup_from_file(struct file *file)
+{
+#ifdef CONFIG_CGROUP_PERF
+	return css_tryget_online_from_dir(file->f_path.dentry, &perf_event_cgrp_subsys);
+#else
+	return ERR_PTR(-EBADF);
+#endif
+}
+
 /* For a cgroup, this takes a reference on the css. */
 static int group_target(struct perf_event *event, struct file *file, struct cqm_target *target)
 {
 	struct cgroup_subsys_state *css;
 	int rmid;
 
-	if (event->attr.config & CQM_CONFIG_MERGE)
-		return -EINVAL;
-
 	target->cpu = event->attr.config & CQM_CONFIG_CPU_FILTER ? event->cpu : -1;
 
-	css = cqm_cgroup_get(file);
+	css = cgroup_from_file(file);
 	if (!IS_ERR(css)) {
 		target->kind = CQM_CGROUP;
 		target->object = css;
@@ -200,18 +197,18 @@ static int event_join(struct cqm_event *ce, const struct cqm_target *target)
 
 	guard(mutex)(&cqm_mutex);
 
-	err = cqm_team_join(ce, target);
+	err = cqm_set_join(ce, target);
 	if (err)
 		return err;
 
-	err = cqm_allowance_join(ce);
+	err = cqm_sum_join(ce);
 	if (!err && (ce->event->attr.config & CQM_CONFIG_SUBTREE)) {
 		ce->subtree = target->object;
 		err = cqm_subtree_hold(ce->subtree);
 	}
 	if (err) {
-		cqm_allowance_leave(ce);
-		cqm_team_leave(ce);
+		cqm_sum_leave(ce);
+		cqm_set_leave(ce);
 	}
 
 	return err;
@@ -274,40 +271,28 @@ static void cqm_event_destroy(struct perf_event *event)
 		list_del(&ce->sampled);
 		if (ce->subtree)
 			cqm_subtree_release(ce->subtree);
-		cqm_allowance_leave(ce);
-		cqm_team_leave(ce);
+		cqm_sum_leave(ce);
+		cqm_set_leave(ce);
 	}
 	kfree(ce);
 }
 
-static int cqm_event_sync(struct perf_event *event, unsigned int flags)
+static int cqm_event_fetch(struct perf_event *event, bool group)
 {
-	struct cqm_event *ce = cqm_event(event);
+	return group ? cqm_event_read_group(event) : cqm_event_read(event);
+}
 
-	if (flags == PERF_SYNC_READ)
-		return cqm_event_read(event);
-	if (flags & PERF_SYNC_GROUP)
-		return cqm_event_read_group(event);
-
-	if (flags & PERF_SYNC_RESET) {
-		cqm_event_reset(ce);
-	} else if (flags & PERF_SYNC_CLOSE) {
-		/* A monitor that has been dropped must not be read. */
-		cqm_event_clear_sampled(ce);
-		cqm_monitor_closing(ce->monitor);
-	} else if (flags & PERF_SYNC_SAMPLED) {
-		cqm_event_set_sampled(ce);
-	} else {
-		cqm_event_set_state(ce, flags);
-		cqm_event_tag_cpu(ce);
-	}
-
-	return 0;
+static void cqm_event_closing(struct perf_event *event)
+{
+	/* A monitor that has been dropped must not be read. */
+	cqm_sample_stop(cqm_event(event));
+	cqm_monitor_closing(cqm_event(event)->monitor);
 }
 
 static int cqm_event_attach(struct perf_event *event, int fd)
 {
 	struct file *file __free(fput) = fd == -1 ? NULL : fget(fd);
+	u64 evt = FIELD_GET(CQM_CONFIG_EVENT, event->attr.config);
 	struct cqm_event *ce;
 	int err;
 
@@ -320,9 +305,7 @@ static int cqm_event_attach(struct perf_event *event, int fd)
 
 	ce->event = event;
 	ce->cpu = event->cpu;
-	ce->gauge = cqm_counter_of(FIELD_GET(CQM_CONFIG_EVENT, event->attr.config)) == CQM_OCCUPANCY;
-	/* A sibling is told of its leader once it is in the group. */
-	ce->leader_enabled = event->group_leader == event;
+	ce->task_tag.gauge = cqm_counter_of(evt) == CQM_OCCUPANCY;
 	INIT_LIST_HEAD(&ce->sampled);
 
 	if (resctrl_lend_trylock()) {
@@ -336,13 +319,13 @@ static int cqm_event_attach(struct perf_event *event, int fd)
 		return err;
 	}
 
-	event->pmu_private = ce;
+	event->pmu_private = &ce->task_tag;
 	event->destroy = cqm_event_destroy;
 
-	return event->attr.disabled ? 0 : cqm_event_sync(event, PERF_SYNC_ENABLE);
+	return 0;
 }
 
-/* The counters never stop, and tag.c loads the RMID. There is nothing to schedule. */
+/* In a group with other PMUs' events. The counters never stop, so there is nothing to do. */
 static int cqm_event_add(struct perf_event *event, int flags)
 {
 	return 0;
@@ -360,11 +343,19 @@ static void cqm_event_read_atomic(struct perf_event *event)
 /* In the software context, so that it can share a group with any other PMU. */
 static struct pmu cqm_pmu = {
 	.task_ctx_nr	= perf_sw_context,
-	.capabilities	= PERF_PMU_CAP_NO_INTERRUPT | PERF_PMU_CAP_TASK_GROUP | PERF_PMU_CAP_TAG,
+	.capabilities	= PERF_PMU_CAP_NO_INTERRUPT | PERF_PMU_CAP_TASK_GROUP |
+			  PERF_PMU_CAP_PASSIVE | PERF_PMU_CAP_TAG,
 	.attr_groups	= cqm_attr_groups,
 	.event_init	= cqm_event_init,
 	.attach		= cqm_event_attach,
-	.sync		= cqm_event_sync,
+	.fetch		= cqm_event_fetch,
+	.set_counting	= cqm_event_set_counting,
+	.reset		= cqm_event_reset,
+	.keep_fresh	= cqm_sample_start,
+	.closing	= cqm_event_closing,
+	.retag		= resctrl_lend_reload,
+	.cgroup_online	= cqm_cgroup_online,
+	.cgroup_offline	= cqm_cgroup_offline,
 	.add		= cqm_event_add,
 	.del		= cqm_event_nop,
 	.start		= cqm_event_nop,
@@ -374,20 +365,30 @@ static struct pmu cqm_pmu = {
 
 static int __init cqm_init(void)
 {
-	int err;
+	int err = enable ? cqm_domains_init() : -ENODEV;
 
-	if (!enable || resctrl_lend_caps(&cqm_caps))
+	if (err == -ENODEV)
 		return 0;
 
-	cqm_pooled = boot_cpu_data.x86_vendor != X86_VENDOR_INTEL;
-
-	err = cqm_supply_init() ?: cqm_groups_init() ?: cqm_hotplug_init() ?:
-	      cqm_cgroup_files_init() ?:
-	      perf_pmu_register(&cqm_pmu, "intel_cqm", -1);
-	if (err)
+	cqm_tag_init(&cqm_failure_work);
+	err = err ?: cqm_supply_init() ?: cqm_groups_init() ?: cqm_hotplug_init();
+	if (!err) {
+		resctrl_client_register(&cqm_resctrl_client);
+		err = perf_pmu_register(&cqm_pmu, "intel_cqm", -1);
+	}
+	err = err ?: cqm_cgroup_files_init();
+	if (err) {
 		pr_err("cannot register the PMU: %pe\n", ERR_PTR(err));
+		return err;
+	}
 
-	return err;
+	pr_info("%zu L3 caches, %u RMIDs each, %u bytes per count:%s%s%s\n",
+		list_count_nodes(&cqm_l3s), cqm_caps.nr_rmids, cqm_caps.resolution,
+		cqm_caps.events & BIT(CQM_OCCUPANCY) ? " llc_occupancy" : "",
+		cqm_caps.events & BIT(CQM_TOTAL) ? " total_bytes" : "",
+		cqm_caps.events & BIT(CQM_LOCAL) ? " local_bytes" : "");
+
+	return 0;
 }
 
 /* After resctrl, which starts in a late_initcall(). */

@@ -4,21 +4,13 @@
  * wide range would deny them.
  *
  * As far as it can be helped, their lines and others' never share an RMID: see
- * cqm_cell::kin. One that has not run in the domain yet is owed a clean RMID for
+ * struct cqm_class. One that has not run in the domain yet is owed a clean RMID for
  * when it does. That is why they are no more than half as many as the RMIDs.
  */
 
 #include <linux/minmax.h>
 
-#include "cell.h"
-
-static void share_classify(struct cqm_table *t, struct cqm_share *share)
-{
-	unsigned int rmid;
-
-	for_each_set_bit(rmid, share->cells, t->nr_rmids)
-		cqm_cell_classify(t, &t->cells[rmid]);
-}
+#include "protect.h"
 
 static void share_protect(struct cqm_table *t, struct cqm_share *share, bool on)
 {
@@ -29,34 +21,57 @@ static void share_protect(struct cqm_table *t, struct cqm_share *share, bool on)
 	t->nr_protected += change;
 	if (!share->nr_cells)
 		t->nr_owed += change;
-	share_classify(t, share);
 }
 
-static void protect_oldest(struct cqm_table *t)
-{
-	while (t->nr_protected < t->cap / 2 && !list_empty(&t->waiting))
-		share_protect(t, list_first_entry(&t->waiting, struct cqm_share, waiting), true);
-}
-
-/* The monitor @id, which watches no base, begins or ceases to ask for exact occupancy. */
+/*
+ * The monitor @id, which watches no base, begins or ceases to ask for exact
+ * occupancy. The caller goes on to cqm_share_classify() and cqm_protect_next().
+ */
 void cqm_share_ask(struct cqm_table *t, unsigned int id, bool asks)
 {
 	struct cqm_share *share = cqm_share(t, id);
 
 	lockdep_assert_held(&t->lock);
 
-	share->asked = asks ? ++t->last_asked : 0;
+	if (asks)
+		t->last_asked = t->last_asked + 1 ?: 1;
+	share->asked = asks ? t->last_asked : 0;
 	share_protect(t, share, false);
 	if (asks)
 		list_add_tail(&share->waiting, &t->waiting);
-	protect_oldest(t);
 }
 
-/* A lower cap takes no monitor's protection away. */
-void cqm_table_set_cap(struct cqm_table *t, unsigned int cap)
+/*
+ * Protect the monitor that has waited longest, if there is room. Returns its id
+ * for cqm_share_classify(), or zero. A lower cap takes no protection away.
+ */
+unsigned int cqm_protect_next(struct cqm_table *t)
 {
-	t->cap = cap;
-	protect_oldest(t);
+	struct cqm_share *share = list_first_entry_or_null(&t->waiting, struct cqm_share, waiting);
+
+	if (!share || t->nr_protected >= t->cap / 2)
+		return 0;
+
+	share_protect(t, share, true);
+
+	return share->owner->id;
+}
+
+/* Tell a batch of its cells, from *@next on, what @id is now. Returns true after the last. */
+bool cqm_share_classify(struct cqm_table *t, unsigned int id, unsigned int *next)
+{
+	struct cqm_share *share = cqm_share(t, id);
+	unsigned int rmid = *next, from = t->steps;
+
+	for_each_set_bit_from(rmid, share->cells, t->nr_rmids) {
+		if (cqm_batch_is_full(t, from))
+			break;
+		t->cells[rmid].class = cqm_key_class(t, &t->cells[rmid].key);
+		t->steps += CQM_STEPS_REKEY;
+	}
+	*next = rmid;
+
+	return rmid >= t->nr_rmids;
 }
 
 /* Has @key a protected monitor with exactly @nr_cells? */
@@ -83,19 +98,18 @@ bool cqm_key_is_owed(struct cqm_table *t, const struct cqm_key *key)
 /* Is @cell the only one that some protected monitor has? */
 bool cqm_cell_is_pinned(struct cqm_table *t, const struct cqm_cell *cell)
 {
-	return cell->protected && has_protected(t, &cell->key, 1);
+	return cell->class.oldest[0] && has_protected(t, &cell->key, 1);
 }
 
 /*
- * How many clean RMIDs any key may take. The rest are those that are owed, and a
- * margin. A protected parent or a resctrl group needs an RMID for each of its
- * cells that run at once, and takes them from the margin if it is late.
- * Otherwise one is enough, for the first monitor that will ask.
+ * How many RMIDs should be kept clean: those that are owed, and a margin. A
+ * protected parent or a resctrl group needs an RMID for each of its cells that run
+ * at once, and takes them from the margin if it is late. Otherwise one is enough,
+ * for the first monitor that will ask.
  */
-unsigned int cqm_table_clean_to_spare(struct cqm_table *t)
+unsigned int cqm_table_clean_needed(struct cqm_table *t)
 {
-	bool several_kins = t->nr_protected || t->nr[CQM_BASE] > 1;
-	unsigned int margin = several_kins ? min(t->nr_cpus, t->cap / 4) : 1;
+	bool several_classes = t->nr_protected || t->nr[CQM_BASE] > 1;
 
-	return t->nr_clean - min(t->nr_clean, t->nr_owed + margin);
+	return t->nr_owed + (several_classes ? min(t->nr_cpus, t->cap / 4) : 1);
 }

@@ -16,13 +16,32 @@
  *
  * An owner, here, is a monitor or a base. One that is in both the old key and
  * the new, such as a parent cgroup, keeps its lines and stays exact. One that
- * is in the old key alone notes a remnant in its ledger.
+ * is in the old key alone notes what it leaves in the RMID, a leftover.
  */
 
 #include <linux/minmax.h>
 #include <linux/string.h>
 
-#include "cell.h"
+#include "range.h"
+
+/* cqm_cell::foreign counts in steps of this, rounded up, to keep the table small. */
+static u32 foreign_step(struct cqm_table *t)
+{
+	return t->size / (U16_MAX - 1) + 1;
+}
+
+static u16 pack_foreign(struct cqm_table *t, u32 bytes)
+{
+	return min_t(u32, DIV_ROUND_UP(bytes, foreign_step(t)), U16_MAX - 1);
+}
+
+/* As cqm_cell::base_foreign, for the monitor at @index in the key. */
+static u32 foreign_at(struct cqm_table *t, const struct cqm_cell *cell, int index)
+{
+	u16 packed = cell->foreign[index];
+
+	return packed == U16_MAX ? CQM_NEWCOMER : packed * foreign_step(t);
+}
 
 /* The part of @cell that belongs to the owner whose cqm_cell::foreign is @foreign. */
 static struct cqm_range cell_range(struct cqm_table *t, const struct cqm_cell *cell, u32 foreign)
@@ -35,66 +54,85 @@ static struct cqm_range cell_range(struct cqm_table *t, const struct cqm_cell *c
 	r.least -= min3(foreign, cell->inherited, cell->occupancy);
 	if (foreign == CQM_NEWCOMER && t->counts_fills)
 		r.most = clamp(cell->fetched - cell->fetched_before, r.least, r.most);
-	r.rounding = min_t(u64, r.most - r.least, 2 * t->unit);
 
 	return r;
 }
 
-/* Drop the remnants that have left the cache, and lower the bounds of the others. */
-static void ledger_trim(struct cqm_table *t, struct cqm_ledger *ledger)
+/* Drop the leftovers that have gone from the cache, and lower the bounds of the others. */
+static void leftovers_trim(struct cqm_table *t, struct cqm_leftovers *left)
 {
-	unsigned int i = ledger->nr;
+	unsigned int i = left->nr;
 
 	while (i--) {
-		struct cqm_remnant *remnant = &ledger->remnants[i];
-		const struct cqm_cell *cell = &t->cells[remnant->rmid];
+		struct cqm_leftover *leftover = &left->list[i];
+		const struct cqm_cell *cell = &t->cells[leftover->rmid];
 
-		remnant->most = min(remnant->most, cell->inherited);
-		if (remnant->most && remnant->epoch == cell->epoch)
+		leftover->most = min(leftover->most, cell->inherited);
+		if (leftover->most && leftover->epoch == cell->epoch)
 			continue;
 
-		WRITE_ONCE(ledger->nr, ledger->nr - 1);
-		*remnant = ledger->remnants[ledger->nr];
+		WRITE_ONCE(left->nr, left->nr - 1);
+		*leftover = left->list[left->nr];
 	}
 
 	/* Wherever they are, they are inherited lines. */
-	ledger->untracked = min_t(u64, ledger->untracked, t->inherited);
+	left->untracked = min_t(u64, left->untracked, t->inherited);
 }
 
-/* Can it take a remnant of @bytes, and stay well within the tolerance while none is evicted? */
-bool cqm_ledger_has_room(struct cqm_table *t, struct cqm_ledger *ledger, u32 bytes)
+/* How wide the range of @left can ever get. */
+u64 cqm_leftovers_most(struct cqm_table *t, struct cqm_leftovers *left)
 {
-	ledger_trim(t, ledger);
+	unsigned int i;
+	u64 most;
 
-	return ledger->nr < CQM_NR_REMNANTS ||
-	       ledger->untracked + bytes <= cqm_tolerance_of(t->size) / 2;
+	leftovers_trim(t, left);
+	for (most = left->untracked, i = 0; i < left->nr; i++)
+		most += left->list[i].most;
+
+	return most;
 }
 
-static void ledger_add(struct cqm_table *t, struct cqm_ledger *ledger, struct cqm_remnant new)
+/* The first RMID from @from on that holds one of @left, or the number of RMIDs. */
+u32 cqm_leftovers_next(struct cqm_table *t, struct cqm_leftovers *left, u32 from)
 {
-	struct cqm_remnant *smallest = &new;
+	unsigned int i, next = t->nr_rmids;
+
+	for (i = 0; i < left->nr; i++) {
+		if (left->list[i].rmid >= from)
+			next = min_t(unsigned int, next, left->list[i].rmid);
+	}
+
+	return next;
+}
+
+static void leftovers_add(struct cqm_table *t, struct cqm_leftovers *left, struct cqm_leftover new)
+{
+	struct cqm_leftover *smallest = &new;
 	unsigned int i;
 
-	if (ledger->nr < CQM_NR_REMNANTS) {
-		ledger->remnants[ledger->nr] = new;
-		WRITE_ONCE(ledger->nr, ledger->nr + 1);
+	if (left->nr == CQM_NR_LEFTOVERS)
+		leftovers_trim(t, left);
+
+	if (left->nr < CQM_NR_LEFTOVERS) {
+		left->list[left->nr] = new;
+		WRITE_ONCE(left->nr, left->nr + 1);
 		return;
 	}
 
-	for (i = 0; i < CQM_NR_REMNANTS; i++) {
-		if (ledger->remnants[i].most < smallest->most)
-			smallest = &ledger->remnants[i];
+	for (i = 0; i < CQM_NR_LEFTOVERS; i++) {
+		if (left->list[i].most < smallest->most)
+			smallest = &left->list[i];
 	}
 
-	ledger->untracked = min_t(u64, (u64)ledger->untracked + smallest->most, t->size);
+	left->untracked = min_t(u64, (u64)left->untracked + smallest->most, t->size);
 	*smallest = new;
 }
 
-/* The owner of @ledger, whose cqm_cell::foreign is @foreign, is about to lose @rmid. */
-static void leave_lines(struct cqm_table *t, struct cqm_ledger *ledger, u32 rmid, u32 foreign)
+/* The owner of @left, whose cqm_cell::foreign is @foreign, is about to lose @rmid. */
+static void leave_lines(struct cqm_table *t, struct cqm_leftovers *left, u32 rmid, u32 foreign)
 {
 	const struct cqm_cell *cell = &t->cells[rmid];
-	struct cqm_remnant remnant = {
+	struct cqm_leftover leftover = {
 		.others_from	= cell->fetched - min(foreign, cell->inherited),
 		.most		= cell_range(t, cell, foreign).most,
 		.rmid		= rmid,
@@ -102,12 +140,27 @@ static void leave_lines(struct cqm_table *t, struct cqm_ledger *ledger, u32 rmid
 	};
 
 	if (cell->unread)
-		remnant.most = t->size;
-	if (!remnant.most)
+		leftover.most = t->size;
+	if (!leftover.most)
 		return;
 
-	ledger_trim(t, ledger);
-	ledger_add(t, ledger, remnant);
+	leftovers_add(t, left, leftover);
+}
+
+/* The same for the base of @rmid, and for the monitors that watch that. */
+static void leave_base_lines(struct cqm_table *t, u32 rmid)
+{
+	const struct cqm_cell *cell = &t->cells[rmid];
+	struct cqm_cell *base = &t->cells[cell->key.base];
+	unsigned int i;
+
+	leave_lines(t, t->base_left[cell->key.base], rmid, cell->base_foreign);
+
+	for (i = 0; i < ARRAY_SIZE(base->watchers); i++) {
+		if (base->watchers[i])
+			leave_lines(t, &cqm_share(t, base->watchers[i])->left, rmid,
+				    cell->base_foreign);
+	}
 }
 
 /**
@@ -119,21 +172,22 @@ static void leave_lines(struct cqm_table *t, struct cqm_ledger *ledger, u32 rmid
 void cqm_cell_pass_lines(struct cqm_table *t, u32 rmid, const struct cqm_key *to)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
-	u32 foreign[CQM_MAX_PER_THREAD];
+	u16 foreign[CQM_MAX_PER_THREAD];
 	u16 base = cell->key.base;
 	unsigned int i;
 
 	for (i = 0; i < to->nr; i++)
-		foreign[i] = CQM_NEWCOMER;
+		foreign[i] = U16_MAX;
 
 	for (i = 0; i < cell->key.nr; i++) {
-		u16 id = cell->key.ids[i];
+		u16 id = cqm_plain_id(cell->key.ids[i]);
 		int at = cqm_key_index(to, id);
+		u32 bytes = foreign_at(t, cell, i);
 
 		if (at >= 0)
-			foreign[at] = min(cell->foreign[i], cell->inherited);
+			foreign[at] = pack_foreign(t, min(bytes, cell->inherited));
 		else
-			leave_lines(t, &cqm_share(t, id)->ledger, rmid, cell->foreign[i]);
+			leave_lines(t, &cqm_share(t, id)->left, rmid, bytes);
 	}
 	memcpy(cell->foreign, foreign, to->nr * sizeof(*foreign));
 
@@ -141,7 +195,7 @@ void cqm_cell_pass_lines(struct cqm_table *t, u32 rmid, const struct cqm_key *to
 		cell->base_foreign = min(cell->base_foreign, cell->inherited);
 	} else {
 		if (base != CQM_NO_BASE)
-			leave_lines(t, &t->cells[base].ledger, rmid, cell->base_foreign);
+			leave_base_lines(t, rmid);
 		cell->base_foreign = CQM_NEWCOMER;
 	}
 
@@ -149,102 +203,90 @@ void cqm_cell_pass_lines(struct cqm_table *t, u32 rmid, const struct cqm_key *to
 	cell->fetched_before = cell->fetched;
 }
 
-/* Read the RMIDs that hold the remnants. Returns the number of counters read. */
-int cqm_ledger_read(struct cqm_table *t, struct cqm_ledger *ledger, struct cqm_scan *scan)
+static void range_add(struct cqm_table *t, struct cqm_range *sum, u64 least, u64 most)
 {
-	unsigned int i, failed = 0;
-	int reads = 0;
+	sum->least += least;
+	sum->most += most;
 
-	ledger_trim(t, ledger);
-
-	for (i = 0; i < ledger->nr; i++) {
-		u32 rmid = ledger->remnants[i].rmid;
-
-		if (t->cells[rmid].read_at < scan->began)
-			reads += cqm_cell_read(t, rmid, BIT(CQM_OCCUPANCY), &failed);
-	}
-
-	scan->sum.failed |= failed & BIT(CQM_OCCUPANCY);
-
-	return reads;
+	/* Two counters are rounded apart. That does not excuse nothing at all. */
+	if (least && least != most)
+		sum->rounding += min_t(u64, most - least, t->unit);
 }
 
-static void add_ledger(struct cqm_table *t, struct cqm_ledger *ledger, struct cqm_scan *scan)
+/* Add the part of @rmid, which has just been read, that is the monitor @id's or else the base's. */
+void cqm_range_add_cell(struct cqm_table *t, u32 rmid, u16 id, struct cqm_range *sum)
 {
-	struct cqm_range *sum = &scan->sum.held;
+	const struct cqm_cell *cell = &t->cells[rmid];
+	struct cqm_range r;
+	int at;
+
+	if (likely(!cell->inherited)) {
+		sum->least += cell->occupancy;
+		sum->most += cell->occupancy;
+		return;
+	}
+
+	/* A monitor that is not in the key watches the base. */
+	at = cqm_key_index(&cell->key, id);
+	r = cell_range(t, cell, at < 0 ? cell->base_foreign : foreign_at(t, cell, at));
+	range_add(t, sum, r.least, r.most);
+}
+
+/* Add those of @left that are in @rmid, which has just been read. */
+void cqm_range_add_leftovers(struct cqm_table *t, struct cqm_leftovers *left, u32 rmid,
+			     struct cqm_range *sum)
+{
+	const struct cqm_cell *cell = &t->cells[rmid];
 	unsigned int i;
 
-	if (likely(!ledger->nr && !ledger->untracked))
+	leftovers_trim(t, left);
+
+	for (i = 0; i < left->nr; i++) {
+		const struct cqm_leftover *leftover = &left->list[i];
+		u64 others = cell->fetched - leftover->others_from, least = 0;
+
+		if (leftover->rmid != rmid)
+			continue;
+
+		if (t->counts_fills && others < cell->occupancy)
+			least = min_t(u64, cell->occupancy - others, leftover->most);
+		range_add(t, sum, least, leftover->most);
+	}
+}
+
+/* Add the rest of @left. This comes last, as a leftover can become part of it at any time. */
+void cqm_range_add_untracked(struct cqm_table *t, struct cqm_leftovers *left,
+			     struct cqm_range *sum)
+{
+	left->untracked = min_t(u64, left->untracked, t->inherited);
+	sum->most += left->untracked;
+}
+
+/* As cqm_base_set_watcher(). What the base has left behind passes to the monitor @id too. */
+void cqm_base_watch(struct cqm_table *t, u32 base, unsigned int which, u16 id)
+{
+	struct cqm_leftovers *left, *from = t->base_left[base];
+	struct cqm_cell *cell = &t->cells[base];
+	unsigned int i;
+
+	if (cell->watchers[which] == id)
 		return;
 
-	ledger_trim(t, ledger);
-	sum->most += ledger->untracked;
-
-	for (i = 0; i < ledger->nr; i++) {
-		const struct cqm_remnant *remnant = &ledger->remnants[i];
-		const struct cqm_cell *cell = &t->cells[remnant->rmid];
-		s64 least = 0;
-
-		/* The reading, less the most that others can hold. */
-		if (t->counts_fills && cell->read_at >= scan->began)
-			least = clamp_t(s64, remnant->others_from - cell->evicted, 0, remnant->most);
-
-		sum->least += least;
-		sum->most += remnant->most;
-		sum->rounding += min_t(u64, remnant->most - least, 2 * t->unit);
+	/* The old watcher cannot tell which of its leftovers were this base's. */
+	if (cell->watchers[which] && cqm_leftovers_most(t, from)) {
+		left = &cqm_share(t, cell->watchers[which])->left;
+		left->untracked = min_t(u64, cqm_leftovers_most(t, left), t->size);
+		WRITE_ONCE(left->nr, 0);
 	}
-}
 
-static void add_cell(struct cqm_table *t, struct cqm_cell *cell, u32 foreign, struct cqm_scan *scan)
-{
-	struct cqm_range r, *sum = &scan->sum.held;
-
-	/* The scan was paused, and the cell has come to this owner since it began. */
-	if (cell->read_at < scan->began)
+	cqm_base_set_watcher(t, base, which, id);
+	if (!id)
 		return;
 
-	r = cell_range(t, cell, foreign);
-	sum->least += r.least;
-	sum->most += r.most;
-	sum->rounding += r.rounding;
-
-	if (cell->state == CQM_BASE)
-		add_ledger(t, &cell->ledger, scan);
-}
-
-/*
- * Add up what @scan has read for a monitor. That must happen in one go, or a
- * hand-over could move lines from a cell to the ledger, and count them twice.
- */
-void cqm_range_add_share(struct cqm_table *t, struct cqm_share *share, struct cqm_scan *scan)
-{
-	unsigned int rmid = 0, left;
-
-	for (left = share->nr_cells; left; left--, rmid++) {
-		struct cqm_cell *cell;
-		int at;
-
-		rmid = find_next_bit(share->cells, t->nr_rmids, rmid);
-		cell = &t->cells[rmid];
-		/* A monitor that is not in the key watches the base. */
-		at = cqm_key_index(&cell->key, share->owner->id);
-		add_cell(t, cell, at < 0 ? cell->base_foreign : cell->foreign[at], scan);
-	}
-
-	add_ledger(t, &share->ledger, scan);
-}
-
-/* The same for @base and its cells. */
-void cqm_range_add_base(struct cqm_table *t, u32 base, struct cqm_scan *scan)
-{
-	unsigned int rmid;
-
-	add_cell(t, &t->cells[base], t->cells[base].base_foreign, scan);
-
-	for_each_set_bit(rmid, t->borrowed, t->nr_rmids) {
-		if (t->cells[rmid].key.base == base)
-			add_cell(t, &t->cells[rmid], t->cells[rmid].base_foreign, scan);
-	}
+	left = &cqm_share(t, id)->left;
+	left->untracked = min_t(u64, (u64)left->untracked + from->untracked, t->size);
+	for (i = 0; i < from->nr; i++)
+		leftovers_add(t, left, from->list[i]);
 }
 
 /* Is the occupancy of resctrl's group anything but the reading of its own RMID? */
@@ -252,5 +294,6 @@ bool cqm_base_is_split(struct cqm_table *t, u32 base)
 {
 	const struct cqm_cell *cell = &t->cells[base];
 
-	return cell->nr_carved || cell->inherited || cell->ledger.nr || cell->ledger.untracked;
+	return cell->nr_cells || cell->inherited || t->base_left[base]->nr ||
+	       t->base_left[base]->untracked;
 }

@@ -6,7 +6,7 @@
 
 #include <linux/workqueue.h>
 
-#include "event.h"
+#include "sample.h"
 
 /* How old a value can be that a sample carries, if the worker is not delayed. */
 #define CQM_SAMPLE_INTERVAL	(HZ / 10)
@@ -24,22 +24,24 @@ static void sampled_fn(struct work_struct *work)
 		cqm_event_refresh(ce);
 
 	if (!list_empty(&sampled_events))
-		queue_delayed_work(system_dfl_wq, to_delayed_work(work), CQM_SAMPLE_INTERVAL);
+		queue_delayed_work(cqm_wq, to_delayed_work(work), CQM_SAMPLE_INTERVAL);
 }
 
 static DECLARE_DELAYED_WORK(sampled_work, sampled_fn);
 
-void cqm_event_set_sampled(struct cqm_event *ce)
+void cqm_sample_start(struct perf_event *event)
 {
+	struct cqm_event *ce = cqm_event(event);
+
 	guard(mutex)(&cqm_mutex);
 
 	if (list_empty(&ce->sampled)) {
 		list_add_tail(&ce->sampled, &sampled_events);
-		mod_delayed_work(system_dfl_wq, &sampled_work, 0);
+		mod_delayed_work(cqm_wq, &sampled_work, 0);
 	}
 }
 
-void cqm_event_clear_sampled(struct cqm_event *ce)
+void cqm_sample_stop(struct cqm_event *ce)
 {
 	guard(mutex)(&cqm_mutex);
 

@@ -1,87 +1,123 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Passes over many cells of a table. The table's lock keeps interrupts off, so
- * a pass reads a batch of counters at a time, and can be paused in between.
+ * a pass does a batch at a time, and can be paused in between.
+ *
+ * RMIDs can change hands during a pause, but a line never changes its RMID. So
+ * occupancy is added up RMID by RMID, an owner's cell and its leftovers in that
+ * RMID together, and no line is missed or counted twice.
  */
 
-#include "cell.h"
+#include "count.h"
+#include "handover.h"
+#include "scan.h"
+#include "spare.h"
 
-/* Returns the number of counters read. */
-static int read_cell(struct cqm_table *t, struct cqm_scan *scan, u32 rmid)
+/* Returns true if the scan adds up occupancy, and this RMID's is fresh. */
+static bool read_cell(struct cqm_table *t, struct cqm_scan *scan, u32 rmid, unsigned int events)
 {
-	struct cqm_cell *cell = &t->cells[rmid];
-	unsigned int failed = 0;
-	int reads = cqm_cell_read(t, rmid, scan->events, &failed);
+	unsigned int failed = cqm_cell_read(t, rmid, events);
 
-	scan->sum.failed |= failed & scan->events;
+	scan->sum.failed |= failed;
 
-	if (cell->state == CQM_BASE && (scan->events & BIT(CQM_OCCUPANCY)))
-		reads += cqm_ledger_read(t, &cell->ledger, scan);
-
-	return reads;
+	return events & ~failed & BIT(CQM_OCCUPANCY);
 }
 
-static int visit_cell(struct cqm_table *t, struct cqm_scan *scan, u32 rmid)
+/* @rmid is a cell of the monitor, or holds leftovers of it, or both. */
+static void visit_for_monitor(struct cqm_table *t, struct cqm_scan *scan, struct cqm_share *share,
+			      u32 rmid)
+{
+	bool member = test_bit(rmid, share->cells);
+
+	if (!read_cell(t, scan, rmid, member ? scan->events : BIT(CQM_OCCUPANCY)))
+		return;
+
+	if (member)
+		cqm_range_add_cell(t, rmid, scan->which, &scan->sum.held);
+	if (share->left.nr)
+		cqm_range_add_leftovers(t, &share->left, rmid, &scan->sum.held);
+}
+
+static void visit_for_group(struct cqm_table *t, struct cqm_scan *scan, u32 rmid)
+{
+	struct cqm_leftovers *left = t->base_left[scan->which];
+	struct cqm_cell *cell = &t->cells[rmid];
+	bool member = cell->key.base == scan->which;
+
+	if (!(scan->events & BIT(CQM_OCCUPANCY))) {
+		if (member && rmid != scan->which)
+			read_cell(t, scan, rmid, scan->events);
+		return;
+	}
+
+	if ((!member && cqm_leftovers_next(t, left, rmid) != rmid) ||
+	    !read_cell(t, scan, rmid, member ? scan->events : BIT(CQM_OCCUPANCY)))
+		return;
+
+	if (member)
+		cqm_range_add_cell(t, rmid, 0, &scan->sum.held);
+	cqm_range_add_leftovers(t, left, rmid, &scan->sum.held);
+}
+
+static void visit(struct cqm_table *t, struct cqm_scan *scan, u32 rmid)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
 
 	switch (scan->type) {
-	case CQM_SCAN_MONITOR:
-	case CQM_SCAN_BASE:
-		break;
-	case CQM_SCAN_CARVED:
-		if (cell->key.base != scan->which)
-			return 0;
+	case CQM_SCAN_GROUP:
+		visit_for_group(t, scan, rmid);
 		break;
 	case CQM_SCAN_ALL:
-		if (!cqm_cell_has_key(cell) && !cell->watchers[0] && !cell->watchers[1])
-			return 0;
+		if (cqm_cell_has_key(cell) || cell->watchers[0] || cell->watchers[1])
+			read_cell(t, scan, rmid, scan->events);
 		break;
 	case CQM_SCAN_REAP:
 		scan->moved |= cqm_cell_renew(t, rmid);
-		return cqm_cell_reap(t, rmid);
+		cqm_cell_reap(t, rmid);
+		break;
 	case CQM_SCAN_CLOSED:
-		return cell->state == CQM_CLOSING ? cqm_cell_reap(t, rmid) : 0;
+		if (cell->state == CQM_CLOSING)
+			cqm_cell_reap(t, rmid);
+		break;
 	case CQM_SCAN_RANK:
-		return cqm_cell_rank(t, rmid);
+		if (test_bit(rmid, t->borrowed))
+			cqm_cell_rank(t, rmid);
+		break;
 	case CQM_SCAN_PARK:
-		return cqm_cell_make_spare(t, rmid);
+		cqm_cell_make_spare(t, rmid);
+		break;
+	default:
+		break;
 	}
-
-	return read_cell(t, scan, rmid);
 }
 
-/* About how many counters @scan will read. Under the lock, zero means none. */
-unsigned int cqm_scan_cost(struct cqm_table *t, const struct cqm_scan *scan)
+/* May @scan have a counter to read? Without the lock, that is a guess. */
+bool cqm_scan_has_work(struct cqm_table *t, const struct cqm_scan *scan)
 {
 	bool occupancy = scan->events & BIT(CQM_OCCUPANCY);
-	unsigned int events = hweight8(scan->events);
 	const struct cqm_share *share;
 
 	switch (scan->type) {
 	case CQM_SCAN_MONITOR:
 		share = cqm_share(t, scan->which);
-		return READ_ONCE(share->nr_cells) * events +
-		       (occupancy ? 2 * READ_ONCE(share->ledger.nr) : 0);
+		return (scan->events && READ_ONCE(share->nr_cells)) ||
+		       (occupancy && READ_ONCE(share->left.nr));
+	case CQM_SCAN_GROUP:
+		return occupancy || (scan->events && READ_ONCE(t->cells[scan->which].nr_cells));
 	case CQM_SCAN_BASE:
-		return events;
-	case CQM_SCAN_CARVED:
-		return READ_ONCE(t->cells[scan->which].nr_carved) * events + occupancy;
 	case CQM_SCAN_ALL:
-		return (cqm_table_nr_keyed(t) + READ_ONCE(t->nr[CQM_BASE])) * events;
+		return scan->events;
 	case CQM_SCAN_REAP:
-		if (READ_ONCE(t->inherited))
-			return t->nr_rmids;
-		return (cqm_table_nr_keyed(t) - READ_ONCE(t->nr[CQM_LIVE]) +
-			READ_ONCE(t->nr[CQM_UNKNOWN])) * hweight8(t->events);
+		return t->inherited || t->nr[CQM_UNKNOWN] ||
+		       cqm_table_nr_keyed(t) != t->nr[CQM_LIVE];
 	case CQM_SCAN_CLOSED:
-		return READ_ONCE(t->nr[CQM_CLOSING]) * hweight8(t->events);
+		return READ_ONCE(t->nr[CQM_CLOSING]);
 	default:
-		return READ_ONCE(t->wants_spares) ? t->nr_rmids : 0;
+		return READ_ONCE(t->wants_spares);
 	}
 }
 
-static void add_share(struct cqm_table *t, struct cqm_share *share, struct cqm_scan *scan)
+static void finish_monitor(struct cqm_table *t, struct cqm_scan *scan, struct cqm_share *share)
 {
 	struct cqm_reading *sum = &scan->sum;
 
@@ -90,100 +126,98 @@ static void add_share(struct cqm_table *t, struct cqm_share *share, struct cqm_s
 	sum->losses[CQM_TOTAL] += share->losses[0];
 	sum->losses[CQM_LOCAL] += share->losses[1];
 
-	if (scan->events & BIT(CQM_OCCUPANCY))
-		cqm_range_add_share(t, share, scan);
+	if (share->left.untracked)
+		cqm_range_add_untracked(t, &share->left, &sum->held);
 }
 
 /* Finish with @t and read no counter, as it has none to read. */
 void cqm_scan_end(struct cqm_table *t, struct cqm_scan *scan)
 {
-	if (scan->type == CQM_SCAN_MONITOR) {
-		scan->began = ++t->clock;
-		add_share(t, cqm_share(t, scan->which), scan);
-	}
+	if (scan->type == CQM_SCAN_MONITOR)
+		finish_monitor(t, scan, cqm_share(t, scan->which));
 	scan->next = 0;
 }
 
-/* All the cells have been visited. Returns the number of counters read. */
-static int scan_finish(struct cqm_table *t, struct cqm_scan *scan, struct cqm_share *share)
+static bool step_monitor(struct cqm_table *t, struct cqm_scan *scan, unsigned int from)
 {
-	bool occupancy = scan->events & BIT(CQM_OCCUPANCY);
-	int reads = 0;
+	struct cqm_share *share = cqm_share(t, scan->which);
+	bool leftovers = share->left.nr && (scan->events & BIT(CQM_OCCUPANCY));
+	/* Most monitors have one cell, so do not search the bitmap for a second. */
+	unsigned int rmid, left = leftovers ? UINT_MAX : share->nr_cells;
 
-	scan->next = 0;
+	for (rmid = scan->next; left; rmid++, left--) {
+		unsigned int next = find_next_bit(share->cells, t->nr_rmids, rmid);
 
-	if (share) {
-		if (occupancy && share->ledger.nr)
-			reads = cqm_ledger_read(t, &share->ledger, scan);
-		add_share(t, share, scan);
-	} else if (scan->type == CQM_SCAN_CARVED && occupancy) {
-		reads = read_cell(t, scan, scan->which);
-		cqm_range_add_base(t, scan->which, scan);
-	} else if (scan->type == CQM_SCAN_RANK) {
-		cqm_table_ranked(t);
-	} else if (scan->type == CQM_SCAN_PARK) {
-		WRITE_ONCE(t->wants_spares, false);
+		rmid = leftovers ? min(next, cqm_leftovers_next(t, &share->left, rmid)) : next;
+		if (rmid >= t->nr_rmids)
+			break;
+
+		if (cqm_batch_is_full(t, from)) {
+			scan->next = rmid;
+			return false;
+		}
+		visit_for_monitor(t, scan, share, rmid);
 	}
 
-	return reads;
+	finish_monitor(t, scan, share);
+
+	return true;
+}
+
+static bool step_table(struct cqm_table *t, struct cqm_scan *scan, unsigned int from)
+{
+	unsigned int rmid = scan->next;
+
+	if (!cqm_scan_has_work(t, scan))
+		return true;
+
+	for_each_set_bit_from(rmid, t->known, t->nr_rmids) {
+		if (cqm_batch_is_full(t, from)) {
+			scan->next = rmid;
+			return false;
+		}
+		visit(t, scan, rmid);
+		t->steps++;
+	}
+
+	if (scan->type == CQM_SCAN_GROUP)
+		cqm_range_add_untracked(t, t->base_left[scan->which], &scan->sum.held);
+	else if (scan->type == CQM_SCAN_RANK)
+		cqm_table_ranked(t);
+	else if (scan->type == CQM_SCAN_PARK)
+		WRITE_ONCE(t->wants_spares, false);
+
+	return true;
 }
 
 /**
  * cqm_scan_step() - Go on with a scan
  * @t:		the table, whose counters this CPU can read
  * @scan:	the scan
- * @budget:	how many more counters may be read before the lock is dropped
+ * @steps:	the work done in this batch so far, which this adds to
  *
- * A cell that starts while the scan is paused may be missed: it had nothing
- * when the scan began.
+ * A cell that starts while the scan is paused may be missed. It had no line of
+ * its owners when the scan began.
  *
  * Return: true when the scan has finished with @t, and can go to another table.
  */
-bool cqm_scan_step(struct cqm_table *t, struct cqm_scan *scan, int *budget)
+bool cqm_scan_step(struct cqm_table *t, struct cqm_scan *scan, unsigned int *steps)
 {
-	const unsigned long *cells = t->borrowed;
-	struct cqm_share *share = NULL;
-	unsigned int rmid, left = UINT_MAX;
+	unsigned int from = t->steps - *steps;
+	bool done = true;
 
 	lockdep_assert_held(&t->lock);
 
-	if (!scan->next)
-		scan->began = ++t->clock;
+	if (scan->type == CQM_SCAN_MONITOR)
+		done = step_monitor(t, scan, from);
+	else if (scan->type == CQM_SCAN_BASE)
+		read_cell(t, scan, scan->which, scan->events);
+	else
+		done = step_table(t, scan, from);
 
-	switch (scan->type) {
-	case CQM_SCAN_MONITOR:
-		share = cqm_share(t, scan->which);
-		cells = share->cells;
-		left = share->nr_cells;
-		break;
-	case CQM_SCAN_BASE:
-		*budget -= visit_cell(t, scan, scan->which);
-		return true;
-	case CQM_SCAN_ALL:
-	case CQM_SCAN_REAP:
-		/* These have work on resctrl's RMIDs too. */
-		cells = NULL;
-		break;
-	default:
-		if (!cqm_scan_cost(t, scan))
-			left = 0;
-		break;
-	}
+	*steps = t->steps - from;
+	if (done)
+		scan->next = 0;
 
-	for (rmid = scan->next; left; rmid++, left--) {
-		if (cells)
-			rmid = find_next_bit(cells, t->nr_rmids, rmid);
-		if (rmid >= t->nr_rmids)
-			break;
-
-		if (*budget <= 0) {
-			scan->next = rmid;
-			return false;
-		}
-		*budget -= visit_cell(t, scan, rmid);
-	}
-
-	*budget -= scan_finish(t, scan, share);
-
-	return true;
+	return done;
 }

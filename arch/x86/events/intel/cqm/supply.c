@@ -16,9 +16,9 @@
  */
 
 #include <linux/bitmap.h>
-#include <linux/intel_cqm.h>
 
-#include "domain.h"
+#include "handover.h"
+#include "supply.h"
 
 /* The only size of AMD's pool of bandwidth counters that is known. */
 #define CQM_POOL_SIZE	64
@@ -96,27 +96,32 @@ static void claim(u32 rmid, enum cqm_claim claim)
 	}
 
 	if (running) {
-		cqm_retag(-1);
+		cqm_reload(-1);
 		cqm_scan_all(CQM_SCAN_CLOSED, 0, 0);
 	}
 }
 
-/* How much it would hurt to do without @rmid. Zero if it is clean in every domain. */
+static u64 worth_in(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	bool owed = cell->claim == CQM_UNCLAIMED && t->nr_clean <= t->nr_owed;
+
+	if (cell->state == CQM_CLEAN)
+		return (u64)owed << 32;
+
+	return ((u64)!!cell->class.oldest[0] << 32) + cell->occupancy + 1;
+}
+
+/* How much it would hurt to do without @rmid. Zero if it is clean everywhere, and not owed. */
 static u64 worth(u32 rmid)
 {
 	struct cqm_domain *d;
 	u64 most = 0;
 
 	cqm_for_each_domain(d) {
-		const struct cqm_cell *cell = &d->table.cells[rmid];
-
 		if (!d->resctrl)
 			continue;
-
-		cqm_with_table(d) {
-			if (cell->state != CQM_CLEAN)
-				most = max(most, ((u64)cell->protected << 32) + cell->occupancy + 1);
-		}
+		cqm_with_table(d)
+			most = max(most, worth_in(&d->table, &d->table.cells[rmid]));
 	}
 
 	return most;
@@ -227,8 +232,7 @@ void cqm_supply_borrow(void)
 			if (d->resctrl)
 				domain_borrow(d, scratch);
 		}
-		if (cqm_scan_all(CQM_SCAN_REAP, 0, 0))
-			cqm_retag(-1);
+		cqm_scan_all(CQM_SCAN_REAP, 0, 0);
 	}
 
 	for_each_set_bit(rmid, reserved, cqm_caps.nr_rmids) {
@@ -262,47 +266,39 @@ static u32 next_to_return(void)
 }
 
 /**
- * intel_cqm_reclaim() - Give resctrl an RMID for the group that it is making
+ * cqm_supply_reclaim() - Give resctrl an RMID for the group that it is making
  *
  * It gets one of ours even if it has others, so that the two of us stay within
  * the pool of bandwidth counters. If none is clean it gets the emptiest by a
- * hand-over, provided that the new group's llc_occupancy can never fail for it.
+ * hand-over, provided that no group's llc_occupancy can ever fail for it.
  *
  * Return: -EBUSY if all of ours must drain first, like RMIDs in resctrl's limbo,
  * and otherwise zero.
  */
-int intel_cqm_reclaim(void)
+int cqm_supply_reclaim(void)
 {
 	unsigned int before;
-	int err = 0;
+	bool taken;
 
-	guard(mutex)(&cqm_mutex);
+	lockdep_assert_held(&cqm_mutex);
 
 	if (!nr_borrowed)
 		return 0;
 
 	if (worth(next_to_return())) {
 		cqm_scan_all(CQM_SCAN_ALL, 0, BIT(CQM_OCCUPANCY));
-		if (cqm_scan_all(CQM_SCAN_REAP, 0, 0))
-			cqm_retag(-1);
+		cqm_scan_all(CQM_SCAN_REAP, 0, 0);
 	}
 
-	while ((before = nr_borrowed) && !return_rmid(next_to_return(), cqm_supply_doubt(), true)) {
-		if (nr_borrowed == before) {
-			err = -EBUSY;
-			break;
-		}
-	}
+	/* resctrl has no use for one that is past the RMIDs that it now uses. */
+	do {
+		before = nr_borrowed;
+		taken = return_rmid(next_to_return(), cqm_group_tolerance(), true);
+	} while (!taken && nr_borrowed && nr_borrowed < before);
 
 	balance_reserve();
 
-	return err;
-}
-
-/* How far off a group's llc_occupancy may be. resctrl itself allows its threshold. */
-unsigned int cqm_supply_doubt(void)
-{
-	return max(READ_ONCE(cqm_tolerance), resctrl_lend_threshold());
+	return taken || !nr_borrowed ? 0 : -EBUSY;
 }
 
 /* The first CPU of @d is online. Its cache may still hold lines from before. */
@@ -311,9 +307,10 @@ void cqm_supply_online(struct cqm_domain *d, struct resctrl_lend_domain *resctrl
 	struct cqm_scan scan = { .type = CQM_SCAN_REAP };
 
 	cqm_with_table(d) {
-		cqm_table_set_cap(&d->table, cap);
+		d->table.cap = cap;
 		d->resctrl = resctrl;
 	}
+	cqm_domain_protect(d, 0);
 
 	domain_borrow(d, borrowed);
 	cqm_scan_here(d, &scan);
@@ -367,6 +364,7 @@ void cqm_supply_set_cap(unsigned int new_cap)
 	WRITE_ONCE(cap, new_cap);
 	cqm_for_each_domain(d) {
 		cqm_with_table(d)
-			cqm_table_set_cap(&d->table, cap);
+			d->table.cap = cap;
+		cqm_domain_protect(d, 0);
 	}
 }

@@ -9,9 +9,11 @@
 #include <linux/device.h>
 #include <linux/kstrtox.h>
 #include <linux/slab.h>
-#include <linux/sysfs.h>
 
 #include "event.h"
+#include "supply.h"
+#include "sysfs.h"
+#include "worker.h"
 
 /*
  * On AMD the PMU also answers to the name of the L3's uncore PMU. Its event
@@ -220,7 +222,7 @@ static ssize_t bandwidth_counters_store(struct device *dev, struct device_attrib
 	resctrl_lend_lock();
 	scoped_guard(mutex, &cqm_mutex) {
 		cqm_supply_set_cap(cap);
-		if (cqm_census.tagging)
+		if (cqm_worker_has_rmids())
 			cqm_supply_borrow();
 	}
 	resctrl_lend_unlock();

@@ -2,50 +2,63 @@
 /*
  * The context switch: choosing the RMID that the next task runs under.
  *
- * Everything here runs with interrupts off, mostly under the runqueue lock, so
- * it allocates nothing and wakes nobody. There are three speeds:
+ * This runs with interrupts off, mostly under the runqueue lock, so it allocates
+ * nothing and wakes nobody. There are three speeds:
  *
- *  1. The task has no events of its own, and its cgroup has run on this CPU
- *     under the same base since the monitors last changed: one compare, in
- *     intel_cqm_cached_rmid().
- *  2. Collect the monitors and look the cell up, with no lock.
+ *  1. Nothing has changed since the task last ran on this CPU, or another task
+ *     of its cgroup if it has no events of its own: use the RMID from then. For
+ *     a task with no perf context, resctrl does that without calling us.
+ *  2. Collect the monitors and look the cell up, without the domain's lock.
  *  3. The cell is not live: take the domain's lock and find it an RMID.
  *
- * The first two read no counter, and write only to this CPU's data. Yet another
- * CPU may want to hand over the very RMID that they have found. So they announce
- * the RMID and then check this CPU's stamp, while cqm_tag_find_loaded() changes
- * the stamp and then looks at what is announced. One sees the other.
+ * Only the third can read a counter. Another CPU may want to hand over the very
+ * RMID that the first two have found: see resctrl_client_announce().
  */
 
 #include <linux/cgroup.h>
-#include <linux/intel_cqm.h>
 #include <linux/irq_work.h>
+#include <linux/resctrl_client.h>
 #include <linux/smp.h>
 
-#include "event.h"
+#include "base.h"
+#include "count.h"
+#include "handover.h"
+#include "tag.h"
 
-/* A CPU's stamp grows by more than any RMID whenever a cached one may have become wrong. */
-#define STAMP_STEP	BIT_ULL(16)
-/* In the stamp while the task has events, so that no cached stamp matches. */
-#define STAMP_BYPASS	BIT_ULL(63)
+/* In hw_perf_event::state: as cqm_task_tag::follows, for this task alone. */
+#define CQM_HES_FOLLOWS		PERF_HES_ARCH
 
 /**
  * struct cpu_state - Only used by its own CPU, with interrupts off, but for @tags
  * @domain:	NULL while the CPU is on its way up or down
  * @tags:	struct cqm_cpu_tag
- * @deferred:	a switch is under way, and the task's events are not yet known
- * @task:	the monitors of the running task's events
  * @first_read:	reads the counters of @awaited right after the switch
  * @awaited:	see cqm_cell::awaited
  */
 struct cpu_state {
 	struct cqm_domain	*domain;
 	struct hlist_head	tags;
-	bool			deferred;
-	struct cqm_key		task;
 	struct irq_work		first_read;
 	u32			awaited;
 };
+
+/* In perf_event_context::tag_slot: the task's last RMID, and where that was right. */
+struct task_cache {
+	u64	stamp;
+	u64	cgroup;
+	u32	rmid;
+	int	cpu;
+};
+
+/* In perf_cgroup_info::tag_slot: resctrl's cache, and the cgroup's monitor on this CPU alone. */
+struct cgroup_on_cpu {
+	struct resctrl_rmid_cache	cache;
+	struct cqm_owner		*owner;
+};
+
+static_assert(sizeof(struct task_cache) <= sizeof(struct perf_tag_slot));
+static_assert(sizeof(struct cgroup_on_cpu) <= sizeof(struct perf_tag_slot));
+static_assert(sizeof(struct cqm_cgroup) <= sizeof(struct perf_tag_slot));
 
 static void first_read_fn(struct irq_work *work)
 {
@@ -62,58 +75,134 @@ static DEFINE_PER_CPU(struct cpu_state, cpu_state) = {
 	.first_read = IRQ_WORK_INIT_HARD(first_read_fn),
 };
 
-DEFINE_PER_CPU(struct intel_cqm_cpu, intel_cqm_cpu) = { .stamp = ATOMIC64_INIT(STAMP_STEP) };
+static struct work_struct *failure_work __ro_after_init;
 
-DEFINE_STATIC_KEY_FALSE(intel_cqm_key);
-
-/* @key is full. Make room for @m by failing the newest monitor, which may be @m. */
-static noinline void key_overflow(struct cqm_key *key, struct cqm_monitor *m)
+static void failure_irq_fn(struct irq_work *work)
 {
-	struct cqm_owner *victim = &m->owner;
+	queue_work(cqm_wq, failure_work);
+}
+
+static struct irq_work failure_irq_work = IRQ_WORK_INIT_LAZY(failure_irq_fn);
+
+/* A switch can only mark a monitor as failed. @on_failure does the rest, within a tick or so. */
+void __init cqm_tag_init(struct work_struct *on_failure)
+{
+	failure_work = on_failure;
+}
+
+/* @key is full. Make room for @owner by failing the newest monitor, which may be @owner. */
+static noinline void key_overflow(struct cqm_key *key, struct cqm_owner *owner, u16 flags)
+{
+	struct cqm_table *t = &__this_cpu_read(cpu_state.domain)->table;
+	struct cqm_owner *victim = owner;
 	unsigned int i;
 
 	for (i = 0; i < key->nr && !READ_ONCE(victim->error); i++) {
-		struct cqm_monitor *other = xa_load(&cqm_monitors, key->ids[i]);
+		struct cqm_owner *other = cqm_share(t, key->ids[i])->owner;
 
-		if (READ_ONCE(other->owner.error) || other->owner.serial > victim->serial)
-			victim = &other->owner;
+		if (READ_ONCE(other->error) || other->serial > victim->serial)
+			victim = other;
 	}
 
 	cqm_owner_fail(victim, -E2BIG);
-	cqm_worker_attend();
+	irq_work_queue(&failure_irq_work);
 
-	if (victim != &m->owner) {
+	if (victim != owner) {
 		cqm_key_remove(key, victim->id);
-		cqm_key_add(key, m->owner.id);
+		cqm_key_add(key, owner->id | flags);
 	}
 }
 
-static void key_add(struct cqm_key *key, struct cqm_monitor *m)
+static void key_add(struct cqm_key *key, struct cqm_owner *owner, u16 flags)
 {
-	if (m && !READ_ONCE(m->stopped) && !cqm_key_add(key, m->owner.id))
-		key_overflow(key, m);
+	if (owner && !READ_ONCE(owner->stopped) && !cqm_key_add(key, owner->id | flags))
+		key_overflow(key, owner, flags);
+}
+
+/*
+ * An enabled event tags its task, whether or not its group is on the core's PMU.
+ * An occupancy event goes on to when it is disabled. Otherwise the task would
+ * evict its own lines under another tag before the tool's last read. But it must
+ * add no bandwidth to a merged target whose other threads are still counted.
+ */
+static void key_add_events(struct cqm_key *key, struct perf_event_context *ctx)
+{
+	struct perf_event *event;
+
+	list_for_each_entry(event, &ctx->tag_list, hw.tag_entry) {
+		struct cqm_task_tag *tag = event->pmu_private;
+		bool enabled = cqm_perf_event_is_enabled(event);
+
+		if (enabled) {
+			if (tag->gauge)
+				event->hw.state |= CQM_HES_FOLLOWS;
+		} else if (!READ_ONCE(tag->follows) && !(event->hw.state & CQM_HES_FOLLOWS)) {
+			continue;
+		}
+
+		if (event->cpu < 0 || event->cpu == smp_processor_id())
+			key_add(key, tag->owner, !enabled && tag->merged ? CQM_NO_BANDWIDTH : 0);
+	}
+}
+
+/* fork() is making @child, with the mutex of the forking task's context held. */
+void cqm_tag_inherit(struct perf_event *child)
+{
+	struct cqm_task_tag *tag = child->pmu_private;
+	struct perf_event *event;
+
+	if (!tag->gauge || READ_ONCE(tag->follows))
+		return;
+
+	list_for_each_entry(event, &current->perf_event_ctxp->tag_list, hw.tag_entry) {
+		if (event->pmu_private == tag)
+			child->hw.state = event->hw.state;
+	}
 }
 
 #ifdef CONFIG_CGROUP_PERF
+
+static struct cgroup_on_cpu *cgroup_on_cpu(struct cgroup_subsys_state *css, int cpu)
+{
+	struct perf_cgroup *cgrp = container_of(css, struct perf_cgroup, css);
+
+	return (struct cgroup_on_cpu *)&per_cpu_ptr(cgrp->info, cpu)->tag_slot;
+}
 
 static void key_add_cgroups(struct cqm_key *key, struct task_struct *task)
 {
 	struct cgroup_subsys_state *css = &perf_cgroup_from_task(task, NULL)->css;
 
 	for (; css; css = css->parent) {
-		struct perf_cgroup *cgrp = cqm_perf_cgroup(css);
-
-		key_add(key, READ_ONCE(cgrp->cqm_monitor));
-		key_add(key, READ_ONCE(this_cpu_ptr(cgrp->info)->cqm_monitor));
+		key_add(key, READ_ONCE(cqm_cgroup(css)->owner), 0);
+		key_add(key, READ_ONCE(cgroup_on_cpu(css, smp_processor_id())->owner), 0);
 	}
+}
+
+/* A number that no other cgroup will ever have. */
+static u64 cgroup_serial(struct task_struct *task)
+{
+	return perf_cgroup_from_task(task, NULL)->css.serial_nr;
+}
+
+/* Make @owner, or none, the monitor of @css on @cpu, or on all for -1. cqm_reload() comes next. */
+void cqm_tag_cgroup(struct cgroup_subsys_state *css, int cpu, struct cqm_owner *owner)
+{
+	struct cqm_owner **slot = cpu < 0 ? &cqm_cgroup(css)->owner : &cgroup_on_cpu(css, cpu)->owner;
+
+	/* Pairs with the dependent loads in key_add_cgroups(). */
+	smp_store_release(slot, owner);
 }
 
 #else
 
-DEFINE_PER_CPU(struct perf_cqm_cache, intel_cqm_only_cache);
-
 static void key_add_cgroups(struct cqm_key *key, struct task_struct *task)
 {
+}
+
+static u64 cgroup_serial(struct task_struct *task)
+{
+	return 0;
 }
 
 #endif /* CONFIG_CGROUP_PERF */
@@ -123,218 +212,145 @@ static void key_add_cpu(struct cqm_key *key, struct cpu_state *cpu)
 	struct cqm_cpu_tag *tag;
 
 	hlist_for_each_entry_rcu(tag, &cpu->tags, node, irqs_disabled()) {
-		const struct cqm_target *target = &tag->monitor->target;
-
-		if (target->kind != CQM_GROUP || cqm_group_contains(target->number, key->base))
-			key_add(key, tag->monitor);
+		if (tag->group == CQM_NO_BASE || cqm_group_contains(tag->group, key->base))
+			key_add(key, tag->owner, READ_ONCE(tag->flags));
 	}
 }
 
-static u32 choose_rmid(struct cpu_state *cpu, struct task_struct *task, u32 base, u64 stamp)
+/* The RMID for @key, announced. @stamp is this CPU's from before @key was collected. */
+static u32 find_rmid(struct cqm_table *t, struct cqm_key *key, u64 stamp)
 {
-	struct intel_cqm_cpu *shared = this_cpu_ptr(&intel_cqm_cpu);
-	struct cqm_table *t = &cpu->domain->table;
-	struct cqm_key key = cpu->task;
+	struct resctrl_client_cpu *shared = this_cpu_ptr(&resctrl_client_cpu);
+	u32 rmid = key->nr ? cqm_table_find(t, key) : key->base;
 	bool failed = false;
-	u32 rmid;
 
-	key.base = base;
-	key_add_cgroups(&key, task);
-	key_add_cpu(&key, cpu);
-
-	rmid = key.nr ? cqm_table_find(t, &key) : base;
-	intel_cqm_announce(rmid);
-	if (!key.nr || (rmid && atomic64_read(&shared->stamp) == stamp))
+	resctrl_client_announce(rmid);
+	if (!key->nr || (rmid && atomic64_read(&shared->stamp) == stamp))
 		return rmid;
 
 	scoped_guard(raw_spinlock, &t->lock) {
 		/* The task that has just run may hand its RMID over too. */
 		WRITE_ONCE(shared->rmid, 0);
-		rmid = cqm_table_get(t, &key, &failed);
+		rmid = cqm_table_get(t, key, &failed);
 		WRITE_ONCE(shared->rmid, rmid);
 	}
 
 	if (failed)
-		cqm_worker_attend();
+		irq_work_queue(&failure_irq_work);
 	if (READ_ONCE(t->wants_spares))
-		cqm_worker_want_spares();
+		cqm_want_spares();
 
 	return rmid;
 }
 
-/* Run @task under @closid, and under @base or a cell that is carved from it. */
-void intel_cqm_sched_in(struct task_struct *task, u32 closid, u32 base)
+/* Speeds 2 and 3. @ctx is the task's if it has events of ours, and is locked. */
+static void choose_and_load(struct task_struct *task, struct perf_event_context *ctx, u32 closid,
+			    u32 base)
 {
-	/* Pairs with cqm_tag_find_loaded(): whoever sees a new stamp sees the table's change. */
-	u64 stamp = atomic64_read_acquire(this_cpu_ptr(&intel_cqm_cpu.stamp));
+	/* Whoever sees a new stamp must see the change that it stands for. */
+	u64 stamp = atomic64_read_acquire(this_cpu_ptr(&resctrl_client_cpu.stamp));
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
-	struct perf_cqm_cache *cache;
-	struct cqm_cell *cells;
+	struct cqm_table *t;
+	struct cqm_key key;
 	bool exists;
 	u32 rmid;
 
-	if (cpu->deferred)
-		return;
-
 	if (!cpu->domain) {
+		resctrl_client_announce(base);
 		resctrl_lend_load(closid, base);
 		return;
 	}
 
 	/* If the group has just gone, its RMID may be lent to us next. */
-	cells = cpu->domain->table.cells;
-	exists = READ_ONCE(cells[base].state) == CQM_BASE;
-	rmid = choose_rmid(cpu, task, exists ? base : 0, stamp);
+	t = &cpu->domain->table;
+	exists = READ_ONCE(t->cells[base].state) == CQM_BASE;
+	key.base = exists ? base : 0;
+	key.nr = 0;
+
+	if (ctx)
+		key_add_events(&key, ctx);
+	key_add_cgroups(&key, task);
+	key_add_cpu(&key, cpu);
+
+	rmid = find_rmid(t, &key, stamp);
 	resctrl_lend_load(closid, rmid);
 
-	if (unlikely(READ_ONCE(cells[rmid].awaited))) {
+	if (unlikely(READ_ONCE(t->cells[rmid].awaited))) {
 		cpu->awaited = rmid;
 		irq_work_queue(&cpu->first_read);
-	} else if (exists && !(stamp & STAMP_BYPASS)) {
-		cache = this_cpu_ptr(intel_cqm_cache(task));
-		cache->stamp = stamp + base;
-		cache->rmid = rmid;
+	} else if (exists && ctx) {
+		*(struct task_cache *)&ctx->tag_slot = (struct task_cache){
+			.stamp	= stamp + base,
+			.cgroup	= cgroup_serial(task),
+			.rmid	= rmid,
+			.cpu	= smp_processor_id(),
+		};
+	} else if (exists) {
+		*this_cpu_ptr(resctrl_client_cache(task)) = (struct resctrl_rmid_cache){
+			.stamp	= stamp + base,
+			.rmid	= rmid,
+		};
 	}
 }
 
-/* See struct cqm_table_ops. */
-void cqm_tag_find_loaded(struct cqm_table *t, unsigned long *rmids)
+static noinline void sched_in_slowly(struct task_struct *task, struct perf_event_context *ctx,
+				     u32 closid, u32 base)
 {
-	struct cqm_domain *d = container_of(t, struct cqm_domain, table);
-	unsigned int cpu;
-
-	bitmap_zero(rmids, t->nr_rmids);
-
-	for_each_cpu(cpu, d->cpus) {
-		struct intel_cqm_cpu *shared = per_cpu_ptr(&intel_cqm_cpu, cpu);
-
-		/* A full barrier on both sides. Pairs with intel_cqm_announce(). */
-		atomic64_fetch_add(STAMP_STEP, &shared->stamp);
-		__set_bit(READ_ONCE(shared->rmid), rmids);
-	}
-}
-
-static void set_bypass(struct cpu_state *cpu)
-{
-	atomic64_t *stamp = this_cpu_ptr(&intel_cqm_cpu.stamp);
-
-	if ((cpu->deferred || cpu->task.nr) != !!(atomic64_read(stamp) & STAMP_BYPASS))
-		atomic64_xor(STAMP_BYPASS, stamp);
+	if (ctx)
+		raw_spin_lock(&ctx->lock);
+	choose_and_load(task, ctx, closid, base);
+	if (ctx)
+		raw_spin_unlock(&ctx->lock);
 }
 
 /*
- * perf switches a task's context in after resctrl's hook has run. If there are
- * events of ours in it, leave the one write of the MSR until then.
+ * As resctrl_client_cgroup_rmid(). The perf core may be zeroing the cache on
+ * another CPU, but then it interrupts this one afterwards.
  */
-void __intel_cqm_sched_out(struct task_struct *next)
+static bool task_cached_rmid(struct task_struct *task, struct perf_event_context *ctx, u32 *rmid)
 {
-	struct perf_event_context *ctx = READ_ONCE(next->perf_event_ctxp);
-	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
+	const struct task_cache *cache = (struct task_cache *)&ctx->tag_slot;
+	u32 cached = READ_ONCE(cache->rmid);
 
-	cpu->task.nr = 0;
-	cpu->deferred = ctx && !list_empty(&ctx->tag_list);
-	set_bypass(cpu);
-}
-
-/*
- * An enabled event tags its task, whether or not its group is on the core's PMU.
- * An occupancy event goes on to when it is disabled. Otherwise the task would
- * evict its own lines under another tag before the tool's last read.
- */
-static bool event_tags_task(struct perf_event *event)
-{
-	if (event->cpu >= 0 && event->cpu != smp_processor_id())
+	resctrl_client_announce(cached);
+	if (READ_ONCE(cache->stamp) - raw_cpu_read(resctrl_client_cpu.stamp.counter) != *rmid ||
+	    READ_ONCE(cache->cpu) != smp_processor_id() ||
+	    READ_ONCE(cache->cgroup) != cgroup_serial(task))
 		return false;
-	if (!cqm_perf_event_is_enabled(event))
-		return READ_ONCE(cqm_event(event)->follows) || (event->hw.state & CQM_HES_FOLLOWS);
 
-	if (cqm_event(event)->gauge)
-		event->hw.state |= CQM_HES_FOLLOWS;
+	*rmid = cached;
 
 	return true;
 }
 
-void __intel_cqm_task_events(struct perf_event_context *ctx)
+/* Run @task under @closid, and under @base or one of the cells that have that base. */
+void cqm_tag_sched_in(struct task_struct *task, u32 closid, u32 base)
 {
-	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
-	struct cqm_monitor *last = NULL;
-	struct perf_event *event;
+	struct perf_event_context *ctx = task->perf_event_ctxp;
+	bool has_events = ctx && !list_empty(&ctx->tag_list);
+	u32 rmid = base;
 
-	if ((!ctx || list_empty(&ctx->tag_list)) && !cpu->deferred && !cpu->task.nr)
-		return;
-
-	cpu->task.nr = 0;
-	cpu->deferred = false;
-
-	if (ctx) {
-		list_for_each_entry(event, &ctx->tag_list, hw.tag_entry) {
-			struct cqm_monitor *m = cqm_event(event)->monitor;
-
-			if (!event_tags_task(event) || m == last)
-				continue;
-
-			key_add(&cpu->task, m);
-			last = m;
-		}
-	}
-
-	set_bypass(cpu);
-	resctrl_lend_reload();
+	if (has_events ? task_cached_rmid(task, ctx, &rmid) :
+			 ctx && resctrl_client_cgroup_rmid(task, &rmid))
+		resctrl_lend_load(closid, rmid);
+	else
+		sched_in_slowly(task, has_events ? ctx : NULL, closid, base);
 }
 
-void __intel_cqm_cgroup_move(void)
-{
-	resctrl_lend_reload();
-}
-
-static void retag_this_cpu(void *unused)
-{
-	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
-	unsigned int i = cpu->task.nr;
-
-	while (i--) {
-		struct cqm_monitor *m = xa_load(&cqm_monitors, cpu->task.ids[i]);
-
-		if (READ_ONCE(m->stopped))
-			cqm_key_remove(&cpu->task, m->owner.id);
-	}
-
-	atomic64_add(STAMP_STEP, this_cpu_ptr(&intel_cqm_cpu.stamp));
-	/* If the hooks are off, nothing else would take the announcement back. */
-	this_cpu_write(intel_cqm_cpu.rmid, 0);
-	cpu->deferred = false;
-	set_bypass(cpu);
-	resctrl_lend_reload();
-}
-
-/*
- * Make @cpu, or every CPU for -1, forget what it has cached and choose again.
- * On return it uses no monitor that was unpublished before.
- */
-void cqm_retag(int cpu)
+void cqm_tag_cpu(struct cqm_cpu_tag *tag, int cpu, bool on, u16 flags)
 {
 	lockdep_assert_held(&cqm_mutex);
 
-	if (!static_key_enabled(&intel_cqm_key))
+	if (on == !hlist_unhashed(&tag->node) && flags == tag->flags)
 		return;
 
-	if (cpu < 0)
-		on_each_cpu(retag_this_cpu, NULL, true);
-	else
-		smp_call_function_single(cpu, retag_this_cpu, NULL, true);
-}
-
-void cqm_tag_cpu(struct cqm_cpu_tag *tag, int cpu, bool on)
-{
-	if (on == !hlist_unhashed(&tag->node))
-		return;
-
-	if (on)
+	WRITE_ONCE(tag->flags, flags);
+	if (on && hlist_unhashed(&tag->node))
 		hlist_add_head_rcu(&tag->node, per_cpu_ptr(&cpu_state.tags, cpu));
-	else
+	else if (!on)
 		hlist_del_init_rcu(&tag->node);
 
-	cqm_retag(cpu);
+	cqm_reload(cpu);
 }
 
 /* This CPU starts to run the cells of @d, or for NULL ceases to run any. */
@@ -343,30 +359,21 @@ void cqm_tag_set_domain(struct cqm_domain *d)
 	guard(irqsave)();
 
 	this_cpu_write(cpu_state.domain, d);
-	retag_this_cpu(NULL);
+	cqm_reload_here();
 }
 
-/*
- * Hook into the context switch, or leave it once no monitor needs cells. Needs
- * resctrl_lend_lock().
- */
+/* Hook into the context switch, or leave it once no monitor needs that. */
 void cqm_tag_enable(bool on)
 {
 	lockdep_assert_held(&cqm_mutex);
 
-	if (on == static_key_enabled(&intel_cqm_key))
+	if (on == static_key_enabled(&resctrl_client_key))
 		return;
 
-	if (on) {
+	/* What the CPUs have cached or loaded must not outlast the hook, nor predate it. */
+	if (on)
 		resctrl_lend_hook(true);
-		static_branch_enable_cpuslocked(&intel_cqm_key);
-	} else {
-		static_branch_disable_cpuslocked(&intel_cqm_key);
-	}
-
-	/* A switch during the flip may have run some hooks and missed others. */
-	on_each_cpu(retag_this_cpu, NULL, true);
-
+	cqm_reload(-1);
 	if (!on)
 		resctrl_lend_hook(false);
 }

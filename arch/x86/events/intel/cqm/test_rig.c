@@ -55,6 +55,7 @@ int rig_init(struct kunit *test)
 	rig->table.nr_rmids = RIG_RMIDS;
 	rig->table.events = CQM_ALL_EVENTS;
 	rig->table.unit = 1;
+	rig->table.wrap_time = 3600 * HZ;
 	rig->table.ops = &rig_ops;
 	if (cqm_table_init(&rig->table))
 		return -ENOMEM;
@@ -62,6 +63,8 @@ int rig_init(struct kunit *test)
 	/* No margin of clean RMIDs, unless a test wants one. */
 	rig->table.nr_cpus = 0;
 	rig->table.size = RIG_LINES;
+	for (base = 0; base < RIG_RMIDS; base++)
+		cqm_base_prepare(&rig->table, base);
 	for (base = 0; base < RIG_BASES; base++) {
 		rig_locked(rig)
 			cqm_base_add(&rig->table, base);
@@ -82,11 +85,11 @@ void rig_exit(struct kunit *test)
 bool rig_scan_step(struct rig *rig, struct cqm_scan *scan)
 {
 	/* A small batch, so that scans are paused and resumed. */
-	int budget = 4;
+	unsigned int steps = CQM_BATCH - CQM_STEPS_READ;
 
 	guard(raw_spinlock_irqsave)(&rig->table.lock);
 
-	return cqm_scan_step(&rig->table, scan, &budget);
+	return cqm_scan_step(&rig->table, scan, &steps);
 }
 
 struct cqm_reading rig_scan(struct rig *rig, enum cqm_scan_type type, unsigned int which)
@@ -97,6 +100,13 @@ struct cqm_reading rig_scan(struct rig *rig, enum cqm_scan_type type, unsigned i
 		;
 
 	return scan.sum;
+}
+
+/* Let the table see how much each cell holds. */
+void rig_rank(struct rig *rig)
+{
+	rig->table.wants_spares = true;
+	rig_scan(rig, CQM_SCAN_RANK, 0);
 }
 
 void rig_make_spares(struct rig *rig)
@@ -110,7 +120,7 @@ u64 rig_mon_data(struct rig *rig, u32 base)
 	u64 val;
 	int err;
 
-	rig_scan(rig, CQM_SCAN_CARVED, base);
+	rig_scan(rig, CQM_SCAN_GROUP, base);
 	rig_locked(rig)
 		err = cqm_base_read(&rig->table, base, CQM_TOTAL, &val);
 	KUNIT_ASSERT_EQ(rig->test, err, 0);
@@ -144,18 +154,30 @@ void rig_start(struct rig *rig, u16 id)
 	KUNIT_ASSERT_EQ(rig->test, cqm_share_add(&rig->table, &rig->owners[id]), 0);
 }
 
+static void set_asking(struct rig *rig, unsigned int id, bool asks)
+{
+	guard(raw_spinlock_irqsave)(&rig->table.lock);
+
+	for (cqm_share_ask(&rig->table, id, asks); id; id = cqm_protect_next(&rig->table)) {
+		unsigned int next = 0;
+
+		while (!cqm_share_classify(&rig->table, id, &next))
+			;
+	}
+}
+
 void rig_ask(struct rig *rig, u16 id)
 {
-	rig_locked(rig)
-		cqm_share_ask(&rig->table, id, true);
+	set_asking(rig, id, true);
 }
 
 void rig_stop(struct rig *rig, u16 id)
 {
 	rig_locked(rig) {
-		cqm_share_drop(&rig->table, id);
-		cqm_share_ask(&rig->table, id, false);
+		while (!cqm_share_drop(&rig->table, id, CQM_BATCH))
+			;
 	}
+	set_asking(rig, id, false);
 	memset(rig->loaded, 0, sizeof(rig->loaded));
 	rig_scan(rig, CQM_SCAN_CLOSED, 0);
 	cqm_share_free(&rig->table, id);
@@ -195,7 +217,7 @@ static u32 rig_switch(struct rig *rig, u16 base, unsigned long monitors)
 	u32 rmid;
 
 	for_each_set_bit(id, &monitors, RIG_MONITORS + 1)
-		cqm_key_add(&key, id);
+		cqm_key_add(&key, id | (rig->no_bandwidth & BIT(id) ? CQM_NO_BANDWIDTH : 0));
 
 	rig->failed = false;
 	rig->loaded[rig->cpu] = 0;

@@ -8,7 +8,10 @@
 
 #include <kunit/test.h>
 
-#include "cell.h"
+#include "count.h"
+#include "handover.h"
+#include "protect.h"
+#include "scan.h"
 
 #define RIG_RMIDS	32
 #define RIG_BASES	2
@@ -45,6 +48,7 @@ struct rig_line {
  * @restarted:	it has a new one, whose first read is Unavailable
  * @reads:	how many counters have been read
  * @cpu:	the CPU that rig_run() uses
+ * @no_bandwidth: the ids that rig_run() gives CQM_NO_BANDWIDTH, as a mask
  * @loaded:	each CPU's RMID
  * @owners:	monitors by id
  * @serial:	of the newest monitor
@@ -62,6 +66,7 @@ struct rig {
 	bool			restarted[RIG_RMIDS];
 	unsigned int		reads;
 	unsigned int		cpu;
+	unsigned long		no_bandwidth;
 	u32			loaded[RIG_CPUS];
 	struct cqm_owner	owners[RIG_MONITORS + 1];
 	u64			serial;
@@ -87,6 +92,7 @@ void rig_evict(struct rig *rig, u32 rmid, unsigned int lines);
 /* Returns true if @scan has finished. */
 bool rig_scan_step(struct rig *rig, struct cqm_scan *scan);
 struct cqm_reading rig_scan(struct rig *rig, enum cqm_scan_type type, unsigned int which);
+void rig_rank(struct rig *rig);
 void rig_make_spares(struct rig *rig);
 
 /* The bandwidth that resctrl would show for @base. */

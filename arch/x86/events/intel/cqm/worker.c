@@ -1,29 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What runs in the background, and only while something is watched or draining.
- * It stays off isolated CPUs, as far as an L3 has others.
+ * The poll. It reads the bandwidth counters before they can wrap, frees the RMIDs
+ * that have drained, and gives everything back to resctrl after the last monitor.
+ * It runs only while something is watched or draining.
  */
 
-#include <linux/irq_work.h>
-#include <linux/workqueue.h>
+#include "supply.h"
+#include "tag.h"
+#include "worker.h"
 
-#include "monitor.h"
+/* How long to keep RMIDs and the hook after the last monitor, for the next perf run. */
+#define CQM_LINGER	(2 * HZ)
 
-/*
- * A bandwidth counter must be read before it has gone all the way round. For
- * the narrowest, 24 bits, the SDM promises that once a second is enough.
- */
-#define CQM_POLL_INTERVAL	HZ
-
-/* How long to keep RMIDs and hooks after the last monitor, for the next perf run. */
-#define CQM_LINGER		(2 * HZ)
-
-/* Under cqm_mutex. */
+/* The monitors that have not stopped, and those with each need. Under cqm_mutex. */
+static unsigned int nr_running, nr_hook, nr_rmids;
 static unsigned long linger_until;
 static bool polling;
 
-static void poll_fn(struct work_struct *work);
-static DECLARE_DELAYED_WORK(poll_work, poll_fn);
+/* Once a second, and early enough that a poll can be quite late with no count in doubt. */
+static unsigned long poll_interval(void)
+{
+	return min_t(unsigned long, HZ, cqm_wrap_time() / 4);
+}
 
 /* Borrow what resctrl has freed, or give all back. Its locks can be held for long. */
 static void supply_fn(struct work_struct *work)
@@ -31,15 +29,13 @@ static void supply_fn(struct work_struct *work)
 	resctrl_lend_lock();
 	mutex_lock(&cqm_mutex);
 
-	if (cqm_census.tagging) {
+	if (nr_rmids) {
 		cqm_supply_borrow();
 	} else if (!time_in_range_open(jiffies, linger_until - CQM_LINGER, linger_until)) {
-		if (!cqm_census.hooked)
+		if (!nr_hook)
 			cqm_tag_enable(false);
-		if (cqm_supply_return() && !cqm_census.open) {
-			polling = false;
-			cancel_delayed_work(&poll_work);
-		}
+		if (cqm_supply_return() && !nr_running)
+			WRITE_ONCE(polling, false);
 	}
 
 	mutex_unlock(&cqm_mutex);
@@ -48,90 +44,52 @@ static void supply_fn(struct work_struct *work)
 
 static DECLARE_WORK(supply_work, supply_fn);
 
+/* Takes no mutex, so that nothing that holds one can make it late. */
 static void poll_fn(struct work_struct *work)
 {
-	guard(mutex)(&cqm_mutex);
+	static unsigned long reaped_at;
 
-	if (!polling)
+	if (!READ_ONCE(polling))
 		return;
 
-	cqm_worker_start();
+	queue_delayed_work(cqm_wq, to_delayed_work(work), poll_interval());
 	cqm_scan_all(CQM_SCAN_ALL, 0, CQM_BANDWIDTH);
-	if (cqm_scan_all(CQM_SCAN_REAP, 0, 0))
-		cqm_retag(-1);
-	queue_work(system_dfl_wq, &supply_work);
+
+	if (jiffies - reaped_at < HZ - poll_interval() / 2)
+		return;
+
+	reaped_at = jiffies;
+	cqm_scan_all(CQM_SCAN_REAP, 0, 0);
+	queue_work(cqm_wq, &supply_work);
 }
 
-void cqm_worker_start(void)
+static DECLARE_DELAYED_WORK(poll_work, poll_fn);
+
+/* A monitor starts. The caller has seen to what it @needs. */
+void cqm_worker_hold(unsigned int needs)
 {
 	lockdep_assert_held(&cqm_mutex);
 
-	polling = true;
-	queue_delayed_work(system_dfl_wq, &poll_work, CQM_POLL_INTERVAL);
+	nr_running++;
+	nr_hook += !!needs;
+	nr_rmids += !!(needs & CQM_NEEDS_RMIDS);
+
+	WRITE_ONCE(polling, true);
+	queue_delayed_work(cqm_wq, &poll_work, poll_interval());
 }
 
-/* The last monitor that needs cells has stopped. */
-void cqm_worker_linger(void)
+void cqm_worker_release(unsigned int needs)
 {
 	lockdep_assert_held(&cqm_mutex);
 
-	linger_until = jiffies + CQM_LINGER;
+	nr_running--;
+	nr_hook -= !!needs;
+	if ((needs & CQM_NEEDS_RMIDS) && !--nr_rmids)
+		linger_until = jiffies + CQM_LINGER;
 }
 
-static void attend_fn(struct work_struct *work)
+/* Are RMIDs borrowed and the hook in, for a monitor that has not stopped? */
+bool cqm_worker_has_rmids(void)
 {
-	guard(mutex)(&cqm_mutex);
-
-	cqm_monitors_stop_failed();
-}
-
-static DECLARE_WORK(attend_work, attend_fn);
-
-static void attend_irq_fn(struct irq_work *work)
-{
-	queue_work(system_dfl_wq, &attend_work);
-}
-
-static struct irq_work attend_irq_work = IRQ_WORK_INIT_LAZY(attend_irq_fn);
-
-/* Stop the monitors that a context switch has failed, within a tick or so. Any context. */
-void cqm_worker_attend(void)
-{
-	irq_work_queue(&attend_irq_work);
-}
-
-/* Takes no mutex, so that it keeps up with the context switches whatever else goes on. */
-void cqm_worker_park(struct work_struct *work)
-{
-	struct cqm_l3 *l3 = container_of(work, struct cqm_l3, park_work);
-	struct cqm_scan scan = { .type = CQM_SCAN_RANK };
-
-	cqm_scan_l3(l3, &scan);
-	scan.type = CQM_SCAN_PARK;
-	cqm_scan_l3(l3, &scan);
-}
-
-static void spares_irq_fn(struct irq_work *work)
-{
-	struct cqm_domain *d;
-
-	cqm_for_each_domain(d) {
-		unsigned int cpu;
-
-		if (!READ_ONCE(d->table.wants_spares))
-			continue;
-
-		/* If that CPU goes offline, the work runs elsewhere and calls across. */
-		cpu = cqm_l3_reader(d->l3);
-		if (cpu < nr_cpu_ids)
-			queue_work_on(cpu, system_highpri_wq, &d->l3->park_work);
-	}
-}
-
-static struct irq_work spares_irq_work = IRQ_WORK_INIT_LAZY(spares_irq_fn);
-
-/* A table has set cqm_table::wants_spares. Any context. */
-void cqm_worker_want_spares(void)
-{
-	irq_work_queue(&spares_irq_work);
+	return nr_rmids;
 }

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * resctrl's side of <linux/resctrl_lend.h>, which documents these functions.
+ * The functions of <linux/resctrl_lend.h> that differ between kernel versions.
  * Those that need the list of free RMIDs are in monitor.c.
  */
 
 #include <linux/cacheinfo.h>
 #include <linux/cpu.h>
-#include <linux/fs.h>
-#include <linux/magic.h>
 #include <linux/resctrl_lend.h>
 
 #include "internal.h"
@@ -26,6 +24,7 @@ int resctrl_lend_caps(struct resctrl_lend_caps *caps)
 
 	caps->nr_rmids = r->num_rmid;
 	caps->resolution = resctrl_to_arch_res(r)->mon_scale;
+	caps->width = resctrl_to_arch_res(r)->mbm_width;
 	caps->events = rdt_mon_features;
 	caps->snc = r->mon_scope == RESCTRL_L3_NODE;
 
@@ -57,91 +56,12 @@ void resctrl_lend_reset(struct resctrl_lend_domain *domain, u32 rmid, u32 evt)
 				X86_RESCTRL_EMPTY_CLOSID, rmid, evt);
 }
 
-unsigned int resctrl_lend_threshold(void)
-{
-	return READ_ONCE(resctrl_rmid_realloc_threshold);
-}
-
-void resctrl_lend_load(u32 closid, u32 rmid)
-{
-	resctrl_load_pqr(closid, rmid);
-}
-
 void resctrl_lend_reload(void)
 {
 	resctrl_sched_in(current);
 }
 
-void resctrl_lend_lock(void)
-{
-	cpus_read_lock();
-	mutex_lock(&rdtgroup_mutex);
-}
-
-bool resctrl_lend_trylock(void)
-{
-	if (!cpus_read_trylock())
-		return false;
-
-	mutex_lock(&rdtgroup_mutex);
-
-	return true;
-}
-
-void resctrl_lend_unlock(void)
-{
-	mutex_unlock(&rdtgroup_mutex);
-	cpus_read_unlock();
-}
-
-void resctrl_lend_hook(bool on)
-{
-	if (on)
-		static_branch_inc_cpuslocked(&rdt_enable_key);
-	else
-		static_branch_dec_cpuslocked(&rdt_enable_key);
-}
-
-const char *resctrl_lend_conflict(bool carve, bool bandwidth)
+const char *resctrl_lend_conflict(bool lent, bool bandwidth)
 {
 	return NULL;
-}
-
-static struct rdtgroup *find_group(struct kernfs_node *kn)
-{
-	struct rdtgroup *ctrl, *mon;
-
-	list_for_each_entry(ctrl, &rdt_all_groups, rdtgroup_list) {
-		if (ctrl->kn == kn)
-			return ctrl;
-
-		list_for_each_entry(mon, &ctrl->mon.crdtgrp_list, mon.crdtgrp_list) {
-			if (mon->kn == kn)
-				return mon;
-		}
-	}
-
-	return NULL;
-}
-
-int resctrl_lend_group(struct file *file)
-{
-	struct dentry *dentry = file->f_path.dentry;
-	struct rdtgroup *rdtgrp;
-
-	lockdep_assert_held(&rdtgroup_mutex);
-
-	if (dentry->d_sb->s_magic != RDTGROUP_SUPER_MAGIC)
-		return -EBADF;
-
-	rdtgrp = find_group(kernfs_node_from_dentry(dentry));
-	if (!rdtgrp)
-		return d_unlinked(dentry) ? -ENODEV : -EBADF;
-
-	/* These have no tasks, and have given up their RMID. */
-	if (rdtgrp->mode == RDT_MODE_PSEUDO_LOCKSETUP ||
-	    rdtgrp->mode == RDT_MODE_PSEUDO_LOCKED)
-		return -EINVAL;
-
-	return rdtgrp->mon.rmid;
 }

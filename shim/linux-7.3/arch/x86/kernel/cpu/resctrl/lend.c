@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The x86 part of <linux/resctrl_lend.h>, which documents these functions.
- * The rest is in fs/resctrl.
+ * The x86 functions of <linux/resctrl_lend.h> that differ between kernel versions.
  */
 
 #include <linux/cpu.h>
@@ -22,6 +21,7 @@ int resctrl_lend_caps(struct resctrl_lend_caps *caps)
 	*caps = (struct resctrl_lend_caps){
 		.nr_rmids	= r->mon.num_rmid,
 		.resolution	= hw_res->mon_scale,
+		.width		= hw_res->mbm_width,
 		.snc		= r->mon_scope == RESCTRL_L3_NODE,
 	};
 
@@ -33,20 +33,7 @@ int resctrl_lend_caps(struct resctrl_lend_caps *caps)
 	return 0;
 }
 
-void resctrl_lend_load(u32 closid, u32 rmid)
-{
-	resctrl_load_pqr(closid, rmid);
-}
-
 void resctrl_lend_reload(void)
 {
 	resctrl_arch_sched_in(current);
-}
-
-void resctrl_lend_hook(bool on)
-{
-	if (on)
-		static_branch_inc_cpuslocked(&rdt_enable_key);
-	else
-		static_branch_dec_cpuslocked(&rdt_enable_key);
 }

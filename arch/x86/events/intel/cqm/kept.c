@@ -2,7 +2,7 @@
 /*
  * Keeping cgroups monitored, one at a time or a whole subtree.
  *
- * A cgroup has a keeper while 1 stands in its perf_event.cqm_monitor, or while
+ * A cgroup is kept while 1 stands in its perf_event.cqm_monitor, or while
  * it is covered: it or an ancestor is held as a subtree, by an fd or by
  * perf_event.cqm_subtree.
  */
@@ -10,22 +10,23 @@
 #include <linux/cgroup.h>
 #include <linux/slab.h>
 
-#include "keeper.h"
+#include "kept.h"
+#include "worker.h"
 
-struct cqm_keeper_start {
+struct cqm_kept_start {
 	struct cqm_l3		*l3;
 	struct cqm_reading	reading;
 };
 
-static struct cqm_keeper *keeper_of(struct cgroup_subsys_state *css)
+static struct cqm_kept *kept_of(struct cgroup_subsys_state *css)
 {
-	return cqm_perf_cgroup(css)->cqm_keeper;
+	return cqm_cgroup(css)->kept;
 }
 
 static bool is_covered(struct cgroup_subsys_state *css)
 {
 	for (; css; css = css->parent) {
-		if (keeper_of(css) && keeper_of(css)->subtrees)
+		if (kept_of(css) && kept_of(css)->subtrees)
 			return true;
 	}
 
@@ -46,20 +47,20 @@ static struct cqm_reading monitor_read(struct cqm_monitor *m, struct cqm_l3 *l3,
 	return scan.sum;
 }
 
-/* The values in @l3. Bandwidth is since the keeper began, and has failed if some was lost. */
-struct cqm_reading cqm_keeper_read(struct cqm_keeper *keeper, struct cqm_l3 *l3)
+/* The values in @l3. Bandwidth is since it came to be kept, and fails after a loss. */
+struct cqm_reading cqm_kept_read(struct cqm_kept *kept, struct cqm_l3 *l3)
 {
-	struct cqm_reading now = monitor_read(keeper->monitor, l3, CQM_ALL_EVENTS);
+	struct cqm_reading now = monitor_read(kept->monitor, l3, CQM_ALL_EVENTS);
 	unsigned int i;
 	u32 evt;
 
-	for (i = 0; i < keeper->nr_l3s; i++) {
-		if (keeper->start[i].l3 != l3)
+	for (i = 0; i < kept->nr_l3s; i++) {
+		if (kept->start[i].l3 != l3)
 			continue;
 
 		for (evt = CQM_TOTAL; evt <= CQM_LOCAL; evt++) {
-			now.bytes[evt] -= keeper->start[i].reading.bytes[evt];
-			now.losses[evt] -= keeper->start[i].reading.losses[evt];
+			now.bytes[evt] -= kept->start[i].reading.bytes[evt];
+			now.losses[evt] -= kept->start[i].reading.losses[evt];
 		}
 	}
 
@@ -71,25 +72,25 @@ struct cqm_reading cqm_keeper_read(struct cqm_keeper *keeper, struct cqm_l3 *l3)
 	return now;
 }
 
-static unsigned int keeper_flags(struct cqm_keeper *keeper)
+static unsigned int kept_flags(struct cqm_kept *kept)
 {
-	return keeper->switches[CQM_SWITCH_MONITOR] ? CQM_ASKS : 0;
+	return kept->switches[CQM_SWITCH_MONITOR] ? CQM_ASKS : 0;
 }
 
-static void keeper_stop(struct cqm_keeper *keeper)
+static void kept_stop(struct cqm_kept *kept)
 {
-	if (keeper->monitor)
-		cqm_monitor_put(keeper->monitor, keeper_flags(keeper));
-	kfree(keeper->start);
-	keeper->monitor = NULL;
-	keeper->start = NULL;
-	keeper->nr_l3s = 0;
+	if (kept->monitor)
+		cqm_monitor_put(kept->monitor, kept_flags(kept));
+	kfree(kept->start);
+	kept->monitor = NULL;
+	kept->start = NULL;
+	kept->nr_l3s = 0;
 }
 
 /* Where @m stands in each of the @nr L3s. */
-static struct cqm_keeper_start *read_start(struct cqm_monitor *m, unsigned int nr)
+static struct cqm_kept_start *read_start(struct cqm_monitor *m, unsigned int nr)
 {
-	struct cqm_keeper_start *start = kzalloc_objs(*start, nr);
+	struct cqm_kept_start *start = kzalloc_objs(*start, nr);
 	struct cqm_l3 *l3;
 	u32 evt;
 
@@ -103,7 +104,7 @@ static struct cqm_keeper_start *read_start(struct cqm_monitor *m, unsigned int n
 		cqm_for_each_evt(evt, now.failed)
 			now.losses[evt]--;
 
-		start[--nr] = (struct cqm_keeper_start){ .l3 = l3, .reading = now };
+		start[--nr] = (struct cqm_kept_start){ .l3 = l3, .reading = now };
 	}
 
 	return start;
@@ -113,11 +114,11 @@ static struct cqm_keeper_start *read_start(struct cqm_monitor *m, unsigned int n
  * Count from zero, on the cgroup's monitor or on a new one if that has failed.
  * With CQM_ASKS in @flags, that is for perf_event.cqm_monitor.
  */
-static int keeper_start(struct cgroup_subsys_state *css, unsigned int flags)
+static int kept_start(struct cgroup_subsys_state *css, unsigned int flags)
 {
 	struct cqm_target target = { .kind = CQM_CGROUP, .cpu = -1, .object = css };
-	struct cqm_keeper *keeper = keeper_of(css);
-	struct cqm_keeper_start *start = NULL;
+	struct cqm_kept *kept = kept_of(css);
+	struct cqm_kept_start *start = NULL;
 	struct cqm_monitor *m;
 	unsigned int nr = 0;
 
@@ -134,68 +135,87 @@ static int keeper_start(struct cgroup_subsys_state *css, unsigned int flags)
 		}
 	}
 
-	keeper_stop(keeper);
-	keeper->switches[CQM_SWITCH_MONITOR] = flags & CQM_ASKS;
-	keeper->monitor = m;
-	keeper->start = start;
-	keeper->nr_l3s = nr;
+	kept_stop(kept);
+	kept->switches[CQM_SWITCH_MONITOR] = flags & CQM_ASKS;
+	kept->monitor = m;
+	kept->start = start;
+	kept->nr_l3s = nr;
 
 	return 0;
 }
 
-static struct cqm_keeper *keeper_get(struct cgroup_subsys_state *css)
+static struct cqm_kept *kept_get(struct cgroup_subsys_state *css)
 {
-	struct perf_cgroup *cgrp = cqm_perf_cgroup(css);
+	struct cqm_cgroup *cgrp = cqm_cgroup(css);
 
-	if (!cgrp->cqm_keeper)
-		cgrp->cqm_keeper = kzalloc_obj(*cgrp->cqm_keeper);
+	if (!cgrp->kept)
+		cgrp->kept = kzalloc_obj(*cgrp->kept);
 
-	return cgrp->cqm_keeper;
+	return cgrp->kept;
 }
 
 /* The cgroup is going, or nothing keeps it any more. */
-void cqm_keeper_remove(struct cgroup_subsys_state *css)
+static void kept_remove(struct cgroup_subsys_state *css)
 {
-	struct cqm_keeper *keeper = keeper_of(css);
+	struct cqm_kept *kept = kept_of(css);
 
 	lockdep_assert_held(&cqm_mutex);
 
-	if (!keeper)
+	if (!kept)
 		return;
 
-	cqm_perf_cgroup(css)->cqm_keeper = NULL;
-	keeper_stop(keeper);
-	kfree(keeper);
+	cqm_cgroup(css)->kept = NULL;
+	kept_stop(kept);
+	kfree(kept);
 }
 
 static void remove_unless_kept(struct cgroup_subsys_state *css)
 {
-	struct cqm_keeper *keeper = keeper_of(css);
+	struct cqm_kept *kept = kept_of(css);
 
-	if (keeper && !keeper->switches[CQM_SWITCH_MONITOR] && !is_covered(css))
-		cqm_keeper_remove(css);
+	if (kept && !kept->switches[CQM_SWITCH_MONITOR] && !is_covered(css))
+		kept_remove(css);
 }
 
-/* Start a covered cgroup, unless it runs well. A failure shows when it is read. */
+/* Start a covered cgroup, unless it has started. A failure shows when it is read. */
 static void cover(struct cgroup_subsys_state *css)
 {
-	struct cqm_keeper *keeper = keeper_get(css);
+	struct cqm_kept *kept = kept_get(css);
 
-	if (!keeper || keeper->switches[CQM_SWITCH_MONITOR] ||
-	    (keeper->monitor && !READ_ONCE(keeper->monitor->owner.error)))
+	if (!kept || kept->monitor)
 		return;
 
 	/* If no monitor has cells, resctrl has stopped them all, the subtree's too. */
-	keeper->error = cqm_census.tagging ? keeper_start(css, CQM_IN_BULK) : -EBUSY;
+	kept->error = cqm_worker_has_rmids() ? kept_start(css, CQM_IN_BULK) : -EBUSY;
 }
 
 /* @css is new. No CPU has run it, so none needs to be told of its monitor. */
-void cqm_keeper_add(struct cgroup_subsys_state *css)
+void cqm_cgroup_online(struct cgroup_subsys_state *css)
 {
-	lockdep_assert_held(&cqm_mutex);
+	guard(mutex)(&cqm_mutex);
 
 	if (is_covered(css))
 		cover(css);
+}
+
+void cqm_cgroup_offline(struct cgroup_subsys_state *css)
+{
+	struct cqm_monitor *m;
+	unsigned long id;
+
+	guard(mutex)(&cqm_mutex);
+
+	kept_remove(css);
+
+	/* The events of a removed cgroup stay right: it has no tasks. */
+	if (!(css->cgroup->self.flags & CSS_ONLINE))
+		return;
+
+	/* This one has, but the controller has moved to a v1 hierarchy. */
+	xa_for_each(&cqm_monitors, id, m) {
+		if (m->target.object == css)
+			cqm_monitor_stop(m, -ENODEV);
+	}
 }
 
 /*
@@ -225,13 +245,13 @@ static void visit_subtree(struct cgroup_subsys_state *root,
 int cqm_subtree_hold(struct cgroup_subsys_state *css)
 {
 	struct cqm_target target = { .kind = CQM_CGROUP, .cpu = -1, .object = css };
-	struct cqm_keeper *keeper;
+	struct cqm_kept *kept;
 	struct cqm_monitor *m;
 	int err;
 
 	lockdep_assert_held(&cqm_mutex);
 
-	/* A removed cgroup has no descendants, and nothing would free its keeper. */
+	/* A removed cgroup has no descendants, and nothing would free its cqm_kept. */
 	if (!css_tryget_online(css))
 		return -ENOENT;
 	css_put(css);
@@ -245,28 +265,28 @@ int cqm_subtree_hold(struct cgroup_subsys_state *css)
 	if (IS_ERR(m))
 		return PTR_ERR(m);
 
-	keeper = keeper_get(css);
-	if (keeper) {
+	kept = kept_get(css);
+	if (kept) {
 		u64 serial = cqm_census.last_serial;
 
-		keeper->subtrees++;
+		kept->subtrees++;
 		visit_subtree(css, cover);
 		if (cqm_census.last_serial != serial)
-			cqm_retag(-1);
+			cqm_reload(-1);
 	}
 	cqm_monitor_put(m, 0);
 
-	return keeper ? 0 : -ENOMEM;
+	return kept ? 0 : -ENOMEM;
 }
 
 void cqm_subtree_release(struct cgroup_subsys_state *css)
 {
-	struct cqm_keeper *keeper = keeper_of(css);
+	struct cqm_kept *kept = kept_of(css);
 
 	lockdep_assert_held(&cqm_mutex);
 
-	/* With no keeper, the cgroup has been removed. */
-	if (!keeper || --keeper->subtrees || is_covered(css))
+	/* If it is not kept, the cgroup has been removed. */
+	if (!kept || --kept->subtrees || is_covered(css))
 		return;
 
 	visit_subtree(css, remove_unless_kept);
@@ -275,17 +295,18 @@ void cqm_subtree_release(struct cgroup_subsys_state *css)
 static int switch_monitor(struct cgroup_subsys_state *css, bool on)
 {
 	struct cqm_target target = { .kind = CQM_CGROUP, .cpu = -1, .object = css };
-	struct cqm_keeper *keeper = keeper_get(css);
+	struct cqm_kept *kept = kept_get(css);
 	int err = 0;
 
-	if (!keeper)
+	if (!kept)
 		return -ENOMEM;
 
 	if (on) {
-		err = cqm_target_check(&target, cqm_caps.events) ?: keeper_start(css, CQM_ASKS);
+		err = cqm_target_check(&target, cqm_caps.events) ?: kept_start(css, CQM_ASKS);
+		kept->error = err;
 	} else {
-		keeper->switches[CQM_SWITCH_MONITOR] = false;
-		cqm_monitor_ask(keeper->monitor, false);
+		kept->switches[CQM_SWITCH_MONITOR] = false;
+		cqm_monitor_ask(kept->monitor, false);
 	}
 	remove_unless_kept(css);
 
@@ -293,44 +314,44 @@ static int switch_monitor(struct cgroup_subsys_state *css, bool on)
 }
 
 /* 0 or 1 was written to one of the files of @css. */
-int cqm_keeper_switch(struct cgroup_subsys_state *css, enum cqm_switch which, bool on)
+int cqm_kept_switch(struct cgroup_subsys_state *css, enum cqm_switch which, bool on)
 {
-	struct cqm_keeper *keeper = keeper_of(css);
+	struct cqm_kept *kept = kept_of(css);
 	int err;
 
 	lockdep_assert_held(&cqm_mutex);
 
-	if (on == (keeper && keeper->switches[which]))
+	if (on == (kept && kept->switches[which]))
 		return 0;
 	if (which == CQM_SWITCH_MONITOR)
 		return switch_monitor(css, on);
 
 	if (!on) {
-		keeper->switches[which] = false;
+		kept->switches[which] = false;
 		cqm_subtree_release(css);
 		return 0;
 	}
 
 	err = cqm_subtree_hold(css);
 	if (!err)
-		keeper_of(css)->switches[which] = true;
+		kept_of(css)->switches[which] = true;
 
 	return err;
 }
 
-/* Zero if @css has a keeper, and what was read from that before this call is right. */
-int cqm_keeper_error(struct cgroup_subsys_state *css)
+/* Zero if @css is kept, and what was read from it before this call is right. */
+int cqm_kept_error(struct cgroup_subsys_state *css)
 {
-	struct cqm_keeper *keeper = keeper_of(css);
+	struct cqm_kept *kept = kept_of(css);
 
-	if (!keeper)
+	if (!kept)
 		return is_covered(css) ? -ENOMEM : -ENODATA;
-	if (!keeper->monitor)
-		return keeper->error;
-	if (!READ_ONCE(keeper->monitor->owner.error))
+	if (!kept->monitor)
+		return kept->error;
+	if (!READ_ONCE(kept->monitor->owner.error))
 		return 0;
 
-	cqm_monitor_stop(keeper->monitor, 0);
+	cqm_monitor_stop(kept->monitor, 0);
 
-	return keeper->monitor->owner.error;
+	return kept->monitor->owner.error;
 }

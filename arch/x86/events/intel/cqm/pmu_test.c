@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * KUnit tests for what the PMU does when the kernel itself is its user.
+ */
+
+#include <kunit/test.h>
+#include <linux/perf_event.h>
+
+#include "domain.h"
+
+/* Dynamic types are handed out from PERF_TYPE_MAX up, and no machine has this many PMUs. */
+#define LAST_TYPE	1024
+
+static void a_kernel_counter_is_refused(struct kunit *test)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr), .config = CQM_OCCUPANCY };
+	unsigned int refused = 0;
+
+	if (!(cqm_caps.events & BIT(CQM_OCCUPANCY)))
+		kunit_skip(test, "the machine has no L3 monitoring");
+
+	/* No call gives a PMU by its name. Only this one takes a task and refuses so. */
+	for (attr.type = PERF_TYPE_MAX; attr.type < LAST_TYPE; attr.type++) {
+		struct perf_event *event;
+
+		event = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
+		if (IS_ERR(event)) {
+			refused += PTR_ERR(event) == -EOPNOTSUPP;
+			continue;
+		}
+
+		KUNIT_EXPECT_STRNEQ(test, event->pmu->name, "intel_cqm");
+		perf_event_release_kernel(event);
+	}
+
+	KUNIT_EXPECT_GE(test, refused, 1);
+}
+
+static struct kunit_case pmu_cases[] = {
+	KUNIT_CASE(a_kernel_counter_is_refused),
+	{}
+};
+
+static struct kunit_suite pmu_suite = {
+	.name		= "intel_cqm_pmu",
+	.test_cases	= pmu_cases,
+};
+
+kunit_test_suite(pmu_suite);

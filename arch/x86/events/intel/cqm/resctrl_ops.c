@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What resctrl calls: news of its groups, and reads of mon_data, which must
+ * include the traffic that runs under our RMIDs. <linux/resctrl_client.h>
+ * documents these operations.
+ */
+
+#include "base.h"
+#include "count.h"
+#include "monitor.h"
+#include "resctrl_ops.h"
+#include "supply.h"
+
+static int reclaim(void)
+{
+	guard(mutex)(&cqm_mutex);
+
+	return cqm_supply_reclaim();
+}
+
+static void group_created(u32 rmid)
+{
+	guard(mutex)(&cqm_mutex);
+
+	cqm_group_create(rmid);
+}
+
+static void group_moved(u32 rmid, u32 parent)
+{
+	guard(mutex)(&cqm_mutex);
+
+	cqm_group_move(rmid, parent);
+}
+
+static void group_removed(u32 rmid)
+{
+	struct cqm_monitor *m;
+	unsigned long id;
+
+	guard(mutex)(&cqm_mutex);
+
+	xa_for_each(&cqm_monitors, id, m) {
+		if (m->target.kind == CQM_GROUP && m->target.number == rmid)
+			cqm_monitor_stop(m, -ENODEV);
+	}
+
+	/* The default group stays when resctrl is unmounted. */
+	if (rmid)
+		cqm_group_remove(rmid);
+}
+
+static int read_split_occupancy(struct cqm_domain *d, struct cqm_scan *scan, u64 *val)
+{
+	u64 size = READ_ONCE(d->l3->size);
+
+	cqm_scan_here(d, scan);
+	if (scan->sum.failed)
+		return -EIO;
+
+	/* As in cqm_scan_l3(). */
+	*val = min(scan->sum.held.least, size);
+
+	return min(scan->sum.held.most, size) - *val > cqm_group_tolerance() ? -ERANGE : 0;
+}
+
+/*
+ * Every read of resctrl's comes here, also for a group that has no cell: only one
+ * reader is told that a counter has restarted, and a monitor of the group must know.
+ */
+static int group_read(int domain, u32 rmid, u32 evt, u64 *val)
+{
+	struct cqm_scan scan = { .type = CQM_SCAN_GROUP, .which = rmid, .events = BIT(evt) };
+	struct cqm_domain *d = cqm_domain_find(domain);
+	int err;
+
+	if (!d || !d->resctrl || d->table.cells[rmid].state != CQM_BASE)
+		return -ENODEV;
+
+	if (evt == CQM_OCCUPANCY) {
+		if (cqm_base_is_split(&d->table, rmid))
+			return read_split_occupancy(d, &scan, val);
+	} else if (cqm_scan_has_work(&d->table, &scan)) {
+		cqm_scan_here(d, &scan);
+	}
+
+	cqm_with_table(d)
+		err = d->resctrl ? cqm_base_read(&d->table, rmid, evt, val) : -ENODEV;
+
+	return err ?: scan.sum.failed ? -EIO : 0;
+}
+
+static bool group_reset(int domain, u32 rmid, u32 evt)
+{
+	struct cqm_scan scan = { .type = CQM_SCAN_GROUP, .which = rmid, .events = BIT(evt) };
+	struct cqm_domain *d = cqm_domain_find(domain);
+
+	if (!d)
+		return false;
+
+	/* At mount, the default group's cells may have been running for long. */
+	cqm_scan_here(d, &scan);
+
+	guard(raw_spinlock_irqsave)(&d->table.lock);
+
+	if (!d->resctrl)
+		return false;
+
+	cqm_cell_reset(&d->table, rmid, evt);
+
+	/* The group is new, and this is the last chance to see the old lines alone. */
+	if (d->table.cells[rmid].inherited)
+		cqm_cell_read_occupancy(&d->table, rmid);
+
+	return true;
+}
+
+static void counters_reset(int domain)
+{
+	struct cqm_domain *d = cqm_domain_find(domain);
+
+	if (d)
+		cqm_domain_restarted(d, true);
+}
+
+/* On return every task runs under its group's RMID, and we hold only RMIDs that have lines. */
+static void yield_to_resctrl(bool all)
+{
+	struct cqm_monitor *m;
+	unsigned long id;
+
+	guard(mutex)(&cqm_mutex);
+
+	xa_for_each(&cqm_monitors, id, m) {
+		if (all || cqm_target_needs_cells(&m->target))
+			cqm_monitor_stop(m, -EBUSY);
+	}
+
+	cqm_reload(-1);
+	cqm_scan_all(CQM_SCAN_CLOSED, 0, 0);
+	cqm_supply_return();
+}
+
+const struct resctrl_client cqm_resctrl_client = {
+	.sched_in	= cqm_tag_sched_in,
+	.reclaim	= reclaim,
+	.group_created	= group_created,
+	.group_moved	= group_moved,
+	.group_removed	= group_removed,
+	.read		= group_read,
+	.reset		= group_reset,
+	.counters_reset	= counters_reset,
+	.yield		= yield_to_resctrl,
+};

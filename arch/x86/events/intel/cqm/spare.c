@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keeping RMIDs ready, so that a context switch need not read a counter.
+ *
+ * A spare is an RMID that no CPU has and whose counters have been read since one
+ * had. It can be handed over as it is. When few are left, a worker reads how much
+ * each cell holds, and parks the emptiest. A parked cell whose key runs again
+ * before anybody needs its RMID has lost nothing.
+ *
+ * An RMID becomes clean only if it is left alone until its lines are evicted.
+ * So while too few are clean, some spares rest.
+ */
+
+#include <linux/string.h>
+
+#include "count.h"
+#include "handover.h"
+#include "protect.h"
+#include "spare.h"
+#include "victim.h"
+
+/* How many more RMIDs should rest. Negative if too many do. */
+static int rest_wanted(struct cqm_table *t)
+{
+	return cqm_table_clean_needed(t) - t->nr_clean - t->nr_resting;
+}
+
+static void consider_rest(struct cqm_table *t, u32 rmid)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+
+	/* A protected monitor's key would need a clean one in exchange. */
+	if (test_bit(rmid, t->spare) && rest_wanted(t) > 0 &&
+	    (cell->state != CQM_PARKED || !cqm_cell_is_pinned(t, cell)))
+		cqm_cell_claim(t, rmid, CQM_RESTING);
+	else if (cell->claim == CQM_RESTING && rest_wanted(t) < 0)
+		cqm_cell_claim(t, rmid, CQM_UNCLAIMED);
+}
+
+/* Read a cell that no CPU has, and free it if it is empty. */
+static void cell_settle(struct cqm_table *t, u32 rmid)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+
+	if (cqm_cell_read(t, rmid, t->events | BIT(CQM_OCCUPANCY)))
+		return;
+
+	if (!cell->occupancy) {
+		t->handovers += cell->state == CQM_PARKED;
+		cqm_cell_clear_key(t, rmid, CQM_CLEAN);
+	} else if (!cell->key.nr && cell->key.base == CQM_NO_BASE) {
+		cqm_cell_set_inherited(t, cell, cell->occupancy);
+		cqm_cell_clear_key(t, rmid, CQM_DIRTY);
+	}
+}
+
+/* One RMID's turn in CQM_SCAN_REAP. */
+void cqm_cell_reap(struct cqm_table *t, u32 rmid)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+	u32 evt;
+
+	switch (cell->state) {
+	case CQM_UNKNOWN:
+		cqm_for_each_evt(evt, t->events & CQM_BANDWIDTH)
+			cqm_cell_reset(t, rmid, evt);
+		cell_settle(t, rmid);
+		break;
+	case CQM_CLOSING:
+		if (cqm_cell_try_park(t, rmid))
+			cell_settle(t, rmid);
+		break;
+	case CQM_DIRTY:
+	case CQM_PARKED:
+	case CQM_DRAINING:
+		cell_settle(t, rmid);
+		/* One that its key may want back rests only if RMIDs are being handed over. */
+		if (cell->state != CQM_PARKED)
+			consider_rest(t, rmid);
+		break;
+	default:
+		/* A lower reading narrows the ranges of all who have had the RMID. */
+		if (cell->inherited)
+			cqm_cell_read_occupancy(t, rmid);
+		break;
+	}
+}
+
+/* The harm if those who want spares take @cell. */
+static u64 harm_as_spare(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	if (!cqm_cell_has_key(cell) || cell->claim != CQM_UNCLAIMED)
+		return CQM_HARM_TOO_MUCH;
+	if (cell->class.hash == t->wanted_class)
+		return cqm_harm_in_class(t, cell);
+
+	/* An empty one becomes clean, whoever had it. */
+	return cqm_cell_estimate(t, cell) || cqm_cell_is_pinned(t, cell) ? CQM_HARM_TOO_MUCH : 0;
+}
+
+/* One RMID's turn in CQM_SCAN_RANK. */
+void cqm_cell_rank(struct cqm_table *t, u32 rmid)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+	u64 harm;
+
+	if (cell->state == CQM_UNKNOWN || cell->state == CQM_CLEAN ||
+	    cqm_cell_read_occupancy(t, rmid))
+		return;
+
+	WRITE_ONCE(cell->ran_at, 0);
+	if (!cell->occupancy && !cqm_cell_may_run(cell))
+		cell_settle(t, rmid);
+
+	harm = harm_as_spare(t, cell);
+	if (harm < CQM_HARM(CQM_HARM_ASKER, 0)) {
+		t->ranks[fls(harm)].cells++;
+		t->ranks[fls(harm)].spares += test_bit(rmid, t->spare);
+	}
+}
+
+/* CQM_SCAN_RANK has read every cell. Find the power of two below which enough of them are. */
+void cqm_table_ranked(struct cqm_table *t)
+{
+	unsigned int rmid, bits, nr = 0;
+
+	/* These go on filling the cache. The others will say so when they are next looked up. */
+	t->ops->find_loaded(t, t->loaded);
+	for_each_set_bit(rmid, t->loaded, t->nr_rmids)
+		WRITE_ONCE(t->cells[rmid].ran_at, t->starts);
+
+	t->nr_at_hand = 0;
+	t->spare_limit = 0;
+	for (bits = 0; bits < ARRAY_SIZE(t->ranks) && nr < cqm_spares_wanted(t); bits++) {
+		if (!t->ranks[bits].cells)
+			continue;
+		nr += t->ranks[bits].cells;
+		t->nr_at_hand += t->ranks[bits].spares;
+		t->spare_limit = BIT_ULL(bits) - 1;
+	}
+	memset(t->ranks, 0, sizeof(t->ranks));
+}
+
+/* One RMID's turn in CQM_SCAN_PARK. */
+void cqm_cell_make_spare(struct cqm_table *t, u32 rmid)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+	bool enough = t->nr_at_hand + cqm_table_clean_surplus(t) >= cqm_spares_wanted(t);
+
+	if ((enough && rest_wanted(t) <= 0) || !cqm_cell_may_run(cell) ||
+	    harm_as_spare(t, cell) > t->spare_limit || !cqm_cell_try_park(t, rmid))
+		return;
+
+	cell_settle(t, rmid);
+	consider_rest(t, rmid);
+	t->nr_at_hand += test_bit(rmid, t->spare);
+}

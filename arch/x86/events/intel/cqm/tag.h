@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Tags: how the context switch finds the monitors that cover a thread.
+ */
+#ifndef _CQM_TAG_H
+#define _CQM_TAG_H
+
+#include <linux/perf_event.h>
+
+#include "domain.h"
+
+/**
+ * struct cqm_task_tag - What perf_event::pmu_private points to
+ * @owner:	the event's monitor
+ * @gauge:	it is one of the three occupancy events
+ * @merged:	other events of the monitor, on other threads, are enabled apart
+ * @follows:	it is that and has been enabled, so it tags its target for good
+ */
+struct cqm_task_tag {
+	struct cqm_owner	*owner;
+	bool			gauge;
+	bool			merged;
+	bool			follows;
+};
+
+/**
+ * struct cqm_cpu_tag - A monitor that covers what a CPU runs
+ * @node:	in that CPU's list, under cqm_mutex
+ * @owner:	the monitor
+ * @group:	it covers only this resctrl group, unless that is CQM_NO_BASE
+ * @flags:	CQM_NO_BANDWIDTH or zero
+ */
+struct cqm_cpu_tag {
+	struct hlist_node	node;
+	struct cqm_owner	*owner;
+	u16			group;
+	u16			flags;
+};
+
+/**
+ * struct cqm_cgroup - In perf_cgroup::tag_slot
+ * @owner:	the cgroup's monitor, or NULL
+ * @kept:	see kept.c
+ */
+struct cqm_cgroup {
+	struct cqm_owner	*owner;
+	struct cqm_kept		*kept;
+};
+
+/* The core's own view, which differs between a task and its children after an exec. */
+static inline bool cqm_perf_event_is_enabled(struct perf_event *event)
+{
+	return event->state >= PERF_EVENT_STATE_INACTIVE &&
+	       event->group_leader->state >= PERF_EVENT_STATE_INACTIVE;
+}
+
+void cqm_tag_init(struct work_struct *on_failure);
+void cqm_tag_sched_in(struct task_struct *task, u32 closid, u32 base);
+void cqm_tag_inherit(struct perf_event *child);
+void cqm_tag_set_domain(struct cqm_domain *d);
+
+/* These need cqm_mutex, and the first resctrl_lend_lock() too. */
+void cqm_tag_enable(bool on);
+void cqm_tag_cpu(struct cqm_cpu_tag *tag, int cpu, bool on, u16 flags);
+
+#ifdef CONFIG_CGROUP_PERF
+
+void cqm_tag_cgroup(struct cgroup_subsys_state *css, int cpu, struct cqm_owner *owner);
+
+static inline struct cqm_cgroup *cqm_cgroup(struct cgroup_subsys_state *css)
+{
+	return (struct cqm_cgroup *)&container_of(css, struct perf_cgroup, css)->tag_slot;
+}
+
+#else
+
+static inline void cqm_tag_cgroup(struct cgroup_subsys_state *css, int cpu, struct cqm_owner *owner)
+{
+}
+
+#endif /* CONFIG_CGROUP_PERF */
+
+#endif /* _CQM_TAG_H */

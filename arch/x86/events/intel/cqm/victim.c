@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Choosing the victim of a hand-over: the RMID whose change of hands does the
+ * least harm. That is mostly the emptiest, as of N RMIDs one always holds at most
+ * 1/N of the cache. But resctrl's groups and the protected monitors must stay
+ * exact, so it comes from the class of the key that needs it if at all possible.
+ *
+ * Nothing here reads a counter or changes a cell.
+ */
+
+#include <linux/minmax.h>
+
+#include "protect.h"
+#include "victim.h"
+
+/* A context switch takes the best of this many good candidates, to bound its time. */
+#define CQM_CANDIDATES	48
+
+static unsigned int fair_part(struct cqm_table *t)
+{
+	return t->size / t->cap;
+}
+
+/* What @cell probably holds. */
+u32 cqm_cell_estimate(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	u32 ran_at = READ_ONCE(cell->ran_at);
+
+	if (!cqm_cell_may_run(cell))
+		return cell->unread ? t->size : cell->occupancy;
+
+	/* The later it ran, the more of what it has filled since is still there. */
+	return cell->occupancy + (ran_at ? t->size / (min(t->starts - ran_at, t->cap) + 1) : 0);
+}
+
+/* The harm if a key of the same class takes @cell. */
+u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	u32 bytes = cqm_cell_estimate(t, cell);
+
+	if (bytes > 4 * fair_part(t))
+		return CQM_HARM(CQM_HARM_LARGE, bytes);
+
+	/* The newest asker goes first. */
+	if (cell->class.newest && bytes > cell->inherited + cqm_tolerance_of(t->size) / 2)
+		return CQM_HARM(CQM_HARM_ASKER, cqm_ask_age(t, cell->class.newest));
+
+	return CQM_HARM(CQM_HARM_LITTLE, bytes);
+}
+
+static bool same_class(const struct cqm_cell *cell, const struct cqm_class *taker)
+{
+	/* Lines that nobody owns can only harm the taker. */
+	return cell->state == CQM_DIRTY ? !taker->oldest[0] : cell->class.hash == taker->hash;
+}
+
+/* The age of the oldest protected monitor that only one of two classes has, or zero. */
+static u32 oldest_in_one(struct cqm_table *t, const struct cqm_class *a, const struct cqm_class *b)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(a->oldest); i++) {
+		if (a->oldest[i] != b->oldest[i])
+			return max(cqm_ask_age(t, a->oldest[i]), cqm_ask_age(t, b->oldest[i]));
+	}
+
+	/* If there are more, they are newer than these. */
+	return a->oldest[1] ? 1 : 0;
+}
+
+/* The harm if @taker takes any borrowed RMID. */
+static u64 harm(struct cqm_table *t, const struct cqm_cell *cell, const struct cqm_class *taker)
+{
+	bool clean = cell->state == CQM_CLEAN;
+	u32 bytes, age;
+
+	if (cell->state == CQM_UNKNOWN || cell->claim == CQM_LEAVING ||
+	    (clean && !cqm_table_below_cap(t)))
+		return CQM_HARM_TOO_MUCH;
+	if (cell->claim == CQM_RESERVED)
+		return CQM_HARM(CQM_HARM_RESCTRL, cqm_cell_estimate(t, cell));
+	if (clean)
+		return CQM_HARM(t->nr_clean > t->nr_owed ? CQM_HARM_MARGIN : CQM_HARM_OWED, 0);
+	if (same_class(cell, taker))
+		return cell->claim == CQM_RESTING ? CQM_HARM(CQM_HARM_RESTING, cell->occupancy) :
+						    cqm_harm_in_class(t, cell);
+
+	bytes = cqm_cell_estimate(t, cell);
+	age = oldest_in_one(t, &cell->class, taker);
+
+	/* Slight harm must not add up, so leave a protected monitor's own cells alone. */
+	if (bytes <= cqm_tolerance_of(t->size) / 8 && !cell->class.oldest[0])
+		return CQM_HARM(CQM_HARM_SLIGHT, bytes);
+	if (!age)
+		return CQM_HARM(CQM_HARM_GROUP, bytes);
+
+	return CQM_HARM(CQM_HARM_PROTECTED, (u64)min(age, U32_MAX >> 8) << 32 | bytes);
+}
+
+/* The emptiest spare that harms nobody much, or zero. @nr is how many such there are. */
+u32 cqm_choose_spare(struct cqm_table *t, const struct cqm_class *taker, unsigned int *nr)
+{
+	u64 limit = max(t->spare_limit, fair_part(t) / 2), best = CQM_HARM_TOO_MUCH;
+	unsigned int rmid, found = 0;
+
+	*nr = 0;
+
+	for_each_set_bit(rmid, t->spare, t->nr_rmids) {
+		const struct cqm_cell *cell = &t->cells[rmid];
+		u64 this;
+
+		if (cell->occupancy > limit || !same_class(cell, taker))
+			continue;
+
+		this = cqm_harm_in_class(t, cell);
+		if (this > limit)
+			continue;
+
+		if (this < best) {
+			best = this;
+			found = rmid;
+		}
+		if (++*nr == CQM_CANDIDATES)
+			break;
+	}
+
+	return found;
+}
+
+/* The least harmful RMID that is not in cqm_table::loaded, or zero. */
+u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker)
+{
+	unsigned int rmid, found = 0, good = 0;
+	u64 best = CQM_HARM_TOO_MUCH;
+
+	for_each_set_bit_wrap(rmid, t->borrowed, t->nr_rmids, t->next_victim) {
+		u64 this;
+
+		if (test_bit(rmid, t->loaded))
+			continue;
+
+		this = harm(t, &t->cells[rmid], taker);
+		if (this < best) {
+			best = this;
+			found = rmid;
+		}
+
+		if (this < CQM_HARM(CQM_HARM_MARGIN, 0) && ++good == CQM_CANDIDATES) {
+			t->next_victim = rmid;
+			break;
+		}
+	}
+
+	return found;
+}
