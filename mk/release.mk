@@ -17,7 +17,7 @@ apply: ## Apply the series to your own tree, LINUX_SRC=DIR
 	$(if $(LINUX_SRC),,$(error Name your kernel tree: make apply LINUX_SRC=DIR))
 	@scripts/series apply $(LINUX_OPTION) -- "$$LINUX_SRC"
 
-deb: $(B)/linux-$(LINUX)/bin/perf ## Build kernel and perf packages into build/deb/ [CONFIG=FILE]
+deb: $(B)/linux-$(LINUX)/bin/perf ## Build kernel, perf and cqmtop packages into build/deb/ [CONFIG=FILE]
 	@scripts/install-packages packages/on-demand/deb.txt
 	$(call step,deb-$(LINUX),Building the packages of Linux $(LINUX)) \
 		scripts/build-deb $(LINUX) $(DEB_DIR) "$$CONFIG"

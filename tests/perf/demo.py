@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """What `make demo` prints."""
 
+import re
+
 from tests.lib import system, tap
 from tests.lib.system import MIB
 
@@ -14,6 +16,8 @@ def demo():
     for *name, measured, _, real, _ in rows:
         tap.near(" ".join(name), float(measured) * MIB, float(real) * MIB)
     tap.check("The noisy neighbour is batch" in output, output)
+    tap.check(re.search(r"cqmtop puts (/jobs/\d+) first, and the noisy one really was \1\.",
+                        output), output)
 
 
 if __name__ == "__main__":

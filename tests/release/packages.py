@@ -2,6 +2,7 @@
 """Build the Debian packages with the test configuration, and use them in the guest."""
 
 import glob
+import json
 import os
 import shutil
 import subprocess
@@ -26,19 +27,32 @@ def main_job():
         tap.near(event, stat.value(event=f"intel_cqm/{event}/"), touched)
 
 
+def top_job():
+    """The packaged cqmtop measures the root cgroup on the packaged kernel"""
+    system.run("dpkg-deb", "--extract", *glob.glob(f"{DEBS}/cqmtop_*.deb"), "/run/cqmtop")
+    with Workload(2) as load:
+        load.run()
+        refresh = json.loads(system.run("/run/cqmtop/usr/bin/cqmtop", "--json", "-n", "1"))
+    tap.check(refresh["cgroups"][0]["total_bytes_per_sec"] > system.MIB, str(refresh))
+
+
 def files(deb):
     listing = system.run("dpkg-deb", "--contents", deb).splitlines()
     return {line.split()[5][1:] for line in listing if not line.startswith("d")}
 
 
 def build():
-    """make deb writes a kernel package and a perf package"""
+    """make deb writes packages of the kernel, of perf and of cqmtop"""
     shutil.rmtree(DEBS, ignore_errors=True)
     subprocess.run(["make", "-s", "deb", "LINUX=6.12", f"DEB_DIR={DEBS}",
                     "CONFIG=build/linux-6.12/patched/config"], stdout=sys.stderr, check=True)
     names = [os.path.basename(path).split("_")[0] for path in sorted(glob.glob(f"{DEBS}/*"))]
-    tap.check(len(names) == 2 and names[0].startswith("linux-image-6.12.")
-              and names[1] == "perf-cqm", f"wrote {names}")
+    tap.check(len(names) == 3 and names[1].startswith("linux-image-6.12.")
+              and names[::2] == ["cqmtop", "perf-cqm"], f"wrote {names}")
+    tap.equal("cqmtop's files", files(*glob.glob(f"{DEBS}/cqmtop_*.deb")), {
+        "/usr/bin/cqmtop", "/usr/share/man/man8/cqmtop.8.gz", "/usr/share/doc/cqmtop/copyright",
+        "/usr/share/bash-completion/completions/cqmtop", "/usr/share/cqmtop/cqmtop.rules.yml",
+        "/lib/systemd/system/cqmtop.service"})
 
 
 def beside_debians():
@@ -49,11 +63,11 @@ def beside_debians():
 
 
 def boot():
-    """The packaged kernel boots, and the packaged perf measures a process on it"""
+    """The packaged kernel boots, and the packaged perf and cqmtop measure on it"""
     system.run("dpkg-deb", "--extract", *glob.glob(f"{DEBS}/linux-image-*.deb"), f"{DEBS}/root")
     tap.note(system.run("scripts/vm", "--no-build",
                         "--image", *glob.glob(f"{DEBS}/root/boot/vmlinuz-*"), "--",
-                        "/usr/bin/python3", "-S", "-m", __spec__.name, "main_job"))
+                        "/usr/bin/python3", "-S", "-m", __spec__.name, "main_job", "top_job"))
 
 
-tap.main([main_job] if sys.argv[1:] == ["main_job"] else [build, beside_debians, boot])
+tap.main([main_job, top_job] if "main_job" in sys.argv else [build, beside_debians, boot])
