@@ -31,15 +31,21 @@ def few_rmids():
         screen = stack.enter_context(Screen())
         for load in loads:
             load.stream(fill)
+        # This evicts half of those lines, and in a shared RMID nobody can tell whose.
+        loads[0].stream(system.l3_size() - count // 2 * fill)
         page = screen.refresh()
         tap.note(page.text.strip())
         cells = [page.row("CGROUP", f"/{i}")["LLC"] for i in range(count)]
         tap.check(any("-" in cell for cell in cells), f"no range among {cells}")
-        for cell in cells:
+        tolerance = int(system.read(f"{system.PMU}/caps/occupancy_tolerance"))
+        for i, cell in enumerate(cells):
+            stat = system.nested_keys(system.read(f"{system.CGROUP}/{i}/perf_event.cqm_stat"))
+            known = [sum(l3[f"llc_occupancy_{end}"] for l3 in stat.values())
+                     for end in ("min", "max")]
             least, most = bounds(cell)
             # A bare number is the minimum of a range that is within the tolerance.
-            most += 0 if "-" in cell else int(system.read(f"{system.PMU}/caps/occupancy_tolerance"))
-            tap.check(least <= 1.05 * fill and 0.95 * fill <= most, f"{cell} for {fill}")
+            slack = 0 if "-" in cell else tolerance + 0.01 * most
+            tap.check(least - slack <= known[0] and known[1] <= most + slack, f"{cell}: {known}")
 
         with Json() as top:
             for load in loads:

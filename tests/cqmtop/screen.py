@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from tests.cqmtop.common import (FAR_CPU, STREAM, bounds, by_path, cgroups, load_in, main, monitors,
                                  number, output, series, table, unpacked)
 from tests.cqmtop.tmux import Screen
-from tests.lib import system, tap
+from tests.lib import system, tap, workload
 from tests.lib.program import Program
 from tests.lib.system import MIB
 
@@ -117,6 +117,32 @@ def stepping_in():
             tap.near("a thread", moved(page, row), STREAM)
         screen.press("Left", "Left", until="cgroups")
         tap.wait_for("the tasks' monitors to go", lambda: monitors() == before)
+
+
+def changing_process():
+    """a process is followed through a set-user-ID exec, and into threads that it starts later"""
+    with cgroups("a") as path, TemporaryDirectory() as folder:
+        program = shutil.copy(workload.PROGRAM, folder)
+        os.chown(program, 65534, 65534)
+        os.chmod(program, 0o4755)
+        for program in workload.PROGRAM, program:
+            with subprocess.Popen(["sh", "-c", f"read go; exec {program} -i -t 2 -c {FAR_CPU}"],
+                                  stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as load:
+                def tell(line):
+                    print(line, file=load.stdin, flush=True)
+                    load.stdout.readline()
+
+                system.write(f"{path}/cgroup.procs", load.pid)
+                with Screen("a") as screen:
+                    screen.enter("process")
+                    tell("go")
+                    # The kernel takes the events off at such an exec, and cqmtop opens new ones.
+                    for _ in range(3):
+                        tell(f"stream {4 * STREAM}")
+                        screen.refresh()
+                    tell(f"stream {STREAM}")
+                    page = screen.measure()
+                    tap.near(program, moved(page, page.row("PID", load.pid)), 2 * STREAM)
 
 
 def few_fds():
@@ -224,4 +250,5 @@ def odd_names():
 
 
 if __name__ == "__main__":
-    main([first_page, keys, stepping_in, few_fds, terminals, restored, odd_names])
+    main([first_page, keys, stepping_in, changing_process, few_fds, terminals, restored,
+          odd_names])
