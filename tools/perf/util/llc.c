@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which last level cache serves a CPU, and how large it is. */
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cpumap.h"
 #include "env.h"
@@ -11,6 +13,43 @@
 
 /* Indexed by CPU. An entry of size 0 has not been read. */
 static struct llc *llcs;
+static int nr_cpus;
+/* They describe the machine that recorded a file, and not this one. */
+static bool recorded;
+
+static int llc__make_room(int nr)
+{
+	struct llc *larger;
+
+	if (nr <= nr_cpus)
+		return 0;
+
+	larger = realloc(llcs, nr * sizeof(*llcs));
+	if (!larger)
+		return -ENOMEM;
+	memset(larger + nr_cpus, 0, (nr - nr_cpus) * sizeof(*llcs));
+	llcs = larger;
+	nr_cpus = nr;
+	return 0;
+}
+
+static int llc__nr_cpus(void)
+{
+	if (!recorded)
+		llc__make_room(cpu__max_present_cpu().cpu);
+	return nr_cpus;
+}
+
+/* Use the caches of a recording from now on. No @llc may start after its @cpu. */
+int llc__add_recorded(struct perf_cpu cpu, const struct llc *llc)
+{
+	int err = llc__make_room(cpu.cpu + 1);
+
+	recorded = true;
+	if (!err)
+		llcs[cpu.cpu] = *llc;
+	return err;
+}
 
 /* Fill in @cpu and all the CPUs that share its cache. */
 static void llc__read(struct perf_cpu cpu)
@@ -27,7 +66,7 @@ static void llc__read(struct perf_cpu cpu)
 		}
 
 		sharers = perf_cpu_map__new(last->map);
-		for (struct perf_cpu pos = {}; pos.cpu < cpu__max_present_cpu().cpu; pos.cpu++) {
+		for (struct perf_cpu pos = {}; pos.cpu < nr_cpus; pos.cpu++) {
 			if (!sharers || !perf_cpu_map__has(sharers, pos))
 				continue;
 			llcs[pos.cpu].first = perf_cpu_map__min(sharers);
@@ -49,12 +88,10 @@ static void llc__read(struct perf_cpu cpu)
  */
 const struct llc *cpu__llc(struct perf_cpu cpu)
 {
-	if (!llcs)
-		llcs = calloc(cpu__max_present_cpu().cpu, sizeof(*llcs));
-	if (!llcs)
+	if (cpu.cpu >= llc__nr_cpus())
 		return NULL;
 
-	if (!llcs[cpu.cpu].size)
+	if (!llcs[cpu.cpu].size && !recorded)
 		llc__read(cpu);
 	return llcs[cpu.cpu].size ? &llcs[cpu.cpu] : NULL;
 }
@@ -67,7 +104,7 @@ static bool row__has_cpu(struct perf_stat_config *config, int aggr_idx, struct p
 		return true;
 
 	/* It came online after the rows were laid out. */
-	if (cpu.cpu >= config->cpus_aggr_map->nr)
+	if (config->cpus_aggr_map && cpu.cpu >= config->cpus_aggr_map->nr)
 		return false;
 
 	id = config->aggr_get_id(config, cpu);
@@ -87,16 +124,18 @@ static bool row__has_cpu(struct perf_stat_config *config, int aggr_idx, struct p
  */
 double llc__row_size(const char *cpu_list, struct perf_stat_config *config, int aggr_idx)
 {
-	struct perf_cpu_map *cpus = perf_cpu_map__new(cpu_list);
-	bool *counted = calloc(cpu__max_present_cpu().cpu, sizeof(*counted));
+	struct perf_cpu_map *cpus = cpu_list ? perf_cpu_map__new(cpu_list) : NULL;
+	bool *counted = calloc(llc__nr_cpus(), sizeof(*counted));
 	double size = 0;
 
-	if (!cpus || !counted)
+	if ((cpu_list && !cpus) || !counted)
 		goto out;
 
-	for (struct perf_cpu cpu = {}; cpu.cpu < cpu__max_present_cpu().cpu; cpu.cpu++) {
-		const struct llc *llc = perf_cpu_map__has(cpus, cpu) ? cpu__llc(cpu) : NULL;
+	for (struct perf_cpu cpu = {}; cpu.cpu < nr_cpus; cpu.cpu++) {
+		const struct llc *llc = cpu__llc(cpu);
 
+		if (cpus && !perf_cpu_map__has(cpus, cpu))
+			continue;
 		if (!llc || counted[llc->first.cpu] || !row__has_cpu(config, aggr_idx, cpu))
 			continue;
 		counted[llc->first.cpu] = true;

@@ -18,6 +18,7 @@ struct llc {
 };
 
 const struct llc *cpu__llc(struct perf_cpu cpu);
+int llc__add_recorded(struct perf_cpu cpu, const struct llc *llc);
 double llc__row_size(const char *cpu_list, struct perf_stat_config *config, int aggr_idx);
 
 #endif /* __PERF_LLC_H */

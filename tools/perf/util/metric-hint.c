@@ -2,6 +2,7 @@
 /* Say why a metric or a metric group that perf knows of cannot be found. */
 #include <string.h>
 #include <strings.h>
+#include <linux/string.h>
 
 #include "debug.h"
 #include "metric-hint.h"
@@ -38,6 +39,12 @@ static int explain_absent(const struct pmu_metric *pm,
 	pmu = perf_pmus__find(pm->pmu);
 	if (pmu && pmu->id && pmu_uncore_identifier_match(pm->compat, pmu->id))
 		return 0;
+
+	if (rdt__is_amd(pmu) && strstarts(pm->metric_name, "rdt_remote_") &&
+	    !strcasecmp(name, pm->metric_name)) {
+		pr_err("%s\n", RDT_WHY_NO_REMOTE);
+		return 1;
+	}
 
 	pr_err("`%s' needs events of the %s PMU that this machine does not have.\n", name, pm->pmu);
 	if (!pmu)

@@ -7,7 +7,8 @@
  *
  * merge=N	Threads or CPUs share one RMID, and one file descriptor reports
  *		for all of them (for CPUs, one in each L3). That is right, and
- *		far cheaper, if perf would add them up anyway.
+ *		far cheaper, if perf would add them up anyway. On a cgroup or
+ *		task group, it names the descriptors that add up to one value.
  * cpu_filter	A cgroup or task group is counted on the event's CPU alone, and
  *		not on the whole of that CPU's L3. That costs an RMID for each
  *		CPU, and is needed if a row is less than an L3.
@@ -62,7 +63,7 @@ static bool term__is_given(struct evsel *evsel, const char *term)
 }
 
 /* Would two CPUs that share an L3 be printed in different rows? */
-static bool rows_split_an_llc(aggr_cpu_id_get_t get_row)
+bool rdt__rows_split_an_llc(aggr_cpu_id_get_t get_row)
 {
 	struct perf_cpu_map *online = perf_cpu_map__new_online_cpus();
 	bool split = false;
@@ -146,6 +147,18 @@ static u64 pick_merge_number(struct evlist *evlist, struct evsel *evsel)
 	return 0;
 }
 
+static u64 highest_merge_number(struct evlist *evlist)
+{
+	struct evsel *evsel;
+	u64 highest = 0;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (evsel__is_rdt(evsel))
+			highest = max(highest, term__get(evsel, "merge"));
+	}
+	return highest;
+}
+
 /**
  * evlist__config_rdt - Set the terms of RDT events that the user left open.
  * @evlist: Events that have their CPU and thread maps, and are not yet open.
@@ -157,6 +170,7 @@ static u64 pick_merge_number(struct evlist *evlist, struct evsel *evsel)
 int evlist__config_rdt(struct evlist *evlist, struct target *target, aggr_cpu_id_get_t get_row)
 {
 	struct evsel *evsel, *whole_llc = NULL;
+	u64 last_set = highest_merge_number(evlist);
 	int split = -1;
 
 	evlist__for_each_entry(evlist, evsel) {
@@ -170,13 +184,18 @@ int evlist__config_rdt(struct evlist *evlist, struct target *target, aggr_cpu_id
 		rdt__init_evsel(evsel);
 
 		if (split < 0)
-			split = !get_row || rows_split_an_llc(get_row);
+			split = !get_row || rdt__rows_split_an_llc(get_row);
 
 		if (evsel->cgrp) {
 			if (split && !term__is_given(evsel, "cpu_filter"))
 				term__set(evsel, "cpu_filter", 1);
-			if (!term__get(evsel, "cpu_filter"))
-				whole_llc = evsel;
+			if (term__get(evsel, "cpu_filter"))
+				continue;
+			whole_llc = evsel;
+
+			/* Two rows may be of one group, and must not share its value. */
+			if (!term__is_given(evsel, "merge") && last_set < term__max(evsel, "merge"))
+				term__set(evsel, "merge", ++last_set);
 			continue;
 		}
 

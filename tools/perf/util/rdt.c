@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include <perf/cpumap.h>
 #include <perf/threadmap.h>
 
@@ -71,8 +72,8 @@ void rdt__init_recorded_evsel(struct evsel *evsel, const struct perf_env *env)
 }
 
 /*
- * A round of counts has been loaded for the @recorded CPUs. A read that failed left
- * no record, and the sum of the others would pass for the whole, so fail that event.
+ * A round of counts has been loaded for the @recorded CPUs. In an older file a read
+ * that failed left no record, and the sum of the others would pass for the whole.
  */
 void rdt__check_recorded_round(struct evlist *evlist, const struct perf_cpu_map *recorded)
 {
@@ -86,24 +87,64 @@ void rdt__check_recorded_round(struct evlist *evlist, const struct perf_cpu_map 
 				continue;
 			for (int i = 0; i < perf_thread_map__nr(evsel->core.threads); i++) {
 				if (!perf_counts__is_loaded(evsel->counts, cpu, i))
-					evsel->err = -ENODATA;
+					perf_counts__set_failed(evsel->counts, cpu, i);
 				perf_counts__set_loaded(evsel->counts, cpu, i, false);
 			}
 		}
 	}
 }
 
-/*
- * An interval has been read. Forget the earlier failures of each gauge that could
- * be read now. Bandwidth stays failed, as it would include the missed intervals.
- */
-void rdt__recover_gauges(struct evlist *evlist)
+/* On AMD the PMU has a second name, under which the uncore PMU is known too. */
+bool rdt__is_amd(const struct perf_pmu *pmu)
 {
-	struct evsel *evsel;
+	return pmu && !strcmp(pmu->name, RDT_PMU_NAME) && pmu->alias_name &&
+	       strstarts(pmu->alias_name, RDT_AMD_NAME);
+}
 
-	evlist__for_each_entry(evlist, evsel) {
-		if (evsel__is_rdt(evsel) && evsel->snapshot && !evsel->err)
-			evsel->counts->scaled = 0;
+/*
+ * Metrics are chosen by the PMU's identifier. Those of remote traffic need one
+ * that ends with the local event, so they are not offered on AMD.
+ */
+void rdt__init_pmu(struct perf_pmu *pmu)
+{
+	char *id;
+
+	if (!rdt__is_amd(pmu) || !pmu->id || asprintf(&id, "%s_reads", pmu->id) < 0)
+		return;
+	free((char *)pmu->id);
+	pmu->id = id;
+}
+
+/* sysfs has no place for what an event means, so add that to @info for perf list. */
+void rdt__describe_event(const char *event, struct pmu_event_info *info)
+{
+	static const struct {
+		const char *event, *amd_name, *desc;
+	} events[] = {
+		{ "llc_occupancy", RDT_AMD_NAME "/llc_occupancy/",
+		  "Bytes now in the L3 cache that the target filled while it was monitored" },
+		{ "llc_occupancy_min", RDT_AMD_NAME "/llc_occupancy_min/",
+		  "The least that llc_occupancy can be. It reads with too few RMIDs too" },
+		{ "llc_occupancy_max", RDT_AMD_NAME "/llc_occupancy_max/",
+		  "The most that llc_occupancy can be. It reads with too few RMIDs too" },
+		{ "total_bytes", RDT_AMD_NAME "/total_bytes/",
+		  "Bytes that the target moved between the L3 cache and memory" },
+		{ "local_bytes", RDT_AMD_NAME "/local_bytes/",
+		  "The part of total_bytes for the L3's own NUMA node. On AMD, reads alone" },
+	};
+
+	if (info->desc || strcmp(info->pmu->name, RDT_PMU_NAME))
+		return;
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
+		if (strcmp(event, events[i].event))
+			continue;
+		info->desc = events[i].desc;
+		info->long_desc = events[i].desc;
+		if (rdt__is_amd(info->pmu)) {
+			info->alias = info->name;
+			info->name = events[i].amd_name;
+		}
 	}
 }
 
@@ -145,8 +186,8 @@ static const char *rdt__why_invalid(const struct perf_event_attr *attr)
 		return "RDT has no counts for each child of a task. Remove --stat.";
 
 	return "The CPU lacks this event, or one of its terms does not fit the target:\n"
-	       "cpu_filter is for cgroups and task groups, merge is for threads and CPUs,\n"
-	       "subtree is for cgroups, and l3_mask must name an L3 cache that exists.";
+	       "cpu_filter is for cgroups and task groups, subtree is for cgroups,\n"
+	       "and l3_mask must name an L3 cache that exists.";
 }
 
 static const char *rdt__why_not_opened(const struct evsel *evsel, int err)
@@ -171,7 +212,10 @@ static const char *rdt__why_not_opened(const struct evsel *evsel, int err)
 		return evsel->cgrp ? "That directory is not a cgroup or a resctrl group." : NULL;
 	case ENODEV:
 	case ENOENT:
-		return evsel->cgrp ? "The group was removed, or the CPU is offline." : NULL;
+		if (!evsel->cgrp)
+			return NULL;
+		return cgroup__why_not_countable(evsel->cgrp) ?:
+		       "The group was removed, or the CPU is offline.";
 	default:
 		return NULL;
 	}

@@ -154,7 +154,7 @@ int evlist__check_task_group_events(struct evlist *evlist)
 	return 0;
 }
 
-/* Open the directory of each event's group. On failure, say why and leave none open. */
+/* Open the directory of each event's group. On failure, say why and let go of resctrl. */
 int evlist__open_task_groups(struct evlist *evlist)
 {
 	struct evsel *evsel;
@@ -175,13 +175,16 @@ int evlist__open_task_groups(struct evlist *evlist)
 	return 0;
 }
 
+/* A cgroup's directory stays open, as that is how perf learns of its removal. */
 void evlist__close_task_groups(struct evlist *evlist)
 {
 	struct evsel *evsel;
+	struct statfs fs;
 
 	evlist__for_each_entry(evlist, evsel) {
-		if (evsel->cgrp->fd >= 0)
-			close(evsel->cgrp->fd);
+		if (fstatfs(evsel->cgrp->fd, &fs) || fs.f_type != RDTGROUP_SUPER_MAGIC)
+			continue;
+		close(evsel->cgrp->fd);
 		evsel->cgrp->fd = -1;
 	}
 }

@@ -108,6 +108,7 @@ static int test__rdt_metrics(struct test_suite *test __maybe_unused, int subtest
 		int nr_metrics;
 	} cpus[] = {
 		{ "rdt_cmt_mbmt_mbml",	9 },
+		{ "rdt_cmt_mbmt_mbml_reads", 7 },
 		{ "rdt_cmt_mbmt",	6 },
 		{ "rdt_cmt_mbml",	5 },
 		{ "rdt_cmt",		4 },
