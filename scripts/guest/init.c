@@ -92,7 +92,7 @@ static void enter_host_root(void)
 	      "switching root");
 }
 
-static void mount_cgroup2(void)
+static void enable_perf_event_controller(void)
 {
 	/*
 	 * The perf_event controller is on in cgroup v2 only once the root's
@@ -113,6 +113,13 @@ static void mount_cgroup2(void)
 		check(len >= 0, file);
 		close(fd);
 	} while (memmem(text, len, "perf_event", strlen("perf_event")));
+}
+
+static void mount_cgroup2(void)
+{
+	/* The kernel hands init the arguments that it does not know. */
+	if (!getenv("fresh_cgroups"))
+		enable_perf_event_controller();
 	mount_at("/sys/fs/cgroup", "cgroup2", "cgroup2", NULL);
 }
 

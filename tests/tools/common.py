@@ -3,6 +3,7 @@
 
 import os
 import shlex
+import tempfile
 import time
 from contextlib import contextmanager
 
@@ -11,11 +12,14 @@ from tests.lib.program import Program
 
 METRIC_GROUPS = {
     "RDT": {"rdt_llc_occupancy", "rdt_memory_bandwidth"},
+    "RDT_range": {"rdt_llc_occupancy_min", "rdt_llc_occupancy_max", "rdt_memory_bandwidth"},
     "rdt_llc_occupancy_group": {"rdt_llc_share", "rdt_llc_turnover"},
     "rdt_memory_bandwidth_group": {"rdt_local_bandwidth", "rdt_remote_bandwidth",
                                    "rdt_remote_share"},
 }
-ALL_METRICS = ",".join(METRIC_GROUPS)
+# Not RDT_range as a whole: perf prints a metric once for each group that names it.
+ALL_METRICS = ",".join([*(group for group in METRIC_GROUPS if group != "RDT_range"),
+                        "rdt_llc_occupancy_min", "rdt_llc_occupancy_max"])
 METRIC_NAMES = set(METRIC_GROUPS).union(*METRIC_GROUPS.values())
 
 
@@ -67,11 +71,7 @@ class Metrics:
 
     def parse(self, output):
         self.output = output
-        cgroup = None
-        for row in perf.parse_json(output):
-            # An event's second and later metrics have lines with no label.
-            cgroup = row.setdefault("cgroup", cgroup)
-            self.rows.append(row)
+        self.rows = perf.parse_json(output)
 
     def value(self, name, unit, **labels):
         values = [float(row["metric-value"]) for row in self.rows
@@ -100,11 +100,14 @@ class Metrics:
 def metrics(arguments):
     """Run `perf stat -j ARGUMENTS` around a with block."""
     result = Metrics()
-    with stat(f"-j {arguments}") as session:
-        start = time.monotonic()
-        yield result
-        result.shortest = time.monotonic() - start
-    result.parse(session.output)
+    # With -v, cgroups have their rows of duration_time too. Its messages would split the rows.
+    with tempfile.NamedTemporaryFile() as counts:
+        with stat(f"-j -v -o {counts.name} {arguments}") as session:
+            start = time.monotonic()
+            yield result
+            result.shortest = time.monotonic() - start
+        result.parse(system.read(counts.name))
+    result.output += session.output
     # The event runs from its open to its read. What metrics divide by lies within.
     result.longest = max((float(row["counter-value"]) / 1e9 for row in result.rows
                           if row.get("event") == "duration_time"), default=0)

@@ -8,7 +8,7 @@ import tempfile
 
 from tests.lib import perf, system, tap
 from tests.lib.program import Program
-from tests.tools.common import says
+from tests.tools.common import Metrics, says
 
 BUILD = os.environ["BUILD"]
 PERF = f"{BUILD}/linux-6.12/bin/perf"
@@ -46,6 +46,17 @@ def old_record():
               [4294656, 4276224, 4303872, 9216, 4303872, 0])
 
 
+def foreign_record():
+    """perf stat report gives names and metrics on a machine with other caches and no RDT"""
+    # On icelake: -M RDT,rdt_llc_share -a --per-socket -G web,idle, while web filled an L3.
+    with tempfile.TemporaryDirectory() as folder:
+        data = shutil.copy("tests/tools/recorded-cgroups.data", folder)
+        report = Metrics()
+        report.parse(Program(PERF, "stat", "-j", "report", "-i", data).finish().output)
+    report.check_occupancy(12 * system.MIB, 12 * system.MIB, cgroup="web", socket="S1")
+    tap.equal("idle", report.value("rdt_memory_bandwidth", "MB/s", cgroup="idle", socket="S1"), 0)
+
+
 def libpfm():
     """libpfm4's whole test suite passes"""
     says(system.run(f"{BUILD}/libpfm4/tests/validate"), "intel_cqm events: 0 errors",
@@ -53,4 +64,4 @@ def libpfm():
 
 
 if __name__ == "__main__":
-    tap.main([all_metrics_parse, neighbours, old_record, libpfm])
+    tap.main([all_metrics_parse, neighbours, old_record, foreign_record, libpfm])

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The patched perf on other machines. Each test's name starts with its machine."""
 
+import os
+import re
 import tempfile
 
 from tests.lib import system, tap
@@ -34,18 +36,43 @@ def milan_per_cache():
 
 
 def milan_metrics():
-    """AMD has every metric, and a share is of the L3s in its row"""
-    tap.equal("metrics", listed_metrics(), METRIC_NAMES)
+    """AMD has all but the remote metrics, and a share is of the L3s in its row"""
+    tap.equal("metrics", listed_metrics(),
+              METRIC_NAMES - {"rdt_remote_bandwidth", "rdt_remote_share"})
+    refused("perf stat -M rdt_remote_share true", "cannot be told from write-backs")
     with system.cgroup("p1") as group, Workload(6) as load:
         load.join_cgroup(group)
         with metrics(f"-M {ALL_METRICS} -p {load.pid}") as task, \
                 metrics(f"-M {ALL_METRICS} -a -G p1 --per-socket") as sockets, \
                 metrics(f"-M {ALL_METRICS} -a -G p1 --per-cache") as caches:
             touched = load.stream(FILL)
+    says(task.output, "cannot be told from write-backs")
     task.check_occupancy(touched, 4 * system.l3_size())
     task.check_rate("rdt_local_bandwidth", touched)
     sockets.check_occupancy(touched, 2 * system.l3_size(), socket="S1")
     caches.check_occupancy(touched, system.l3_size(), cache=cache_row(6))
+
+
+def milan_ids():
+    """A task has a row for each L3, whose label maps to the id in status and l3_mask"""
+    masked = "intel_cqm/total_bytes,l3_mask=0x2/"
+    with Workload(3, 7, 7) as load, stat(f"-e {TOTAL} --per-cache -p {load.pid}") as caches, \
+            stat(f"-e {masked} -p {load.pid}") as one:
+        each = load.stream(STREAM) / 3
+    near_each("total", caches, "place", {cache_row(2): each, cache_row(6): 2 * each})
+    tap.equal("rows", len(caches.rows()), 4)
+    tap.equal("the id of ID2", system.l3_of(2), 1)
+    tap.near("bit 1", one.value(), each)
+
+
+def milan_list():
+    """perf list describes each event, and finds it under both names"""
+    events = [name for name in os.listdir(f"{system.PMU}/events") if "." not in name]
+    for pmu in "amd_l3", "intel_cqm":
+        listed = system.run("perf", "list", pmu)
+        for event in events:
+            tap.check(re.search(rf"amd_l3/{event}/ OR intel_cqm/{event}/.*\n +\[\w+ \w+", listed),
+                      f"no description of {event} in:\n{listed}")
 
 
 def snc_per_node():
@@ -62,7 +89,8 @@ def snc_per_node():
 def haswell_metrics():
     """Haswell has the metrics of occupancy, and is told why it has no others"""
     tap.equal("metrics", listed_metrics(),
-              {"RDT", "rdt_llc_occupancy", "rdt_llc_occupancy_group", "rdt_llc_share"})
+              {"RDT", "rdt_llc_occupancy", "rdt_llc_occupancy_group", "rdt_llc_share",
+               "RDT_range", "rdt_llc_occupancy_min", "rdt_llc_occupancy_max"})
     with Workload(2) as load, metrics(f"-M RDT,rdt_llc_occupancy_group -p {load.pid}") as result:
         touched = load.stream(FILL)
     result.check_occupancy(touched, system.l3_size())
@@ -71,7 +99,7 @@ def haswell_metrics():
 
 
 def haswell_out_of_rmids():
-    """More threads than RMIDs fail with advice, unless perf may merge them"""
+    """The occupancy of more threads than RMIDs fails with advice, unless perf may merge them"""
     unmerged = "intel_cqm/llc_occupancy,merge=0/"
     with Workload(*[2] * 100) as load, tempfile.NamedTemporaryFile() as data:
         with stat(f"-e {OCCUPANCY} -p {load.pid}") as merged:
@@ -82,7 +110,7 @@ def haswell_out_of_rmids():
             load.stream(STREAM // 100)
         report = stat(f"report -i {data.name}").finish()
     tap.near("merged", merged.value(), system.l3_size())
-    says(split.output, f"Cannot read {unmerged}: Out of RMIDs", "intel_cqm/status")
+    says(split.output, f"Cannot read {unmerged}: It is not known closely", "RDT_range")
     tap.equal("count", split.rows(event=unmerged)[0].value, None)
     tap.equal("recorded count", report.rows(event=OCCUPANCY)[0].value, None)
 
@@ -95,5 +123,5 @@ def none_absent():
 
 
 if __name__ == "__main__":
-    main([milan_per_cache, milan_metrics, snc_per_node, haswell_metrics, haswell_out_of_rmids,
-          none_absent])
+    main([milan_per_cache, milan_metrics, milan_ids, milan_list, snc_per_node, haswell_metrics,
+          haswell_out_of_rmids, none_absent])
