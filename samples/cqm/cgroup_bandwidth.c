@@ -16,6 +16,7 @@
 #define PMU_TYPE	"/sys/bus/event_source/devices/intel_cqm/type"
 #define L3_ID		"/sys/devices/system/cpu/cpu%d/cache/index3/id"
 #define TOTAL_BYTES	2	/* events/total_bytes */
+#define MERGE(n)	((n) << 16)	/* format/merge */
 
 struct reading {
 	__u64 bytes;
@@ -47,7 +48,8 @@ static int open_events(int cgroup, struct l3 *l3s, int nr_cpus)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
-		.config = TOTAL_BYTES,
+		/* Name the set. A second one in this process would take another number. */
+		.config = TOTAL_BYTES | MERGE(1),
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
 	};
 	int type = read_number(PMU_TYPE), nr_l3s = 0;
