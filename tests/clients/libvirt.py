@@ -78,19 +78,24 @@ def daemon():
 
 
 @contextmanager
-def domain():
-    """Start the domain, and yield a function that has it read its buffer."""
+def serial_port():
+    """Yield a function that has the domain read its buffer."""
     def read_buffer(passes):
         requests.write(bytes([passes]))
         tap.equal("the domain's answer", answers.read(1), bytes([passes]))
         return passes * BUFFER_SIZE
 
+    with open(f"{SERIAL}.in", "wb", 0) as requests, open(f"{SERIAL}.out", "rb", 0) as answers:
+        yield read_buffer
+
+
+def domain():
+    """Start the domain, which outlives libvirtd, and open its serial port."""
     os.mkfifo(f"{SERIAL}.in")
     os.mkfifo(f"{SERIAL}.out")
     system.write("/run/small.xml", DOMAIN)
     virsh("create", "/run/small.xml")
-    with open(f"{SERIAL}.in", "wb", 0) as requests, open(f"{SERIAL}.out", "rb", 0) as answers:
-        yield read_buffer
+    return serial_port()
 
 
 def mon_data(group):
@@ -122,7 +127,24 @@ def agreement():
             tap.near(f"{client} {event}", values[event] - before[client][event], touched)
 
 
+def restart():
+    """After libvirtd has restarted, domstats misses the vCPU, and the domain's cgroup has it"""
+    # The domain is the last test's. libvirt makes no cgroup for it here.
+    group = f"{system.CGROUP}/small"
+    os.mkdir(group)
+    system.write(f"{group}/cgroup.procs", system.read("/run/libvirt/qemu/small.pid"))
+    system.write(f"{group}/perf_event.cqm_monitor", 1)
+    with daemon(), serial_port() as read_buffer:
+        before = domstats()
+        touched = read_buffer(PASSES)
+        after = domstats()
+    tap.negligible("libvirt", after[TOTAL] - before[TOTAL], touched)
+    kept = system.nested_keys(system.read(f"{group}/perf_event.cqm_stat"))["L3_01"]
+    tap.near("the cgroup's bytes", kept["total_bytes"], touched)
+    tap.near("the cgroup's occupancy", kept["llc_occupancy"], system.l3_size())
+
+
 if __name__ == "__main__":
     if os.uname().nodename != "guest":
         sys.exit("This test edits /etc. Run it under scripts/vm.")
-    main([agreement])
+    main([agreement, restart])
