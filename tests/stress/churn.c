@@ -89,14 +89,26 @@ static bool check_actors(void)
 	return done;
 }
 
+static __s64 read_witness(const struct witness *w, int fd)
+{
+	__s64 value = event_value(fd);
+	char status[4096];
+
+	if (value >= 0)
+		return value;
+	file_read(status, sizeof(status), PMU_DIR "/status");
+	die("%s of %s: %s\n%s", fd == w->occupancy ? "occupancy" : "bandwidth", w->name,
+	    strerror(-value), status);
+}
+
 /* The worker is asleep, so @bytes is all that it has read. */
 static void check_witness(struct witness *w, __s64 bytes)
 {
-	__s64 value = allow(event_value(w->bandwidth), w->name);
+	__s64 value = read_witness(w, w->bandwidth);
 	__s64 counted = value - w->value, truth = bytes - w->bytes;
 	double error = 100.0 * llabs(counted - truth) / truth;
 
-	allow(event_value(w->occupancy), w->name);
+	read_witness(w, w->occupancy);
 	if (truth < WINDOW)
 		return;
 	if (!within(counted, truth, truth))
@@ -172,11 +184,12 @@ void test_churn(long seconds)
 
 	end = now_ns() + seconds * NS_PER_SEC;
 	while (!check_actors() || now_ns() < end || !witnesses[0].bytes || !kills) {
+		const struct witness *running = &one_of(witnesses);
 		__s64 bytes = witness->bytes + BURST;
 
 		/* Read once while it runs, and once when the truth is known. */
 		worker_begin(witness, BURST);
-		allow(event_value(one_of(witnesses).bandwidth), "a running witness");
+		read_witness(running, running->bandwidth);
 		worker_wait(witness);
 		for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++)
 			check_witness(&witnesses[i], bytes);

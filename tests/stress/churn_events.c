@@ -84,6 +84,8 @@ static void choose_target(struct slot *s)
 			sprintf(s->target, "%s/..", world->top->path);
 		s->flags = PERF_FLAG_PID_CGROUP;
 		s->attr.config = one_in(4) ? CPU_FILTER : 0;
+		if (kind < 6 && one_in(4))
+			s->attr.config |= SUBTREE;
 	}
 	if (one_in(8))
 		s->attr.config1 = 1ULL << topo()->l3_of[random_cpu()];
@@ -133,7 +135,7 @@ static void open_slot(struct slot *s)
 	}
 	s->opened = now_ns();
 	for (int left = 1 + below(MAX_MEMBERS); left; left--)
-		add_member(s, one_in(8) ? 0 : OCCUPANCY + below(3));
+		add_member(s, one_in(8) ? 0 : OCCUPANCY + below(OCCUPANCY_MAX));
 	if (s->flags)
 		close(s->pid);
 }
@@ -173,9 +175,9 @@ static void read_slot(struct slot *s)
 		struct member *m = &s->member[i];
 		__u64 value = data.value[i];
 
-		if (m->event == OCCUPANCY && value > cache)
+		if (is_gauge(m->event) && value > cache)
 			wrong(s, m, value);
-		if (m->event > OCCUPANCY && (value < m->last || value > traffic))
+		if (m->event && !is_gauge(m->event) && (value < m->last || value > traffic))
 			wrong(s, m, value);
 		m->last = value;
 	}
@@ -268,11 +270,7 @@ void step_probe(void)
 	worker_call(w, read_and_flush, PROBE_PASSES);
 	value = allow(event_value(fd), "read the probe", ENOSPC, ENODEV, E2BIG, lost_errno());
 	close(fd);
-	/*
-	 * Interrupts add traffic that has no bound over so short a time. The upper
-	 * limit is there to catch a cell that was counted twice.
-	 */
-	if (value >= 0 && (value < truth - margin(truth) || value > truth * 7 / 4))
+	if (value >= 0 && !plausible_traffic(value, truth))
 		die("the probe counted %lld bytes of %lld", value, truth);
 	if (value < 0)
 		world->probes_refused++;

@@ -56,22 +56,42 @@ static void evict(const char *path)
 		file_write(pid, "%s/cgroup.procs", world->top->path);
 }
 
+/* A line's occupancy, where it has one, lies in its range. */
+static void read_cqm_stat(const char *path)
+{
+	char text[4096], *rest = text, *line;
+
+	if (allow(file_read(text, sizeof(text), "%s/perf_event.cqm_stat", path), "cqm_stat",
+		  ENOENT, ENODATA, ENOSPC, ENODEV, E2BIG) < 0)
+		return;
+	while ((line = strsep(&rest, "\n")) && *line) {
+		__s64 min = line_value(line, "llc_occupancy_min");
+		__s64 max = line_value(line, "llc_occupancy_max");
+		__s64 exact = line_value(line, "llc_occupancy");
+
+		if (min < 0 || max < min || max > topo()->l3_size ||
+		    (exact >= 0 && (exact < min || exact > max)))
+			die("cqm_stat of %s has '%s'", path, line);
+	}
+}
+
 void step_cgroups(void)
 {
-	char path[PATH_MAX], text[4096];
-	int action = below(10);
+	static const char * const switches[] = {
+		"perf_event.cqm_monitor", "perf_event.cqm_subtree",
+	};
+	char path[PATH_MAX];
+	int action = below(11);
 
 	random_cgroup(path);
 	if (action < 3) {
-		mkdir(path, 0755);
+		allow(mkdir(path, 0755) ? -errno : 0, "make a cgroup", EEXIST, ENOENT);
 	} else if (action < 6) {
 		write_number(random_target(), path, "cgroup.procs");
-	} else if (action < 7) {
-		allow(write_number(below(2), path, "perf_event.cqm_monitor"), "cqm_monitor",
-		      ENOENT);
 	} else if (action < 8) {
-		allow(file_read(text, sizeof(text), "%s/perf_event.cqm_stat", path), "cqm_stat",
-		      ENOENT, ENODATA, ENOSPC, ENODEV, E2BIG, EIO);
+		allow(write_number(below(2), path, one_of(switches)), "keep a cgroup", ENOENT);
+	} else if (action < 9) {
+		read_cqm_stat(path);
 		pmu_status(ALL_L3S);
 	} else if (strcmp(path, world->top->path)) {
 		evict(path);

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,6 +48,11 @@ static int filtered_cgroup(void)
 	return open_dir(TOTAL_BYTES | CPU_FILTER, cgroup->fd, near_cpu(0));
 }
 
+static int subtree(void)
+{
+	return open_dir(TOTAL_BYTES | SUBTREE, cgroup->fd, near_cpu(0));
+}
+
 static int whole_group(void)
 {
 	return open_dir(TOTAL_BYTES, group_dir, near_cpu(0));
@@ -66,6 +73,7 @@ static const struct {
 	{ "merged CPU", merged_cpu },
 	{ "cgroup", whole_cgroup },
 	{ "filtered cgroup", filtered_cgroup },
+	{ "subtree", subtree },
 	{ "task group", whole_group },
 	{ "filtered task group", filtered_group },
 };
@@ -108,8 +116,6 @@ static void fail_opens(const char *name, int (*call)(void), const char *state)
 		if (allow(fd, name, injected ? ENOMEM : 0) >= 0) {
 			expect_counting(fd, name);
 			close(fd);
-			/* With few RMIDs, the next try needs this one's. */
-			cache_flush();
 		}
 		refused += fd < 0;
 		expect_monitors(monitors, name);
@@ -124,20 +130,69 @@ static int start_monitor(void)
 	return write(monitor_file, "1", 1) < 0 ? -errno : 0;
 }
 
-static void fail_cgroup_file(void)
+static int open_or_die(const char *path, int flags)
 {
+	int fd = open(path, flags);
+
+	if (fd < 0)
+		die("open %s: %m", path);
+	return fd;
+}
+
+static void fail_cgroup_file(const char *name)
+{
+	char path[512];
 	int nth = 0, err;
 	bool injected;
 
+	snprintf(path, sizeof(path), "%s/perf_event.%s", cgroup->path, name);
+	monitor_file = open_or_die(path, O_WRONLY);
 	do {
 		injected = inject(start_monitor, ++nth, &err);
-		allow(err, "cqm_monitor", injected ? ENOMEM : 0, injected ? EFAULT : 0);
-		if (file_number("%s/perf_event.cqm_monitor", cgroup->path) != !err)
-			die("cqm_monitor is wrong after a write that gave %d", err);
-		allow(cgroup_monitor(cgroup, "0"), "cqm_monitor");
-		expect_monitors(0, "cqm_monitor");
+		allow(err, name, injected ? ENOMEM : 0, injected ? EFAULT : 0);
+		if (file_number("%s", path) != !err)
+			die("%s is wrong after a write that gave %d", name, err);
+		allow(file_write("0", "%s", path), name);
+		expect_monitors(0, name);
 	} while (injected);
-	note("cqm_monitor: %d allocations", nth - 1);
+	close(monitor_file);
+	note("%s: %d allocations", name, nth - 1);
+}
+
+static struct cgroup newborn;
+
+static int make_newborn(void)
+{
+	return mkdir(newborn.path, 0755) ? -errno : 0;
+}
+
+/* A cgroup that is born in a subtree is counted, or its own read fails. Its parent is right. */
+static void fail_births(void)
+{
+	int fd = allow(subtree(), "subtree"), monitors = pmu_status(ALL_L3S).open, nth = 0, err;
+	bool injected;
+
+	snprintf(newborn.path, sizeof(newborn.path), "%.200s/newborn", cgroup->path);
+	do {
+		injected = inject(make_newborn, ++nth, &err);
+		if (!allow(err, "make a cgroup", injected ? ENOMEM : 0)) {
+			__s64 value;
+
+			cgroup_enter(&newborn, worker->pid);
+			allow(event_ioctl(fd, PERF_EVENT_IOC_RESET, 0), "reset");
+			expect_counting(fd, "a newborn's parent");
+			value = allow(cgroup_stat(&newborn, ALL_L3S, "total_bytes"), "a newborn",
+				      injected ? ENOMEM : 0);
+			if (value >= 0 && value < LOAD - margin(LOAD))
+				die("a newborn counted %lld bytes of %lld", value, LOAD);
+			cgroup_enter(cgroup, worker->pid);
+			allow(rmdir(newborn.path) ? -errno : 0, "remove a cgroup");
+		}
+		expect_monitors(monitors, "a birth");
+	} while (injected);
+	close(fd);
+	expect_monitors(0, "births");
+	note("a cgroup in a subtree: %d allocations", nth - 1);
 }
 
 static int fork_child(void)
@@ -166,19 +221,9 @@ static void fail_forks(void)
 	note("fork: %d allocations", nth - 1);
 }
 
-static int open_or_die(const char *path, int flags)
-{
-	int fd = open(path, flags);
-
-	if (fd < 0)
-		die("open %s: %m", path);
-	return fd;
-}
-
 void test_failslab(long unused)
 {
 	static const char * const injectors[] = { "failslab", "fail_page_alloc" };
-	char path[512];
 
 	for (size_t i = 0; i < ARRAY_SIZE(injectors); i++) {
 		allow(file_write("0", FAULTS, injectors[i], "verbose"), injectors[i]);
@@ -192,8 +237,8 @@ void test_failslab(long unused)
 	worker = worker_start(near_cpu(0));
 	cgroup = cgroup_new(cgroup_root(2), "failslab");
 	cgroup_enter(cgroup, worker->pid);
-	snprintf(path, sizeof(path), "%s/perf_event.cqm_monitor", cgroup->path);
-	monitor_file = open_or_die(path, O_WRONLY);
+	/* For a subtree to find */
+	cgroup_new(cgroup, "child");
 	allow(resctrl_mount(NULL), "mount resctrl");
 	allow(resctrl_mkdir(GROUP), "make a resctrl group");
 	allow(resctrl_enter(GROUP, worker->tid), "join a resctrl group");
@@ -210,11 +255,12 @@ void test_failslab(long unused)
 		close(fd);
 		expect_monitors(0, targets[i].name);
 	}
-	fail_cgroup_file();
+	fail_cgroup_file("cqm_monitor");
+	fail_cgroup_file("cqm_subtree");
+	fail_births();
 	fail_forks();
 
 	close(group_dir);
-	close(monitor_file);
 	allow(resctrl_umount(), "unmount resctrl");
 	workers_kill();
 	cgroups_remove();

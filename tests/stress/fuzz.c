@@ -14,7 +14,7 @@
 
 #include "stress.h"
 
-#define CONFIG_BITS	(0xffULL | CPU_FILTER | MERGE(0xffff))
+#define CONFIG_BITS	(0xffULL | CPU_FILTER | SUBTREE | MERGE(0xffff))
 #define BIT_OF(limit)	(1ULL << below(limit))
 
 struct call {
@@ -51,9 +51,16 @@ static __u64 random_u64(void)
 	}
 }
 
+/* The first two of good_dirs[] are cgroups, and the others resctrl groups. */
+static bool in_resctrl(const struct call *c)
+{
+	return c->pid == good_dirs[2] || c->pid == good_dirs[3];
+}
+
 static struct call valid_call(void)
 {
-	struct call c = { event_attr(OCCUPANCY + below(3)), -1, random_cpu(), -1, 0 };
+	int event = OCCUPANCY + below(OCCUPANCY_MAX);
+	struct call c = { event_attr(event), -1, random_cpu(), -1, 0 };
 	int other = below(ARRAY_SIZE(kept));
 
 	if (kept[other].fd && one_in(3)) {
@@ -64,6 +71,8 @@ static struct call valid_call(void)
 	} else if (one_in(2)) {
 		c.pid = one_of(good_dirs);
 		c.flags = PERF_FLAG_PID_CGROUP;
+		if (!in_resctrl(&c) && one_in(4))
+			c.attr.config |= SUBTREE;
 	} else if (!one_in(3)) {
 		c.pid = one_of(tasks);
 		c.cpu = one_in(4) ? c.cpu : -1;
@@ -77,7 +86,7 @@ static void spoil(struct call *c)
 
 	switch (below(14)) {
 	case 0:
-		c->attr.config ^= one_in(2) ? BIT_OF(64) : CPU_FILTER;
+		c->attr.config ^= one_in(2) ? BIT_OF(64) : one_in(2) ? CPU_FILTER : SUBTREE;
 		break;
 	case 1:
 		c->attr.config |= MERGE(random_u64() & 0xffff);
@@ -126,7 +135,7 @@ static const char *objection(const struct call *c)
 	const struct perf_event_attr *a = &c->attr;
 	bool dir = c->flags & PERF_FLAG_PID_CGROUP;
 
-	if ((a->config & 0xff) < OCCUPANCY || (a->config & 0xff) > LOCAL_BYTES)
+	if ((a->config & 0xff) < OCCUPANCY || (a->config & 0xff) > OCCUPANCY_MAX)
 		return "an unknown event";
 	if (a->config & ~CONFIG_BITS || (a->config2 && a->size >= PERF_ATTR_SIZE_VER1))
 		return "a reserved bit";
@@ -137,6 +146,8 @@ static const char *objection(const struct call *c)
 		return "an exclude bit";
 	if (dir ? a->config & MERGE(0xffff) : a->config & CPU_FILTER)
 		return "an attribute of another kind of target";
+	if (a->config & SUBTREE && (!dir || in_resctrl(c)))
+		return "subtree, but no cgroup";
 	for (size_t i = 0; i < ARRAY_SIZE(bad_dirs); i++)
 		if (dir && c->pid == bad_dirs[i])
 			return "an fd that is no group";
@@ -257,7 +268,8 @@ static void fuzz_write(bool has_cap)
 		fuzz_number(PMU_DIR, "bandwidth_counters", 1, pmu_cap("rmids"));
 		return;
 	}
-	fuzz_number(cgroup->path, "perf_event.cqm_monitor", 0, 1);
+	fuzz_number(cgroup->path, one_in(2) ? "perf_event.cqm_monitor" : "perf_event.cqm_subtree",
+		    0, 1);
 	allow(cgroup_stat(cgroup, ALL_L3S, "total_bytes"), "cqm_stat", ENODATA, ENOSPC, E2BIG);
 }
 

@@ -18,12 +18,13 @@ static const char usage[] =
 	"Usage: cqm_stress [seed=N] TEST...\n"
 	"Stress the driver, in a guest of scripts/vm. The tests run in the order given.\n"
 	"\n"
-	"  churn=SECONDS  change everything at once, and check the counts\n"
-	"  fuzz=CALLS     open events with random arguments, write random text\n"
-	"  reuse=RUNS     run perf stat on a cache-filling command, back to back\n"
-	"  failslab       fail each allocation once (needs the debug kernel)\n"
-	"  leaks          check that every monitor, RMID and cgroup was given back\n"
-	"  kmemleak       scan for lost memory (needs the debug kernel)\n";
+	"  churn=SECONDS     change everything at once, and check the counts\n"
+	"  pressure=SECONDS  watch more cgroups than there are RMIDs, and check the ranges\n"
+	"  fuzz=CALLS        open events with random arguments, write random text\n"
+	"  reuse=RUNS        run perf stat on one process, back to back\n"
+	"  failslab          fail each allocation once (needs the debug kernel)\n"
+	"  leaks             check that every monitor, RMID and cgroup was given back\n"
+	"  kmemleak          scan for lost memory (needs the debug kernel)\n";
 
 static const struct test {
 	const char *name;
@@ -31,8 +32,9 @@ static const struct test {
 	const char *claim;
 } tests[] = {
 	{ "churn=", test_churn, "counts stay right while everything changes" },
+	{ "pressure=", test_pressure, "ranges hold the truth while RMIDs change hands" },
 	{ "fuzz=", test_fuzz, "random arguments give an errno or a working event" },
-	{ "reuse=", test_reuse, "back-to-back runs get a clean RMID each" },
+	{ "reuse=", test_reuse, "back-to-back runs inherit no lines" },
 	{ "failslab", test_failslab, "a failed allocation unwinds" },
 	{ "leaks", test_leaks, "no monitor, RMID or cgroup has leaked" },
 	{ "kmemleak", test_kmemleak, "no memory has leaked" },

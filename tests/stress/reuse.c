@@ -1,75 +1,89 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each run of perf leaves an RMID that holds the whole cache. Who gets it next? */
+/*
+ * Each run of perf leaves lines behind in an RMID. Who gets it next? The runs are
+ * small, so nothing evicts those lines, and the target outlives them all.
+ */
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "stress.h"
 
 #define OUTPUT		"/tmp/cqm_stress.perf"
-#define THRESHOLD	RESCTRL_DIR "/info/L3_MON/max_threshold_occupancy"
+/* Well under caps/occupancy_tolerance, but the runs add up. */
+#define SMALL		(64 * KIB)
 
-static void run_perf(long run)
+/* perf stat -p on @w, which reads @bytes meanwhile, or streams on if that is 0 */
+static void run_perf(struct worker *w, __s64 bytes, __s64 *occupancy, __s64 *total)
 {
-	pid_t pid = fork_seeded();
-	char text[1024], size[32], *line;
+	char text[1024], target[16], control[32], *line;
+	int command[2], ack[2];
+	pid_t pid;
 
+	if (pipe(command) || pipe(ack))
+		die("pipe: %m");
+	pid = fork_seeded();
 	if (!pid) {
-		sprintf(size, "%lld", topo()->l3_size * 3LL / 2);
-		if (!freopen("/dev/null", "w", stdout))
-			die("open /dev/null: %m");
-		execlp("perf", "perf", "stat", "-x,", "-o", OUTPUT,
-		       "-e", "intel_cqm/llc_occupancy/",
-		       "--", "cqm_load", "--size", size, "--passes", "1", NULL);
+		sprintf(target, "%d", w->pid);
+		sprintf(control, "fd:%d,%d", command[0], ack[1]);
+		execl("/usr/bin/perf", "perf", "stat", "-x,", "-o", OUTPUT, "--control", control,
+		       "-e", "intel_cqm/llc_occupancy/,intel_cqm/total_bytes/", "-p", target, NULL);
 		die("exec perf: %m");
 	}
-	expect_success(pid, "perf");
-	/* The count follows a comment and a blank line. */
+	close(command[0]);
+	close(ack[1]);
+	/* perf answers once it is counting. */
+	if (write(command[1], "ping\n", 5) < 0 || read(ack[0], text, sizeof(text)) <= 0)
+		die("perf did not start");
+	if (bytes) {
+		worker_stream(w, bytes);
+	} else {
+		worker_run(w);
+		worker_progress(w, 2 * topo()->l3_size);
+	}
+	kill(pid, SIGINT);
+	waitpid(pid, NULL, 0);
+	if (!bytes)
+		worker_stop(w);
+	close(command[1]);
+	close(ack[0]);
+
+	/* The counts follow a comment and a blank line. */
 	file_read(text, sizeof(text), OUTPUT);
 	line = strstr(text, "\n\n");
-	if (!line || atoll(line) < topo()->l3_size / 2 || atoll(line) > topo()->l3_size)
-		die("run %ld of perf did not see a full cache: %s", run, text);
-}
-
-/* Occupancy that a new monitor shows and cannot have filled itself */
-static __s64 inherited(struct worker *w)
-{
-	int total = open_task(TOTAL_BYTES, w->tid), occupancy = open_task(OCCUPANCY, w->tid);
-	__s64 bytes;
-
-	worker_stream(w, 0);
-	bytes = allow(event_value(occupancy), "occupancy after perf");
-	bytes -= allow(event_value(total), "bandwidth after perf");
-	close(occupancy);
-	close(total);
-	return bytes;
+	if (!line || sscanf(line, "%lld%*[^\n]%lld", occupancy, total) != 2)
+		die("perf counted nothing: %s", text);
 }
 
 void test_reuse(long runs)
 {
-	int exhausted = pmu_status(ALL_L3S).exhausted;
-	__s64 bound, worst = 0;
-	struct worker *w;
-
-	allow(resctrl_mount(NULL), "mount resctrl");
 	/* Both readings are rounded to the hardware's unit. */
-	bound = file_number(THRESHOLD) + 2 * pmu_cap("resolution");
-	allow(resctrl_umount(), "unmount resctrl");
+	__s64 rounding = 2 * pmu_cap("resolution"), allowed = pmu_cap("occupancy_tolerance");
+	struct worker *w = worker_start(far_cpu(0));
+	struct pmu_status start = pmu_status(ALL_L3S), now;
+	/* When every RMID has had two users, the target streams through the whole cache. */
+	int cycle = 2 * pmu_budget();
 
-	w = worker_start(near_cpu(0));
+	if (topo()->nr_l3s < 2)
+		die("reuse needs two L3s, so that perf's own traffic evicts nothing");
 	pin(0, near_cpu(0));
 	for (long run = 1; run <= runs; run++) {
-		__s64 bytes;
+		__s64 bytes = run % cycle ? SMALL : 0, occupancy, total;
+		__s64 least = bytes ?: topo()->l3_size - margin(topo()->l3_size);
 
-		run_perf(run);
-		bytes = inherited(w);
-		if (bytes > bound)
-			die("after run %ld a monitor inherited %lld bytes; the bound is %lld", run,
-			    bytes, bound);
-		if (bytes > worst)
-			worst = bytes;
+		run_perf(w, bytes, &occupancy, &total);
+		if (occupancy > total + rounding)
+			die("run %ld holds %lld bytes, and fetched only %lld", run, occupancy, total);
+		if (occupancy < least - allowed - rounding || total < least - rounding)
+			die("run %ld holds %lld bytes and fetched %lld, and should have %lld", run,
+			    occupancy, total, least);
 	}
-	if (pmu_status(ALL_L3S).exhausted != exhausted)
+	now = pmu_status(ALL_L3S);
+	note("%lld hand-overs", (__s64)(now.handovers - start.handovers));
+	if (now.handovers == start.handovers)
+		die("no RMID was reused: make more runs, or give the machine fewer RMIDs");
+	if (now.exhausted != start.exhausted)
 		die("a monitor ran out of RMIDs");
-	note("at most %lld bytes inherited; the bound is %lld", worst, bound);
 }

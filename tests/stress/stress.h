@@ -33,6 +33,17 @@ static inline int random_cpu(void)
 	return topo()->cpus[below(topo()->nr_cpus)];
 }
 
+static inline bool is_gauge(int event)
+{
+	return event == OCCUPANCY || event == OCCUPANCY_MIN || event == OCCUPANCY_MAX;
+}
+
+/* Interrupts add traffic that has no bound. The upper limit catches a cell counted twice. */
+static inline bool plausible_traffic(__s64 value, __s64 truth)
+{
+	return value >= truth - margin(truth) && value <= truth * 7 / 4;
+}
+
 /* Die if @result is an -errno that is not in the list. Otherwise return it. */
 #define allow(result, what, ...) \
 	allow_list(result, what, (const int[]){ __VA_ARGS__ + 0, 0 })
@@ -45,6 +56,7 @@ pid_t fork_seeded(void);
 void expect_success(pid_t pid, const char *what);
 
 void test_churn(long seconds);
+void test_pressure(long seconds);
 void test_fuzz(long calls);
 void test_reuse(long runs);
 void test_failslab(long unused);
