@@ -65,6 +65,17 @@ def come_and_go():
     tap.near("both lives", top.moved("/pool/job/step"), 2 * STREAM)
 
 
+def no_inotify():
+    """it follows new and removed cgroups also when inotify has no watches left"""
+    path = "/proc/sys/fs/inotify/max_user_watches"
+    limit = system.read(path)
+    system.write(path, 1)
+    try:
+        come_and_go()
+    finally:
+        system.write(path, limit)
+
+
 def two_copies():
     """two copies are both right, one outlives the other, and kill -9 leaves nothing monitored"""
     tap.wait_for("earlier monitors to go", lambda: not monitors())
@@ -209,5 +220,5 @@ def version_1():
 
 
 if __name__ == "__main__":
-    main([rates, occupancy, come_and_go, two_copies, restarted, too_deep, hardware_error,
-          plain_table, choices, few_fds, version_1])
+    main([rates, occupancy, come_and_go, no_inotify, two_copies, restarted, too_deep,
+          hardware_error, plain_table, choices, few_fds, version_1])

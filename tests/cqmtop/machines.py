@@ -4,10 +4,19 @@
 from contextlib import ExitStack
 
 from tests.cqmtop.common import (FAR_CPU, STREAM, Json, bounds, cgroups, load_in, main, number,
-                                 snapshot, table)
+                                 run, snapshot, table)
 from tests.cqmtop.tmux import Screen
 from tests.lib import system, tap
 from tests.lib.system import MIB
+
+
+def no_controller():
+    """a cgroup with no perf_event controller is shown with the cure, and the cure works"""
+    with cgroups("a"):
+        for printed in snapshot()["/a"]["error"], run("a").stderr.decode():
+            tap.check("write +pids to the root's cgroup.subtree_control" in printed, printed)
+        system.write(f"{system.CGROUP}/cgroup.subtree_control", "+pids")
+        tap.equal("afterwards", snapshot()["/a"]["llc_occupancy_max"], 0)
 
 
 def haswell():
@@ -65,4 +74,4 @@ def many_l3s():
 
 
 if __name__ == "__main__":
-    main([haswell, few_rmids, many_l3s])
+    main([no_controller, haswell, few_rmids, many_l3s])

@@ -18,6 +18,7 @@ const struct fault_text fault_texts[] = {
 	[FAULT_RESCTRL]	    = { "resctrl",
 				"resctrl's mbm_event mode or telemetry needs all RMIDs" },
 	[FAULT_UNWATCHED]   = { "unwatched", "the kernel does not keep it monitored" },
+	[FAULT_NO_CONTROLLER] = { "disabled", "no perf_event files; " ENABLE_CONTROLLER },
 	[FAULT_DENIED]	    = { "denied", "no permission; run cqmtop as root" },
 	[FAULT_FILES]	    = { "no-fds", "too many open files; raise ulimit -n" },
 	[FAULT_GONE]	    = { "gone", "it no longer exists" },

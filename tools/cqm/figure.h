@@ -16,6 +16,7 @@ enum fault {
 	FAULT_DEPTH,
 	FAULT_RESCTRL,
 	FAULT_UNWATCHED,
+	FAULT_NO_CONTROLLER,
 	FAULT_DENIED,
 	FAULT_FILES,
 	FAULT_GONE,
@@ -26,6 +27,9 @@ struct fault_text {
 	const char *word;	/* for a table's cell, or a label */
 	const char *sentence;
 };
+
+/* A cgroup2 root gives its children perf_event only once it has enabled some controller. */
+#define ENABLE_CONTROLLER	"write +pids to the root's cgroup.subtree_control"
 
 extern const struct fault_text fault_texts[];
 

@@ -85,6 +85,11 @@ struct dirent *files_next_child(DIR *dir)
 	return entry;
 }
 
+bool files_exist(const struct cgroup *cgroup)
+{
+	return !faccessat(top_dir, *cgroup->relative ? cgroup->relative : "cgroup.procs", F_OK, 0);
+}
+
 static const char *read_kept(int *kept, int dir, const char *relative, const char *name)
 {
 	/* Enough for 400 L3s */

@@ -18,6 +18,8 @@ DIR *files_open_dir(const char *relative);
 /* The next entry that is a cgroup, or NULL */
 struct dirent *files_next_child(DIR *dir);
 
+bool files_exist(const struct cgroup *cgroup);
+
 /* The text of perf_event.cqm_stat, good until the next call, or NULL with errno set */
 const char *files_read_stat(struct cgroup *cgroup);
 /* Nanoseconds on a CPU, with the descendants' */

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "figure.h"
 #include "pmu.h"
 
 /* See Documentation/arch/x86/intel_cqm.rst. */
@@ -150,8 +151,7 @@ void pmu_watch_subtree(int dir)
 	case ENOSPC:
 		die("caps/max_monitors targets are watched already; stop another monitoring tool");
 	case ENOENT:
-		die("the cgroup has no perf_event controller; %s",
-		    "mount that on cgroup v1, or enable any controller in cgroup.subtree_control");
+		die("the cgroup has no perf_event controller; " ENABLE_CONTROLLER);
 	default:
 		die("cannot monitor the cgroup: %m; see dmesg");
 	}

@@ -85,6 +85,8 @@ const struct reading *readings_of(struct cgroup *cgroup)
 	const char *text = files_read_stat(cgroup);
 	enum fault fault = text ? FAULT_NONE : fault_from_errno(errno);
 
+	if (!text && errno == ENOENT && files_exist(cgroup))
+		fault = FAULT_NO_CONTROLLER;
 	cgroup->gone = fault == FAULT_GONE;
 	/* An L3 with no line has not been online yet, and holds nothing. */
 	for (int l3 = 0; l3 < pmu.nr_l3s; l3++)
