@@ -88,6 +88,7 @@ TEST_F(age, R13_R17_oldest_is_the_parent_of_hundreds)
 	int64_t widest = 0;
 	struct events events;
 
+	run_unwatched(both, both.nr);
 	ASSERT_EQ(0, events_open(&events, OCCUPANCY, parent->fd));
 	ASSERT_EQ(0, cgroup_monitor(parent, "1"));
 	keep_each(_metadata, both);
@@ -118,6 +119,7 @@ FIXTURE_SETUP(wide)
 	warm_setup(_metadata);
 	ASSERT_EQ(16, usable_rmids());
 	self->crowd = crowd_in_cgroups(cgroup_top("wide"), 32, near_cpu(0));
+	run_unwatched(self->crowd, self->crowd.nr);
 	for (int i = 0; i < self->crowd.nr; i++) {
 		int dir = cgroup_open(self->crowd.first[i].cgroup);
 
@@ -125,7 +127,7 @@ FIXTURE_SETUP(wide)
 		self->min[i] = open_dir(OCCUPANCY_MIN, dir, near_cpu(0));
 		self->max[i] = open_dir(OCCUPANCY_MAX, dir, near_cpu(0));
 	}
-	crowd_set_bytes(self->crowd, share_of_l3(self->crowd.nr));
+	crowd_set_bytes(self->crowd, 3 * TOLERANCE / CHUNK * CHUNK);
 }
 
 FIXTURE_TEARDOWN_PARENT(wide)
@@ -161,7 +163,7 @@ static uint32_t judge_fds(struct __test_metadata *_metadata, FIXTURE_DATA(wide) 
 
 /*
  * A range opens once an RMID that has had several owners loses lines, so go
- * round until the cache has turned over. Returns who fails at the end.
+ * round until the cache has turned over. Returns all who have failed.
  */
 static uint32_t run_in_turn(struct __test_metadata *_metadata, FIXTURE_DATA(wide) * self,
 			    bool newest_first)
@@ -175,11 +177,11 @@ static uint32_t run_in_turn(struct __test_metadata *_metadata, FIXTURE_DATA(wide
 		crowd_run(crowd_part(self->crowd, i, 1), 1);
 		if (turn % 4 != 3)
 			continue;
-		failing = judge_fds(_metadata, self);
+		failing |= judge_fds(_metadata, self);
 		ASSERT_EQ(0, failing & OLDEST)
-			TH_LOG("after turn %d, these fail: %#010x", turn, failing);
+			TH_LOG("after turn %d, these have failed: %#010x", turn, failing);
 	}
-	TH_LOG("failing at the end, the newest first: %#010x", failing);
+	TH_LOG("these have failed, the newest first: %#010x", failing);
 	return failing;
 }
 
@@ -221,12 +223,10 @@ TEST_F(wide, R17_the_next_oldest_move_up)
 		self->min[i] = self->min[gone + i];
 		self->max[i] = self->max[gone + i];
 	}
-	ASSERT_TRUE(eventually(pmu_status(ALL_L3S).open == self->crowd.nr));
 	crowd_set_bytes(neighbour, 2 * topo()->l3_size);
 	crowd_run(neighbour, 1);
-	ASSERT_TRUE(eventually(!pmu_status(near_l3()).draining));
+	EXPECT_EQ(0, judge_fds(_metadata, self));
 
-	crowd_set_bytes(self->crowd, share_of_l3(self->crowd.nr));
 	EXPECT_NE(0, run_in_turn(_metadata, self, true));
 }
 

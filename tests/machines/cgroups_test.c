@@ -43,14 +43,6 @@ FIXTURE_TEARDOWN_PARENT(node)
 	crowd_teardown();
 }
 
-/* The node was busy before anybody watched it. */
-static void run_unwatched(struct crowd crowd)
-{
-	crowd_set_bytes(crowd, 2 * share_of_l3(crowd.nr / topo()->nr_l3s));
-	crowd_run(crowd, 1);
-	crowds_forget();
-}
-
 /* Spread through the crowd, and over the CPUs */
 static struct member *large_member(struct crowd crowd, int nth)
 {
@@ -143,7 +135,7 @@ static void keep_busy(struct __test_metadata *_metadata, FIXTURE_DATA(node) * se
 	int64_t handovers = pmu_status(ALL_L3S).handovers;
 	struct crowd crowd = self->crowd;
 
-	run_unwatched(crowd);
+	run_unwatched(crowd, crowd.nr / topo()->nr_l3s);
 	ASSERT_EQ(0, cgroup_subtree(self->top, "1"));
 	set_turns(crowd, share_of_l3(2 * per_l3), topo()->l3_size / 16);
 	for (int round = 0; round < 3; round++)
@@ -234,7 +226,7 @@ TEST_F_TIMEOUT(node, R17_perf_on_busy_cgroups, TIMEOUT)
 	struct perf_stat stat;
 	double worst = 0;
 
-	run_unwatched(crowd);
+	run_unwatched(crowd, crowd.nr / topo()->nr_l3s);
 	stat = perf_on_cgroups(DEBIAN_PERF, TOTAL_EVENT "," RANGE_EVENTS);
 	set_turns(crowd, TURN, LARGE_TURN);
 	crowd_run(crowd, 6);

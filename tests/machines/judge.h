@@ -167,6 +167,17 @@ static inline int64_t share_of_l3(int nr)
 	return roundup(topo()->l3_size / nr, CHUNK);
 }
 
+/*
+ * The node was busy before anybody watched it. That has also replaced the lines
+ * of earlier monitors: while every RMID has some, even the oldest must inherit.
+ */
+static inline void run_unwatched(struct crowd crowd, int per_l3)
+{
+	crowd_set_bytes(crowd, 2 * share_of_l3(per_l3));
+	crowd_run(crowd, 1);
+	crowds_forget();
+}
+
 /* AMD: how often the hardware has had to take a bandwidth counter from an RMID */
 static inline long counters_lost(void)
 {
