@@ -44,7 +44,7 @@ static const struct cqm_modifier {
 } cqm_modifiers[] = {
 	{ "cpu_filter", "count a cgroup on one CPU and not on its whole L3, in range [0-1]",
 	  PFM_ATTR_MOD_BOOL, 1, 0, 8 },
-	{ "merge", "threads or CPUs to share an RMID, or the name of a cgroup's set, in range [0-65535]",
+	{ "merge", "share an RMID among threads or CPUs, or name a set of fds, in range [0-65535]",
 	  PFM_ATTR_MOD_INTEGER, 0xffff, 0, 16 },
 	{ "l3_mask", "L3 cache ids to count in, 0 for all, in range [0x0-0xffffffffffffffff]",
 	  PFM_ATTR_MOD_INTEGER, ULLONG_MAX, 1, 0 },

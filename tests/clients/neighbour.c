@@ -11,9 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#define TABLE_SIZE	(48 << 20)
+#define TABLE_SIZE	(48 * STEP)
 #define LINE		64
-#define STEP		(1 << 20)
+#define STEP		(1024 * 1024)
 #define TURN_SECONDS	1
 
 static char *table;

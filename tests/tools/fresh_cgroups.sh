@@ -17,12 +17,12 @@ echo 1..3
 mkdir /sys/fs/cgroup/web
 
 for event in cs intel_cqm/total_bytes/; do
-	output=$(perf stat -e $event -a -G web true 2>&1)
+	output=$(perf stat -e "$event" -a -G web true 2>&1)
 	echo "$output" | grep -q 'has no perf_event controller'
 	check $? "$event is refused with the cause"
 done
 
 sh -c "$(echo "$output" | grep 'echo .*cgroup.subtree_control')"
-output=$(perf stat -x , -e $event -a -G web true 2>&1)
+output=$(perf stat -x , -e "$event" -a -G web true 2>&1)
 echo "$output" | grep -q "^0,Bytes,$event,web,"
 check $? "the command that perf gives is the cure"
