@@ -30,13 +30,13 @@ def culprit_on_screen():
         culprit = LoadContainer(FAR_CPU)
         name = f"crun-{culprit.id[:12]}/"
 
-        def work():
+        def work(seconds):
             neighbour.tell(f"stream {STREAM}")
             culprit.tell(f"stream {8 * STREAM}")
-            return screen.measure()
+            return screen.measure(seconds)
 
-        tap.equal("the first row", work().rows[0]["CGROUP"][:len(name)], name)
-        page = work()
+        tap.equal("the first row", work(0).rows[0]["CGROUP"][:len(name)], name)
+        page = work(6)
         tap.note(page.text)
         tap.equal("and then", (page.rows[0]["CGROUP"][:len(name)], page.rows[0]["COMMAND"]),
                   (name, "cqm_load"))
@@ -44,7 +44,7 @@ def culprit_on_screen():
         tap.check(int(page.title.split()[4]) > 2 * CONTAINERS, page.title)
 
         tap.equal("its process", screen.enter("process").rows[1]["PID"], str(culprit.pid))
-        page = work()
+        page = work(6)
         tap.near("its figure", number(page.rows[1]["TOTAL/s"]) * page.interval, 8 * STREAM)
 
 

@@ -137,9 +137,10 @@ def changing_process():
                     screen.enter("process")
                     tell("go")
                     # The kernel takes the events off at such an exec, and cqmtop opens new ones.
-                    for _ in range(3):
-                        tell(f"stream {4 * STREAM}")
-                        screen.refresh()
+                    tell(f"stream {STREAM}")
+                    cell = screen.refresh().row("PID", load.pid)["TOTAL/s"]
+                    tap.check(cell == "wait" or number(cell) > MIB, f"across the exec: {cell}")
+                    screen.refresh()
                     tell(f"stream {STREAM}")
                     page = screen.measure()
                     tap.near(program, moved(page, page.row("PID", load.pid)), 2 * STREAM)

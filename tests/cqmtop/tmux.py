@@ -87,9 +87,9 @@ class Screen:
         self.send("Space")
         return self.wait_for("a refresh", lambda page: page.title != title)
 
-    def measure(self):
+    def measure(self, seconds=1.5):
         """Refresh after an interval that dwarfs the time between reading one row and the next."""
-        time.sleep(1.5)
+        time.sleep(seconds)
         return self.refresh()
 
 

@@ -11,7 +11,7 @@
  *
  *   pmu, mounts, files, reading, proc   the kernel's interfaces
  *   tree, sample                        the cgroups, and their figures
- *   tasks                               the same for processes and threads
+ *   tasks, sentinel                     the same for processes and threads
  *   names, busiest, rows, cells         what a row says
  *   table, json, prometheus             the outputs for scripts
  *   browser, screen, bars, terminal     the screen

@@ -161,7 +161,6 @@ int pmu_open_thread(enum event event, pid_t tid, int l3, u16 merge)
 {
 	struct perf_event_attr attr = {
 		.config		= event_numbers[event] | (u64)merge << CONFIG_MERGE_SHIFT,
-		.read_format	= PERF_FORMAT_TOTAL_TIME_ENABLED,
 		.inherit	= !!merge,
 		.inherit_thread	= !!merge,
 	};

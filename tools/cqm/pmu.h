@@ -53,7 +53,7 @@ void pmu_watch_subtree(int dir);
 /*
  * Open an event on a thread, for one L3 or ALL_L3S. The threads that share a
  * nonzero @merge are one target, which also takes in the threads that they start.
- * A read gives the value and time_enabled. Returns -1 and sets errno on failure.
+ * Returns -1 and sets errno on failure.
  */
 int pmu_open_thread(enum event event, pid_t tid, int l3, u16 merge);
 

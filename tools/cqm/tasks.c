@@ -10,9 +10,6 @@
 /* For the files that a refresh opens, which must work when events have taken the rest */
 #define RESERVED_FDS	8
 
-/* /proc counts CPU time in ticks of 10 ms, so less than this proves nothing. */
-#define SURELY_RAN	(50 * NSEC_PER_MSEC)
-
 static void close_events(struct task *task)
 {
 	while (task->nr_threads) {
@@ -21,6 +18,7 @@ static void close_events(struct task *task)
 			if (task->threads[task->nr_threads].fd[event] >= 0)
 				close(task->threads[task->nr_threads].fd[event]);
 	}
+	sentinel_remove(&task->sentinel);
 	task->read_at = 0;
 	task->merge = 0;
 }
@@ -84,6 +82,20 @@ static enum fault open_process(struct task *task, int l3, u16 merge)
 	return fault;
 }
 
+static enum fault open_task(struct task *task, const struct tasks *tasks)
+{
+	enum fault fault;
+
+	/* A process can outlive its first thread. */
+	if (!sentinel_post(&task->sentinel, task->id) && errno != ESRCH)
+		return fault_from_errno(errno);
+	if (tasks->process)
+		return open_thread(task, task->id, tasks->l3, 0);
+	fault = open_process(task, tasks->l3, unused_merge(tasks));
+	/* Its threads could not even be listed. */
+	return task->nr_threads ? fault : fault_from_errno(errno);
+}
+
 static int compare_cpu_use(const void *a, const void *b)
 {
 	const struct task *x = *(struct task * const *)a, *y = *(struct task * const *)b;
@@ -109,17 +121,9 @@ static void open_missing(struct tasks *tasks)
 	for (int i = 0; i < RESERVED_FDS; i++)
 		reserve[i] = dup(STDIN_FILENO);
 	for (int i = 0; i < nr; i++) {
-		struct task *task = missing[i];
-
-		if (tasks->process)
-			task->open_fault = open_thread(task, task->id, tasks->l3, 0);
-		else
-			task->open_fault = open_process(task, tasks->l3, unused_merge(tasks));
-		/* With no fd left, not even its threads could be listed. */
-		if (!task->nr_threads)
-			task->open_fault = fault_from_errno(errno);
-		if (task->open_fault)
-			close_events(task);
+		missing[i]->open_fault = open_task(missing[i], tasks);
+		if (missing[i]->open_fault)
+			close_events(missing[i]);
 	}
 	for (int i = 0; i < RESERVED_FDS; i++)
 		close(reserve[i]);
@@ -127,20 +131,19 @@ static void open_missing(struct tasks *tasks)
 }
 
 /* Each fd gives a share of the value. */
-static enum fault read_event(const struct task *task, enum event event, s64 *sum, s64 *time)
+static enum fault read_event(const struct task *task, enum event event, s64 *sum)
 {
 	*sum = 0;
 	if (!pmu.has[event])
 		return FAULT_NO_EVENT;
 	for (int i = 0; i < task->nr_threads; i++) {
-		u64 data[2];
+		u64 share;
 
 		if (task->threads[i].fd[event] < 0)
 			continue;
-		if (read(task->threads[i].fd[event], data, sizeof(data)) < 0)
+		if (read(task->threads[i].fd[event], &share, sizeof(share)) < 0)
 			return fault_from_errno(errno);
-		*sum += data[0];
-		*time += data[1];
+		*sum += share;
 	}
 	return task->open_fault;
 }
@@ -157,16 +160,15 @@ static struct figure rate(const struct task *task, enum event event, s64 value, 
 static void read_events(struct task *task)
 {
 	struct figure *of = task->usage.of;
-	s64 value[NR_EVENTS], time = 0, now;
+	s64 value[NR_EVENTS], now;
 	enum fault fault[NR_EVENTS];
 	bool detached;
 
 	for (int event = 0; event < NR_EVENTS; event++)
-		fault[event] = read_event(task, event, &value[event], &time);
+		fault[event] = read_event(task, event, &value[event]);
 	now = now_ns();
 
-	/* The kernel takes the events off a task that runs a set-user-ID program. */
-	detached = task->read_at && time == task->time_enabled && task->ran_ns >= SURELY_RAN;
+	detached = sentinel_fell(&task->sentinel);
 	for (int event = 0; event < NR_EVENTS && detached; event++)
 		fault[event] = fault[event] ?: FAULT_PENDING;
 
@@ -182,7 +184,6 @@ static void read_events(struct task *task)
 		task->value[event] = value[event];
 		task->fault[event] = fault[event];
 	}
-	task->time_enabled = time;
 	task->read_at = now;
 	/* New events, at the next refresh, start afresh. */
 	if (detached || fault[EVENT_TOTAL] == FAULT_HARDWARE)
@@ -207,10 +208,11 @@ static bool describe(struct task *task, struct task *old, pid_t process, pid_t i
 	if (!proc_stat(process ?: id, process ? id : 0, &stat))
 		return false;
 	if (old && old->start_time == stat.start_time) {
+		s64 ran = max_t(s64, stat.cpu_ns - old->cpu_ns, 0);
+
 		*task = *old;
 		*old = (struct task){ .id = id };
-		task->ran_ns = max(stat.cpu_ns - task->cpu_ns, (s64)0);
-		task->usage.of[CPU] = figure_scaled(exactly(task->ran_ns),
+		task->usage.of[CPU] = figure_scaled(exactly(ran),
 						    (double)NSEC_PER_SEC / (now - task->seen_at));
 	} else {
 		*task = (struct task){ .id = id, .start_time = stat.start_time };

@@ -6,6 +6,7 @@
 #include "figure.h"
 #include "pmu.h"
 #include "proc.h"
+#include "sentinel.h"
 
 /* The events on one thread; -1 for those that the processor lacks */
 struct thread_events {
@@ -22,12 +23,12 @@ struct task {
 	/* The rest is private to tasks.c. */
 	u64 start_time;
 	s64 seen_at;		/* when /proc was last read */
-	s64 ran_ns;		/* since the time before */
+	struct sentinel sentinel;
 	struct thread_events *threads;
 	int nr_threads;
 	u16 merge;
 	enum fault open_fault;
-	s64 value[NR_EVENTS], time_enabled, read_at;
+	s64 value[NR_EVENTS], read_at;
 	enum fault fault[NR_EVENTS];
 };
 
