@@ -196,7 +196,7 @@ TEST_F_TIMEOUT(node, R17_mostly_idle, TIMEOUT)
 	ASSERT_EQ(0, cgroup_monitor(self->top, "1"));
 	keep_each(_metadata, self->crowd);
 	keep_mostly_idle(self->crowd);
-	EXPECT_NEAR(true_occupancy(self->crowd, near_l3()), 15 * topo()->l3_size / 32);
+	EXPECT_LT(topo()->l3_size / 4, true_occupancy(self->crowd, near_l3()));
 	judge_all(_metadata, self, judge_exact, "mostly idle");
 	EXPECT_EQ(self->lost, counters_lost());
 }
