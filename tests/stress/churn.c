@@ -89,12 +89,28 @@ static bool check_actors(void)
 	return done;
 }
 
+/*
+ * The oldest monitors are sure of their llc_occupancy only while resctrl leaves
+ * their L3 an RMID for each CPU and two more. Has it ever left fewer?
+ */
+static bool rmids_ran_short(void)
+{
+	int l3 = topo()->l3_of[WITNESS_CPU];
+	struct pmu_status status = pmu_status(l3);
+	int beyond_two = status.used + status.draining + status.free - 2;
+	static bool ever;
+
+	ever |= beyond_two < 0 || l3_cpu(l3, beyond_two) >= 0;
+	return ever;
+}
+
 static __s64 read_witness(const struct witness *w, int fd)
 {
 	__s64 value = event_value(fd);
 	char status[4096];
+	bool excused = rmids_ran_short() && fd == w->occupancy && value == -ENOSPC;
 
-	if (value >= 0)
+	if (value >= 0 || excused)
 		return value;
 	file_read(status, sizeof(status), PMU_DIR "/status");
 	die("%s of %s: %s\n%s", fd == w->occupancy ? "occupancy" : "bandwidth", w->name,
@@ -158,6 +174,8 @@ static void report(long kills)
 	for (size_t i = 0; i < ARRAY_SIZE(world->read_errors); i++)
 		if (world->read_errors[i])
 			note("%ld reads gave %s", world->read_errors[i], strerrorname_np(i));
+	if (rmids_ran_short())
+		note("resctrl left too few RMIDs for the witness to be sure of its occupancy");
 	note("%ld probes were right, %ld refused", world->probes, world->probes_refused);
 	for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++)
 		note("%s was off by at most %.2f%%", witnesses[i].name, witnesses[i].worst);

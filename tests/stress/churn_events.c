@@ -86,6 +86,8 @@ static void choose_target(struct slot *s)
 		s->attr.config = one_in(4) ? CPU_FILTER : 0;
 		if (kind < 6 && one_in(4))
 			s->attr.config |= SUBTREE;
+		if (one_in(4))
+			s->attr.config |= MERGE(1 + below(2));
 	}
 	if (one_in(8))
 		s->attr.config1 = 1ULL << topo()->l3_of[random_cpu()];
@@ -150,7 +152,8 @@ static __noreturn void wrong(const struct slot *s, const struct member *m, __u64
 static void read_slot(struct slot *s)
 {
 	/* Merged tasks are one target, and the others may have any CPU. */
-	bool everywhere = s->cpu < 0 || (s->pid >= 0 && (s->attr.config & MERGE(0xffff)));
+	bool everywhere = s->cpu < 0 ||
+			  (!s->flags && s->pid >= 0 && (s->attr.config & MERGE(0xffff)));
 	__u64 cache = topo()->l3_size * (everywhere ? topo()->nr_l3s : 1);
 	struct { __u64 nr, value[MAX_MEMBERS]; } data;
 	ssize_t len = read(s->member[0].fd, &data, sizeof(data));

@@ -144,8 +144,8 @@ static const char *objection(const struct call *c)
 	if (a->exclude_user || a->exclude_kernel || a->exclude_hv || a->exclude_idle ||
 	    a->exclude_host)
 		return "an exclude bit";
-	if (dir ? a->config & MERGE(0xffff) : a->config & CPU_FILTER)
-		return "an attribute of another kind of target";
+	if (!dir && a->config & CPU_FILTER)
+		return "cpu_filter on a task or a CPU";
 	if (a->config & SUBTREE && (!dir || in_resctrl(c)))
 		return "subtree, but no cgroup";
 	for (size_t i = 0; i < ARRAY_SIZE(bad_dirs); i++)
