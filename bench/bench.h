@@ -8,8 +8,15 @@
 #include "lib/cqm.h"
 #include "lib/resctrl.h"
 
+/* A batch is short, so that most hold no timer tick and the median holds none. */
+#define BATCHES		101
+
 /* "ns", or "instructions" in a guest whose clock counts them */
 extern const char *time_unit;
+/* The time in that unit */
+__s64 clock_now(void);
+/* This sorts @samples. */
+double median(__s64 samples[BATCHES]);
 
 /* Print "NAME VALUE UNIT". */
 __printf(3, 4) void figure(double value, const char *unit, const char *name, ...);
@@ -53,11 +60,15 @@ struct cgroup *cgroup_numbered(const struct cgroup *parent);
 void join_new_group(const char *group, pid_t tid);
 
 void bench_switch(void);
+void bench_handover(void);
 void bench_read(void);
 void bench_remote(void);
 void bench_capacity(void);
+void bench_limits(void);
 void bench_scale(void);
 void bench_memory(void);
+void bench_top(void);
+void bench_perf_stat(void);
 void bench_idle(void);
 
 #endif

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A full table: how many cgroups fit, what the longest paths then do, and idling. */
-#include <errno.h>
+/* More cgroups than RMIDs: are they right, and what do the longest paths do? Also idling. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -49,13 +48,13 @@ static int resctrl_capacity(void)
 	return groups;
 }
 
-/* Watch cgroups that run on @cpu until one fails. Returns how many are right. */
-static int fill_l3(const struct cgroup *parent, int cpu)
+/* Watch @nr cgroups that run on @cpu in turn. Returns how many are right. */
+static int fill_l3(const struct cgroup *parent, int cpu, int nr)
 {
 	struct worker *w = worker_start(cpu);
 	int first = nr_watched, exact = 0;
 
-	while (nr_watched < MAX_WATCHED) {
+	for (; nr_watched < first + nr && nr_watched < MAX_WATCHED; nr_watched++) {
 		struct cgroup *cgroup = cgroup_numbered(parent);
 		int fd;
 
@@ -64,11 +63,6 @@ static int fill_l3(const struct cgroup *parent, int cpu)
 		/* Neighbours differ, so that one's count cannot pass for another's. */
 		watched[nr_watched].bytes = worker_stream(w, (2 + nr_watched % 3) * MIB);
 		watched[nr_watched].fd = fd;
-		if (event_value(fd) == -ENOSPC) {
-			close(fd);
-			break;
-		}
-		nr_watched++;
 	}
 	worker_exit(w);
 	for (int i = first; i < nr_watched; i++)
@@ -92,14 +86,15 @@ static void read_default_group(void *unused)
 	must(resctrl_value(DEFAULT_GROUP, topo()->l3s[0], TOTAL_BYTES), "read mon_data");
 }
 
-/* Every cell belongs to one parent cgroup, and is carved from one resctrl group. */
+/* Every cell belongs to one parent cgroup, and to one resctrl group. */
 static void longest_paths(const struct cgroup *parent)
 {
 	int fd = must(open_dir(TOTAL_BYTES, parent->fd, near_cpu(0)), "watch the parent");
 
 	section_begin();
-	figure(fill_l3(parent, near_cpu(0)), "cells", "full.cells");
+	fill_l3(parent, near_cpu(0), 2 * pmu_budget());
 	section_end(1, "full.fill");
+	figure(pmu_status(near_l3()).used, "cells", "full.cells");
 	measure("full.read_parent", read_event, &fd, 1);
 	must(resctrl_mount(NULL), "mount resctrl");
 	measure("full.read_mon_data", read_default_group, NULL, 1);
@@ -120,7 +115,7 @@ static void longest_paths(const struct cgroup *parent)
 void bench_capacity(void)
 {
 	const struct cgroup *top = perf_cgroup_root();
-	int cpus[] = { near_cpu(0), far_cpu(0) };
+	int cpus[] = { near_cpu(0), far_cpu(0) }, nr;
 
 	if (!pmu_has(TOTAL_BYTES)) {
 		printf("# capacity: left out, as it needs bandwidth events\n");
@@ -131,8 +126,10 @@ void bench_capacity(void)
 	figure(resctrl_capacity(), "groups", "capacity.resctrl");
 	drain();
 	figure(pmu_status(topo()->l3s[0]).free, "RMIDs", "capacity.free");
+	nr = 4 * pmu_budget();
+	figure(nr, "cgroups", "capacity.watched");
 	for (int i = 0; i < 2 && i < topo()->nr_l3s; i++)
-		figure(fill_l3(top, cpus[i]), "cgroups", "capacity.exact.%d", i);
+		figure(fill_l3(top, cpus[i], nr), "cgroups", "capacity.exact.%d", i);
 	close_watched();
 	drain();
 	longest_paths(cgroup_numbered(top));

@@ -18,10 +18,14 @@ static const struct suite {
 } suites[] = {
 	{ "memory", bench_memory, false, "the kernel's heap" },
 	{ "switch", bench_switch, false, "a context switch" },
+	{ "handover", bench_handover, true, "a switch that needs another cgroup's RMID" },
 	{ "read", bench_read, false, "reading the local L3" },
 	{ "remote", bench_remote, true, "reading from another CPU or L3" },
 	{ "scale", bench_scale, true, "ten times the monitors, threads or cgroups" },
-	{ "capacity", bench_capacity, true, "as many cgroups as there are RMIDs" },
+	{ "capacity", bench_capacity, true, "more cgroups than there are RMIDs" },
+	{ "limits", bench_limits, true, "full L3s under the deepest nesting, for the profiler" },
+	{ "top", bench_top, true, "a refresh of cqmtop, which must be on the PATH" },
+	{ "perf_stat", bench_perf_stat, true, "an interval of perf, which must be on the PATH" },
 	{ "idle", bench_idle, true, "ten seconds with nothing watched" },
 };
 

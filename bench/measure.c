@@ -12,9 +12,6 @@
 #include "channel.h"
 #include "marker.h"
 
-/* A batch is short, so that most hold no timer tick and the median holds none. */
-#define BATCHES		101
-
 enum { TIME, PQR_WRITES, OTHER_MSRS, NR_COSTS };
 
 const char *time_unit = "ns";
@@ -51,7 +48,7 @@ void section_end(int operations, const char *name, ...)
 }
 
 /* Under --icount the TSC counts instructions, with no calibration error. */
-static __s64 clock_now(void)
+__s64 clock_now(void)
 {
 	return icount ? (__s64)__rdtsc() : now_ns();
 }
@@ -90,7 +87,7 @@ static int compare(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-static double median(__s64 samples[BATCHES])
+double median(__s64 samples[BATCHES])
 {
 	qsort(samples, BATCHES, sizeof(*samples), compare);
 	return samples[BATCHES / 2];

@@ -10,6 +10,7 @@
  *	block ADDRESS INSTRUCTIONS	executed in the block that starts there
  *	masked ADDRESS INSTRUCTIONS	the longest time with interrupts off in
  *					which the driver was first entered there
+ *	reads 0 COUNT			the most MSR reads in any such time
  *	end
  *
  * A plugin cannot read the flags, so it follows the instructions that change
@@ -44,6 +45,7 @@ static __u64 now;
 static bool masked;
 static __u64 masked_since;
 static struct block *driver_entry;
+static __u64 reads, most_reads;
 
 static void on_block(unsigned int cpu, void *data)
 {
@@ -70,8 +72,16 @@ static void on_unmask(unsigned int cpu, void *left)
 
 	if (driver_entry && length > driver_entry->masked)
 		driver_entry->masked = length;
+	if (reads > most_reads)
+		most_reads = reads;
 	driver_entry = NULL;
+	reads = 0;
 	masked = false;
+}
+
+static void on_rdmsr(unsigned int cpu, void *left)
+{
+	reads += !!driver_entry;
 }
 
 static void on_begin(unsigned int cpu, void *left)
@@ -80,6 +90,7 @@ static void on_begin(unsigned int cpu, void *left)
 		block->executed = 0;
 		block->masked = 0;
 	}
+	most_reads = 0;
 }
 
 static void on_end(unsigned int cpu, void *left)
@@ -90,7 +101,7 @@ static void on_end(unsigned int cpu, void *left)
 		if (b->masked)
 			fprintf(out, "masked %llx %llu\n", b->address, b->masked);
 	}
-	fputs("end\n", out);
+	fprintf(out, "reads 0 %llu\nend\n", most_reads);
 	fflush(out);
 }
 
@@ -105,6 +116,7 @@ static const struct {
 	{ "\xfb",		true,	on_unmask },	/* sti */
 	{ "\x48\xcf",		true,	on_unmask },	/* iretq */
 	{ "\x48\x0f\x07",	true,	on_unmask },	/* sysretq */
+	{ "\x0f\x32",		true,	on_rdmsr },
 	{ MARKER_BEGIN,		false,	on_begin },
 	{ MARKER_END,		false,	on_end },
 };

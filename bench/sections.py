@@ -36,6 +36,8 @@ class Section:
     in_driver: int = 0
     # The longest stretch with interrupts off, and where it entered the driver
     masked: tuple[int, str] = (0, "")
+    # The most MSR reads in one such stretch
+    masked_reads: int = 0
 
     def describe(self, name: str, lines: int = 25) -> str:
         text = (f"{name}: {self.functions.total() / self.operations:.1f} instructions each, "
@@ -55,6 +57,8 @@ def read_sections(output: str, profile: str, symbols: Symbols) -> dict[str, Sect
             address, count = int(place, 16), int(number)
             if kind == "masked":
                 section.masked = max(section.masked, (count, symbols.name(address)))
+            elif kind == "reads":
+                section.masked_reads = count
             else:
                 section.functions[symbols.name(address)] += count
                 section.in_driver += count if address in symbols.driver else 0

@@ -16,6 +16,7 @@
 #define CHAINS		25
 #define DEPTH		8
 #define NR_NESTED	(CHAINS * DEPTH)
+#define NR_IDLE		3000
 
 /* The caller is pid[0]. */
 struct ring {
@@ -146,6 +147,59 @@ static void in_cgroups(const char *place, int size, struct cgroup **cgroups, int
 	ring_stop(&ring);
 }
 
+/* Events that make the perf core reschedule the CPU: mixed groups, and pinned ones. */
+static int open_scheduled(struct ring *ring, struct cgroup **cgroups, int *fds)
+{
+	struct perf_event_attr ours = watch_attr(CQM, 0), other = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(other),
+		.config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+	};
+	int nr = 0, cpu = near_cpu(0);
+
+	for (int i = 0; i < 2; i++, nr += 2) {
+		fds[nr] = event_open(i ? &other : &ours, cgroups[i]->fd, cpu, -1,
+				     PERF_FLAG_PID_CGROUP);
+		fds[nr + 1] = event_open(i ? &ours : &other, cgroups[i]->fd, cpu, fds[nr],
+					 PERF_FLAG_PID_CGROUP);
+	}
+	other.pinned = 1;
+	fds[nr++] = event_open(&other, ring->pid[0], -1, -1, 0);
+	fds[nr++] = event_open(&other, -1, cpu, -1, 0);
+
+	for (int i = 0; i < nr; i++)
+		must(fds[i], "open a pinned or grouped event");
+	return nr;
+}
+
+/* Those events alone, then with many idle cgroups watched since, then opened after these. */
+static void beside_scheduled(struct cgroup *top, struct cgroup **cgroups)
+{
+	static struct watch idle[NR_IDLE];
+	struct ring ring;
+	int fds[6], nr;
+
+	ring_start(&ring, 2);
+	for (int i = 0; i < 2; i++)
+		cgroup_enter(cgroups[i], ring.pid[i]);
+
+	nr = open_scheduled(&ring, cgroups, fds);
+	ring_measure(&ring, "scheduled", "alone");
+	for (int i = 0; i < NR_IDLE; i++)
+		idle[i] = watch_dir(CQM, cgroup_numbered(top)->fd, near_cpu(0), false);
+	ring_measure(&ring, "scheduled", "first");
+
+	while (nr)
+		close(fds[--nr]);
+	nr = open_scheduled(&ring, cgroups, fds);
+	ring_measure(&ring, "scheduled", "last");
+
+	while (nr)
+		close(fds[--nr]);
+	finish(idle, NR_IDLE);
+	ring_stop(&ring);
+}
+
 void bench_switch(void)
 {
 	const struct sched_param priority = { .sched_priority = 1 };
@@ -181,4 +235,6 @@ void bench_switch(void)
 		in_cgroups("nested_all", NR_NESTED, nested, NR_NESTED, 1);
 	else
 		printf("# switch.nested_all: left out, as it needs %d RMIDs\n", NR_NESTED);
+
+	beside_scheduled(top, flat);
 }

@@ -60,13 +60,21 @@ def switch_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
     yield "A switch, added instructions, 3 events a target"
     cgroups = added(ours, "cgroups", "cqm")
     yield Row("2 cgroups, beside 2 resctrl groups", cgroups, added(stock, "tasks", "resctrl"),
-              "<= 2", "<= 1")
+              "<= 1.25", "<= 1")
     yield Row("2 cgroups, beside dummy events", cgroups, added(stock, "cgroups", "dummy"))
     for work, place in ("2 of 200", "nested"), ("all of 200", "nested_all"):
         yield Row(f"{work} cgroups, 8 deep, beside 2", added(ours, place, "cqm"), cgroups,
                   "<= 1.1", "<= 1")
-    yield Row("2 tasks, beside dummy events", added(ours, "tasks", "cqm"),
-              added(stock, "tasks", "dummy"), "<= 1.1", "< 1")
+    tasks = added(ours, "tasks", "cqm")
+    yield Row("2 tasks", tasks, must="<= 150")
+    yield Row("2 tasks, beside 2 resctrl groups", tasks, added(stock, "tasks", "resctrl"),
+              aim="<= 2")
+    yield Row("2 tasks, beside dummy events", tasks, added(stock, "tasks", "dummy"))
+    yield Row("dummy events alone, beside stock", added(ours, "tasks", "dummy"),
+              added(stock, "tasks", "dummy"), "<= 0", relation="ours-peer")
+    yield "A switch beside pinned events and mixed groups, with 3000 cgroups watched and none"
+    for work, state in ("those events opened first", "first"), ("opened last", "last"):
+        yield Row(work, ours[f"switch.scheduled.{state}"], ours["switch.scheduled.alone"], "<= 1.2")
     yield "A switch, MSR accesses"
     changing = "cgroups.cqm", "nested.cqm", "nested_all.cqm", "tasks.cqm"
     steady = "tasks.plain", "one_cgroup.cqm", "tasks.merged"
@@ -77,11 +85,25 @@ def switch_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
         yield Row(work, max(ours[f"switch.{name}.{counter}"] for name in names), must=must)
 
 
+def handover_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
+    few, many = (f"{ours[f'handover.{size}.count']:.0f}" for size in ("small", "large"))
+    states = ("a spare", "spare", "= 0"), ("no spare", "no_spare", "<= 3")
+    yield "A switch that needs a hand-over, added instructions"
+    for work, state, _ in states:
+        small, large = (ours[f"handover.{size}.{state}"] for size in ("small", "large"))
+        yield Row(f"{work}, {few} cgroups", small, aim="< 1000")
+        yield Row(f"{work}, {many} cgroups, beside {few}", large, small, "<= 1.1", "<= 1")
+    yield "A switch that needs a hand-over, most counter reads"
+    for work, state, must in states:
+        yield Row(work, max(ours[f"handover.{size}.{state}.reads"] for size in ("small", "large")),
+                  must=must)
+
+
 def read_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
     yield "A read of one L3, instructions, and times fewer than resctrl's pread"
     for target in "cgroup", "task", "task_group":
-        for value, must, aim in (("occupancy", ">= 3", ">= 6"), ("bandwidth", ">= 3", ">= 6"),
-                                 ("group", ">= 5", ">= 12")):
+        for value, must, aim in (("occupancy", ">= 6", ">= 7"), ("bandwidth", ">= 6", ">= 7"),
+                                 ("group", ">= 10", ">= 14")):
             if (target, value) != ("task", "group"):
                 what = "3 values by a group read" if value == "group" else value
                 yield Row(f"{target.replace('_', ' ')}, {what}", ours[f"read.{target}.{value}"],
@@ -99,13 +121,11 @@ def read_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
 
 
 def size_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
-    yield "Cgroups watched at once, all exact"
+    yield "Cgroups watched at once, with bandwidth within 5%"
     exact = ours["capacity.exact.0"], ours["capacity.exact.1"]
-    yield Row("in one L3, beside its RMIDs", min(exact), ours["capacity.rmids"], ">= 0.9")
-    yield Row("in one L3, less resctrl's groups", min(exact), ours["capacity.resctrl"],
-              aim=">= 0", relation="ours-peer")
-    yield Row("on two sockets, beside resctrl", sum(exact), ours["capacity.resctrl"],
-              ">= 1.8", ">= 2")
+    yield Row("in one L3, beside those watched", min(exact), ours["capacity.watched"], ">= 0",
+              relation="ours-peer")
+    yield Row("on two sockets, beside resctrl", sum(exact), ours["capacity.resctrl"], ">= 8")
     yield "Ten times as many, instructions or bytes, beside a tenth"
     for subject, what in (("monitors", "idle cgroups"), ("cgroups", "cgroups"),
                           ("tasks", "tasks"), ("threads", "merged threads")):
@@ -129,17 +149,50 @@ def quiet_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
     yield "Longest time with interrupts off, instructions"
     cells = f"{ours['full.cells']:.0f} cells"
     for work, prefix in (("a switch", "switch."), ("a read", "read."),
+                         ("switches with hand-overs", "handover."),
                          (f"filling {cells}", "full.fill"), (f"reading {cells}", "full.read"),
                          (f"workers over {cells}", "full.workers"),
-                         (f"closing {cells}", "full.close"), ("the scaling runs", "scale.")):
+                         (f"closing {cells}", "full.close"), ("the scaling runs", "scale."),
+                         ("at the limits", "limits."), ("at the limits, on turin", "turin.")):
         yield Row(work, max(value for name, value in ours.items()
-                            if name.startswith(prefix) and name.endswith(".masked")))
+                            if name.startswith(prefix) and name.endswith(".masked")),
+                  must="<= 20000", aim="<= 10000")
+    yield Row("most counter reads in such a time",
+              max(value for name, value in ours.items() if name.endswith(".masked_reads")),
+              must="<= 16")
+
+
+def top_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
+    outputs = "screen", "table", "json", "prometheus"
+    count = ours["top.busy.count"]
+    yield f"cqmtop, a refresh of {count:.0f} busy cgroups, beside reading as many resctrl groups"
+    for output in outputs:
+        yield Row(output, ours[f"top.busy.{output}"], count * stock["read.resctrl.group"],
+                  "<= 1", "<= 0.33")
+    yield "cqmtop, a refresh of 4000 cgroups, instructions or bytes, beside 400"
+    for output in outputs:
+        for work, part in ("time", ""), ("memory", ".memory"):
+            yield Row(f"{output}, {work}", ours[f"top.large.{output}{part}"],
+                      ours[f"top.small.{output}{part}"], "<= 12")
+        # It has to work there. It then opens at each refresh the files that it cannot keep open.
+        yield Row(f"{output}, time, ulimit -n 1024", ours[f"top.large_1024.{output}"],
+                  ours[f"top.small_1024.{output}"], aim="<= 12")
+
+
+def perf_stat_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
+    yield "perf stat --for-each-cgroup, 3 events, instructions for each print"
+    large = ours["perf_stat.large.patched"]
+    yield Row("3000 cgroups, beside 300", large, ours["perf_stat.small.patched"], "<= 12")
+    for size, count in ("small", 300), ("large", 3000):
+        yield Row(f"{count} cgroups, beside Debian's perf", ours[f"perf_stat.{size}.patched"],
+                  ours[f"perf_stat.{size}.debian"], "<= 1")
 
 
 def all_rows(ours: Figures, stock: Figures) -> list[Row | str]:
     """The table's rows, with a string before each part as its heading."""
-    return [row for part in (switch_rows, read_rows, size_rows, quiet_rows)
-            for row in part(ours, stock)]
+    parts = (switch_rows, handover_rows, read_rows, size_rows, quiet_rows, top_rows,
+             perf_stat_rows)
+    return [row for part in parts for row in part(ours, stock)]
 
 
 def render(rows: list[Row | str]) -> str:

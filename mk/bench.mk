@@ -11,8 +11,8 @@ $(B)/bin/profiler.so: bench/profiler.c bench/marker.h $(B)/bin/qemu-system-x86_6
 GUEST += $(B)/bin/cqm_bench
 
 .PHONY: bench bench-deps
-bench-deps: emulator-deps $(B)/bin/cqm_bench $(B)/bin/profiler.so \
-	$(B)/linux-$(BASE)/stock/bzImage $(B)/linux-$(BASE)/patched/bzImage
+bench-deps: emulator-deps $(B)/bin/cqm_bench $(B)/bin/profiler.so $(B)/linux-$(LINUX)/bin/perf \
+	$(B)/linux-$(LINUX)/stock/bzImage $(B)/linux-$(LINUX)/patched/bzImage
 
-bench: ## Measure the driver beside resctrl and the perf core, in guest instructions
-	@bench/run
+bench: ## Measure the driver beside resctrl and the perf core, in guest instructions [LINUX=VERSION]
+	@bench/run --linux=$(LINUX)
