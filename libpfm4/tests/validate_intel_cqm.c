@@ -33,7 +33,8 @@ static const struct valid {
 	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=1:merge=0:l3_mask=0:subtree=0" },
 	{ "LLC_OCCUPANCY:l3_mask=0xffffffffffffffff:merge=65535", "llc_occupancy",
 	  0xffff0001, ~0ULL,
-	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=65535:l3_mask=0xffffffffffffffff:subtree=0" },
+	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=65535:"
+	  "l3_mask=0xffffffffffffffff:subtree=0" },
 	{ "LLC_OCCUPANCY_MIN", "llc_occupancy_min", 0x4, 0,
 	  "intel_cqm::LLC_OCCUPANCY_MIN:cpu_filter=0:merge=0:l3_mask=0:subtree=0" },
 	{ "LLC_OCCUPANCY_MAX:subtree", "llc_occupancy_max", 0x205, 0,

@@ -29,7 +29,7 @@ static void run_perf(struct worker *w, __s64 bytes, __s64 *occupancy, __s64 *tot
 		sprintf(target, "%d", w->pid);
 		sprintf(control, "fd:%d,%d", command[0], ack[1]);
 		execl("/usr/bin/perf", "perf", "stat", "-x,", "-o", OUTPUT, "--control", control,
-		       "-e", "intel_cqm/llc_occupancy/,intel_cqm/total_bytes/", "-p", target, NULL);
+		      "-e", "intel_cqm/llc_occupancy/,intel_cqm/total_bytes/", "-p", target, NULL);
 		die("exec perf: %m");
 	}
 	close(command[0]);
@@ -75,7 +75,8 @@ void test_reuse(long runs)
 
 		run_perf(w, bytes, &occupancy, &total);
 		if (occupancy > total + rounding)
-			die("run %ld holds %lld bytes, and fetched only %lld", run, occupancy, total);
+			die("run %ld holds %lld bytes, and fetched only %lld", run,
+			    occupancy, total);
 		if (occupancy < least - allowed - rounding || total < least - rounding)
 			die("run %ld holds %lld bytes and fetched %lld, and should have %lld", run,
 			    occupancy, total, least);

@@ -120,7 +120,7 @@ static bool status_is_idle(void)
 	char text[8192], *rest = text, *line, expected[128];
 	int nodes = machine_nodes_per_l3();
 
-	strcpy(text, content("status", ""));
+	file_read(text, sizeof(text), PMU_DIR "/status");
 	sprintf(expected, "monitors open=0 exhausted=%d", pmu_status(ALL_L3S).exhausted);
 	if (strcmp(expected, strsep(&rest, "\n")))
 		return false;
