@@ -125,6 +125,14 @@ static struct tenants deal_out(struct __test_metadata *_metadata, FIXTURE_DATA(f
 	return t;
 }
 
+/* resctrl accepts an error of its threshold anyway. With few RMIDs that is the wider limit. */
+static int64_t group_limit(void)
+{
+	int64_t threshold = file_number(RESCTRL_DIR "/info/L3_MON/max_threshold_occupancy");
+
+	return MAX(threshold, TOLERANCE);
+}
+
 static void judge_groups(struct __test_metadata *_metadata, struct tenants *t, bool may_fail)
 {
 	for (int i = 0; i < NR_GROUPS; i++) {
@@ -137,7 +145,7 @@ static void judge_groups(struct __test_metadata *_metadata, struct tenants *t, b
 				t->failed++;
 				continue;
 			}
-			EXPECT_FROM_TO(value, truth - TOLERANCE - rounding(t->of[i].nr),
+			EXPECT_FROM_TO(value, truth - group_limit() - rounding(t->of[i].nr),
 				       truth + margin(topo()->l3_size));
 			t->worst = MAX(t->worst, llabs(value - truth));
 		}
