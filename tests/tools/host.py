@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The test suites of perf and libpfm4 that need no guest."""
 
+import glob
 import os
 import re
 import shutil
@@ -34,27 +35,37 @@ def neighbours():
         perf_test(name, 1)
 
 
+def reports(name, *options):
+    """Yield the report of a recorded file by each version of perf that has been built."""
+    # perf opens only a file that its user owns.
+    with tempfile.TemporaryDirectory() as folder:
+        data = shutil.copy(f"tests/tools/{name}", folder)
+        for binary in {PERF, *glob.glob(f"{BUILD}/linux-*/bin/perf")}:
+            report = Program(binary, "stat", *options, "report", "-i", data).finish()
+            tap.check(report.returncode == 0, f"{binary} failed:\n{report.output}")
+            yield report.output
+
+
 def old_record():
     """perf stat report reads a file from a perf and a kernel that had no range events"""
     # Three intervals of llc_occupancy and total_bytes on CPUs 4 and 5 of icelake.
-    # perf opens only a file that its user owns.
-    with tempfile.TemporaryDirectory() as folder:
-        data = shutil.copy("tests/tools/recorded-stat.data", folder)
-        report = Program(PERF, "stat", "report", "-i", data).finish()
-    tap.equal("exit status", report.returncode, 0)
-    tap.equal("counts", [row.value for row in perf.parse(report.output, ["-I"])],
-              [4294656, 4276224, 4303872, 9216, 4303872, 0])
+    for output in reports("recorded-stat.data"):
+        tap.equal("counts", [row.value for row in perf.parse(output, ["-I"])],
+                  [4294656, 4276224, 4303872, 9216, 4303872, 0])
 
 
 def foreign_record():
     """perf stat report gives names and metrics on a machine with other caches and no RDT"""
     # On icelake: -M RDT,rdt_llc_share -a --per-socket -G web,idle, while web filled an L3.
-    with tempfile.TemporaryDirectory() as folder:
-        data = shutil.copy("tests/tools/recorded-cgroups.data", folder)
+    # The run printed 288.7 MB/s for it.
+    for output in reports("recorded-cgroups.data", "-j"):
         report = Metrics()
-        report.parse(Program(PERF, "stat", "-j", "report", "-i", data).finish().output)
-    report.check_occupancy(12 * system.MIB, 12 * system.MIB, cgroup="web", socket="S1")
-    tap.equal("idle", report.value("rdt_memory_bandwidth", "MB/s", cgroup="idle", socket="S1"), 0)
+        report.parse(output)
+        report.check_occupancy(12 * system.MIB, 12 * system.MIB, cgroup="web", socket="S1")
+        rates = [report.value("rdt_memory_bandwidth", "MB/s", cgroup=name, socket="S1")
+                 for name in ("web", "idle")]
+        tap.near("web's MB/s", rates[0], 288.7)
+        tap.equal("idle's", rates[1], 0)
 
 
 def libpfm():
