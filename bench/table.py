@@ -168,7 +168,7 @@ def top_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
     yield f"cqmtop, a refresh of {count:.0f} busy cgroups, beside reading as many resctrl groups"
     for output in outputs:
         yield Row(output, ours[f"top.busy.{output}"], count * stock["read.resctrl.group"],
-                  "<= 1", "<= 0.33")
+                  "<= 1", "<= .33")
     yield "cqmtop, a refresh of 4000 cgroups, instructions or bytes, beside 400"
     for output in outputs:
         for work, part in ("time", ""), ("memory", ".memory"):

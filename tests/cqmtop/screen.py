@@ -86,6 +86,23 @@ def keys():
         screen.press("x", "Escape", until="5 cgroups")
 
 
+def cpu_time():
+    """among many cgroups, a row that comes into view gets its CPU use, and can be sorted by it"""
+    with (cgroups(*(f"{i:03}" for i in range(150)), "spin") as path,
+          Screen("--sort", "name", "--filter", "*[0-9n]") as screen,
+          Program("sh", "-c", "while :; do :; done") as spinner):
+        system.write(f"{path}/cgroup.procs", spinner.process.pid)
+        screen.refresh()
+        screen.press("End", until="/spin")
+        tap.equal("from afar", screen.refresh().row("CGROUP", "/spin")["CPU%"], "wait")
+        tap.check(number(screen.refresh().row("CGROUP", "/spin")["CPU%"]) > 10, "no CPU use")
+        screen.press("Home", until="/000")
+        screen.refresh()
+        screen.press("<", until="CPU%▾")
+        screen.refresh()
+        tap.equal("the first row", screen.refresh().rows[0]["CGROUP"], "/spin")
+
+
 def stepping_in():
     """Enter shows the processes and then the threads, each with its own figures"""
     with (cgroups("a"), load_in("a") as quiet, load_in("a", FAR_CPU, FAR_CPU - 1) as hog,
@@ -251,5 +268,5 @@ def odd_names():
 
 
 if __name__ == "__main__":
-    main([first_page, keys, stepping_in, changing_process, few_fds, terminals, restored,
-          odd_names])
+    main([first_page, keys, cpu_time, stepping_in, changing_process, few_fds, terminals,
+          restored, odd_names])

@@ -15,7 +15,7 @@ JSON_WRITER := $(srctree)/tools/bpf/bpftool
 
 CFLAGS ?= -O2 -g
 override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
-	-MMD -MP -D_GNU_SOURCE -I$(JSON_WRITER) \
+	-D_GNU_SOURCE -I$(JSON_WRITER) \
 	-I$(srctree)/tools/include -I$(srctree)/tools/include/uapi
 override LDLIBS += $(shell $(PKG_CONFIG) --libs ncursesw 2>/dev/null || echo -lncursesw)
 
@@ -26,7 +26,7 @@ all: $(OUTPUT)cqmtop
 $(OUTPUT)cqmtop: $(OBJECTS)
 	$(QUIET_LINK)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(OUTPUT)%.o: %.c
+$(OUTPUT)%.o: %.c $(wildcard *.h)
 	$(QUIET_CC)$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 $(OUTPUT)json_writer.o: $(JSON_WRITER)/json_writer.c
@@ -41,8 +41,6 @@ install: $(OUTPUT)cqmtop
 	sed -i 's,/usr/bin/cqmtop,$(bindir)/cqmtop,' $(DESTDIR)$(unitdir)/cqmtop.service
 
 clean:
-	$(RM) $(OUTPUT)cqmtop $(OBJECTS) $(OBJECTS:.o=.d)
-
--include $(OBJECTS:.o=.d)
+	$(RM) $(OUTPUT)cqmtop $(OBJECTS)
 
 .PHONY: all install clean

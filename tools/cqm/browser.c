@@ -93,6 +93,28 @@ static void read_all_tasks(void)
 	}
 }
 
+/*
+ * CPU time costs half as much to read as all the rest, and only the screen shows it.
+ * Read it for the rows that a key or two could bring there, and for new cgroups.
+ */
+static void choose_cpu_times(const struct page *page)
+{
+	int first = page->first - page->height, end = page->first + 3 * page->height;
+	struct cgroup *child;
+
+	for (int i = 0; i < tree.nr; i++)
+		tree.all[i]->skip_cpu = page->view.sort != COLUMN_CPU && tree.nr > end - first;
+	for (int i = max(first, 0); i < min(end, page->rows.nr); i++) {
+		struct cgroup *cgroup = page->rows.row[i].cgroup;
+
+		cgroup->skip_cpu = false;
+		/* Its own time is what its children leave. */
+		if (cgroup->command && !page->view.tree)
+			for_each_child(child, cgroup)
+				child->skip_cpu = false;
+	}
+}
+
 static void take_sample(void)
 {
 	sample_take(true);
@@ -306,6 +328,9 @@ void browse(const struct options *options)
 			quitting = options->count && refreshes == options->count;
 			if (++refreshes % SHRINK_EVERY == 0)
 				screen_let_shrink(&here->page);
+			/* Below the first page, its rows are out of date. */
+			if (here == stops)
+				choose_cpu_times(&here->page);
 			take_sample();
 			make_rows();
 			due = next_refresh(due, delay);

@@ -46,6 +46,9 @@ const char *cell_text(char *buffer, const struct row *row, enum column column, i
 	case COLUMN_REMOTE:
 		return format_rate(buffer, of[REMOTE]);
 	case COLUMN_CPU:
+		/* With no process, its children's time may not have been read to take it off. */
+		if (!row->command && !of[CPU].fault && !of[CPU].min)
+			return of[CPU].max > NSEC_PER_SEC / 100 ? "-" : "0";
 		return format_percent(buffer, of[CPU], of[CPU].min / 20 + NSEC_PER_SEC / 100,
 				      NSEC_PER_SEC);
 	case COLUMN_COMMAND:

@@ -52,6 +52,7 @@ struct cgroup {
 	struct tally *l3s;
 	int nr_l3s;
 	struct counter cpu;
+	bool skip_cpu;		/* set by the screen: its CPU time is not worth reading */
 	s64 read_at;
 	double per_second;	/* turns a gain into a rate */
 

@@ -59,7 +59,7 @@ static void add_tallies(struct cgroup *cgroup)
 static void read_before_children(struct cgroup *cgroup, bool cpu_time, s64 last_sample)
 {
 	const struct reading *readings = readings_of(cgroup);
-	s64 now = now_ns(), ns;
+	s64 now = now_ns(), ns = 0;
 
 	cgroup->per_second = (double)NSEC_PER_SEC / (now - (cgroup->read_at ?: last_sample));
 	if (!cgroup->read_at)
@@ -77,7 +77,8 @@ static void read_before_children(struct cgroup *cgroup, bool cpu_time, s64 last_
 		count(&tally->local, reading->value[EVENT_LOCAL], reading->fault[EVENT_LOCAL]);
 	}
 	if (cpu_time) {
-		enum fault fault = files_read_cpu_time(cgroup, &ns);
+		enum fault fault = cgroup->skip_cpu ? FAULT_PENDING :
+						      files_read_cpu_time(cgroup, &ns);
 
 		count(&cgroup->cpu, ns, fault);
 	}
@@ -97,7 +98,7 @@ static void read_after_children(struct cgroup *cgroup, bool cpu_time)
 		count_again(&tally->total, again->value[EVENT_TOTAL], again->fault[EVENT_TOTAL]);
 		count_again(&tally->local, again->value[EVENT_LOCAL], again->fault[EVENT_LOCAL]);
 	}
-	if (cpu_time && !files_read_cpu_time(cgroup, &ns))
+	if (cpu_time && !cgroup->cpu.fault && !files_read_cpu_time(cgroup, &ns))
 		count_again(&cgroup->cpu, ns, FAULT_NONE);
 }
 

@@ -44,6 +44,7 @@ void terminal_open(void)
 	keypad(stdscr, true);
 	set_escdelay(50);
 	curs_set(0);
+	leaveok(stdscr, true);
 
 	coloured = has_colors() && !(no_colour && *no_colour);
 	if (coloured) {
