@@ -2,12 +2,22 @@
 # Tests and checks. See docs/testing.md.
 
 UNUSUAL := $(patsubst configs/unusual/%.config,check-config-%,$(wildcard configs/unusual/*.config))
-LINTERS := $(addprefix lint-,shell python style kernel manual)
+LINTERS := $(addprefix lint-,shell python style kernel layers manual)
 
-.PHONY: test coverage report lint lint-packages $(LINTERS) check-configs $(UNUSUAL)
+.PHONY: test test-upstream coverage report lint lint-packages $(LINTERS) check-configs $(UNUSUAL)
 
 test: | $(PACKAGES) ## Run the tests [ONLY='GLOB...'] [EXCEPT='GLOB...'] [LINUX=VERSION] [KERNEL=debug]
 	@set -f; scripts/run-tests --except $$EXCEPT $(LINUX_OPTION) --kernel $(KERNEL) -- $$ONLY
+
+UPSTREAM := $(addprefix $(B)/upstream/,mmap remove_on_exec sigtrap_threads watermark_signal)
+
+$(UPSTREAM) &: $(PRISTINE)/Makefile
+	@mkdir -p $(B)/upstream
+	$(call quick,upstream,Building the perf_events selftests) \
+		make -C $(PRISTINE)/tools/testing/selftests/perf_events OUTPUT=$(BUILD)/upstream
+
+test-upstream: $(UPSTREAM) ## Compare perf's tests and the perf_events selftests with the stock kernel [LINUX=VERSION]
+	@tests/upstream/run --linux $(LINUX) $(UPSTREAM)
 
 coverage: | $(PACKAGES) ## Test on the debug kernel, and fail under 90% of the driver's lines
 	@rm -rf $(B)/coverage
@@ -17,12 +27,12 @@ coverage: | $(PACKAGES) ## Test on the debug kernel, and fail under 90% of the d
 report: $(B)/.selftests $(B)/bin/cqm_bench $(B)/linux-$(BASE)/bin/perf ## Test this machine's own RDT, and write cqm-report.txt
 	@$(if $(filter 0,$(shell id -u)),,sudo) scripts/report
 
-lint: $(LINTERS) ## Run checkpatch, sparse, W=1, shellcheck, flake8, mypy and Sphinx
+lint: $(LINTERS) ## Run checkpatch, sparse, W=1, the layer check, shellcheck, flake8, mypy and Sphinx
 
 lint-packages: | $(PACKAGES)
 	@scripts/install-packages packages/on-demand/lint.txt
 
-lint-kernel: $(B)/linux-$(LINUX)/patched/bzImage
+lint-kernel lint-layers: $(B)/linux-$(LINUX)/patched/bzImage
 $(LINTERS): lint-%: lint-packages | $(B)/linux-$(LINUX)/pristine/Makefile
 	$(call quick,$@,Linting: $*) scripts/lint $* $(LINUX)
 

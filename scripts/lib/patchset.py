@@ -49,6 +49,11 @@ class Patch:
         """Patterns for the lines of earlier new files that come only with this patch."""
         return re.findall(r"^Adds lines: (.*)", self.notes, re.MULTILINE)
 
+    def stands_alone(self) -> bool:
+        """Is it a fix that needs nothing of ours? Its number says so: see docs/series.md."""
+        number = int(self.path.name[:4])
+        return number < 100 or 700 <= number < 750
+
     def apply(self, tree: Path) -> None:
         apply_diff(self.diff, tree, f"{self.path.name} does not apply")
 

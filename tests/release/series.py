@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from scripts.lib import patchset
+from scripts.lib.paths import VERSIONS
 from tests.lib import system, tap
 
 VERSION = "6.12"
@@ -65,12 +66,24 @@ def mails():
     """git am takes the mails, which have the user as author and no sign-off"""
     with users_tree(in_git=True) as tree, TemporaryDirectory() as out:
         system.run("scripts/series", "write", out)
-        cover, *patches = sorted(Path(out).iterdir())
-        tap.check("***" not in cover.read_text(), "the cover letter has a placeholder")
-        git(tree, "am", *patches)
+        for folder in Path(out, "fixes"), Path(out):
+            cover, *patches = sorted(folder.glob("*.patch"))
+            tap.check("***" not in cover.read_text(), "the cover letter has a placeholder")
+            tap.check(not (tree / "arch/x86/events/intel/cqm").exists(), "a fix adds the driver")
+            git(tree, "am", *patches)
         check_applied(tree)
         tap.equal("authors", git(tree, "log", "--format=%an%(trailers:key=Signed-off-by)"),
                   "A User\n" * (len(SERIES) + 1))
+
+
+def no_name_in_the_core():
+    """the patches to the perf core and to resctrl do not name the driver"""
+    for version in VERSIONS:
+        for patch in patchset.patches(version):
+            if patch.path.name < "03":
+                tap.equal(patch.path.name,
+                          re.findall(r"^\+.*(?:intel_cqm|cqm_(?!limbo)|INTEL_RDT_M).*", patch.diff,
+                                     re.MULTILINE), [])
 
 
 def makefile_in_step():
@@ -125,4 +138,5 @@ def not_linux():
         check_refused(Path(tmp), "not a Linux source tree")
 
 
-tap.main([mails, makefile_in_step, apply_plain, apply_git, misfit, uncommitted, not_linux])
+tap.main([mails, no_name_in_the_core, makefile_in_step, apply_plain, apply_git, misfit,
+          uncommitted, not_linux])

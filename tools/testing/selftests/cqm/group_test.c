@@ -104,6 +104,84 @@ TEST_F(target, with_cpu_clock_as_a_member)
 	switch_by_leader(_metadata, &self->target, event_attr(TOTAL_BYTES), clock_attr(), 0);
 }
 
+/* perf scales a count by the ratio of the times, so none may be made up. */
+TEST_F(cgroup, R12_a_group_that_never_ran_has_no_time)
+{
+	struct perf_event_attr clock = clock_attr(), attr = event_attr(TOTAL_BYTES);
+	int leader, fd, dir = self->cgroup->fd;
+	struct reading alone;
+
+	clock.read_format |= PERF_FORMAT_GROUP;
+	leader = event_open(&clock, dir, near_cpu(1), -1, PERF_FLAG_PID_CGROUP);
+	fd = event_open(&attr, dir, near_cpu(1), leader, PERF_FLAG_PID_CGROUP);
+	worker_stream(self->w, STREAM);
+
+	EXPECT_NEAR(read_group(leader).value[1], STREAM);
+	EXPECT_EQ(0, read_group(leader).enabled);
+	EXPECT_EQ(0, read_group(leader).running);
+
+	/* Read by itself, our event has its own. */
+	ASSERT_EQ(0, event_read(fd, &alone));
+	EXPECT_LT(0, alone.running);
+	EXPECT_EQ(alone.enabled, alone.running);
+}
+
+/* perf drops the counts of a group whose time has stood still. */
+TEST_F(worker, R4_R12_a_merged_value_comes_with_a_group_that_ran)
+{
+	struct perf_event_attr clock = clock_attr(), attr = event_attr(TOTAL_BYTES | MERGE(1));
+	struct worker *w[] = { worker_start(near_cpu(0)), self->w };
+	struct group_reading before[2] = {};
+	int leader[2];
+
+	clock.read_format |= PERF_FORMAT_GROUP;
+	for (int i = 0; i < 2; i++) {
+		worker_settle(w[i]);
+		leader[i] = event_open(&clock, w[i]->tid, -1, -1, 0);
+		ASSERT_LE(0, event_open(&attr, w[i]->tid, -1, leader[i], 0));
+	}
+
+	for (int round = 0; round < 2; round++) {
+		int64_t printed = 0;
+
+		worker_stream(self->w, STREAM);
+		for (int i = 0; i < 2; i++) {
+			struct group_reading now = read_group(leader[i]);
+
+			if (now.running != before[i].running)
+				printed += now.value[1] - before[i].value[1];
+			before[i] = now;
+		}
+		EXPECT_NEAR(printed, STREAM);
+	}
+}
+
+/* The group has been passive, and its children stay so. Now the core must schedule it. */
+TEST_F(worker, R5_a_clock_joins_late_and_leaves)
+{
+	struct perf_event_attr clock = clock_attr(), attr = event_attr(TOTAL_BYTES);
+	struct worker *early, *late;
+	int fd, member;
+
+	attr.inherit = 1;
+	clock.inherit = 1;
+	fd = event_open(&attr, self->w->tid, -1, -1, 0);
+	early = worker_fork(self->w, near_cpu(0));
+	member = event_open(&clock, self->w->tid, -1, fd, 0);
+	late = worker_fork(self->w, near_cpu(0));
+
+	for (int round = 1; round <= 2; round++) {
+		worker_stream(self->w, STREAM);
+		worker_stream(early, STREAM);
+		worker_stream(late, STREAM);
+		EXPECT_NEAR(event_value(fd), round * 3 * STREAM);
+		if (round == 1) {
+			EXPECT_LT(0, event_value(member));
+			close(member);
+		}
+	}
+}
+
 TEST_F(worker, leader_is_switched_by_new_attributes)
 {
 	static long watched;

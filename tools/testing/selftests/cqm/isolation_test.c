@@ -108,4 +108,29 @@ TEST_F(isolated, R9_reads_and_the_overflow_worker_do_not_interrupt)
 		EXPECT_NEAR(event_value(fds[i]), bytes);
 }
 
+TEST_F(isolated, R9_a_task_monitor_that_fails_does_not_interrupt)
+{
+	struct worker *isolated = worker_start(self->cpu);
+	int cpu = near_cpu(near_cpu(0) == self->cpu);
+	struct worker *w = worker_start(cpu);
+	int64_t seen = -1;
+
+	pin(0, cpu);
+	for (int i = 1; i <= pmu_cap("max_monitors_per_thread"); i++)
+		ASSERT_LE(0, open_task(TOTAL_BYTES | MERGE(i), w->tid));
+	worker_run(isolated);
+	worker_progress(isolated, FILL);
+
+	for (int window = 0; window < WINDOWS && seen; window++) {
+		int64_t before = disturbances(isolated, self->cpu);
+		int fd = open_task(TOTAL_BYTES, w->tid);
+
+		worker_stream(w, MIB);
+		ASSERT_EQ(-E2BIG, event_value(fd));
+		close(fd);
+		seen = disturbances(isolated, self->cpu) - before;
+	}
+	EXPECT_EQ(0, seen);
+}
+
 CQM_TEST_MAIN
