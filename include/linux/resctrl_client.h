@@ -28,7 +28,8 @@
  *		by itself.
  * @reset:	Count a group's bandwidth from zero, on a CPU of @domain. Returns
  *		false if resctrl must reset its counter by itself.
- * @counters_reset: all the bandwidth counters of @domain have been zeroed
+ * @counters_reset: all the bandwidth counters of @domain have been zeroed. If they are
+ *		@reconfigured, they count other kinds of traffic from now on.
  * @yield:	resctrl is about to use a feature that borrowed RMIDs would
  *		falsify, or with @all that any read by RMID would: stop.
  *
@@ -44,7 +45,7 @@ struct resctrl_client {
 	void (*group_removed)(u32 rmid);
 	int (*read)(int domain, u32 rmid, u32 evt, u64 *val);
 	bool (*reset)(int domain, u32 rmid, u32 evt);
-	void (*counters_reset)(int domain);
+	void (*counters_reset)(int domain, bool reconfigured);
 	void (*yield)(bool all);
 };
 
@@ -91,10 +92,10 @@ static inline bool resctrl_client_reset(int domain, u32 rmid, u32 evt)
 	return resctrl_has_client() && resctrl_client->reset(domain, rmid, evt);
 }
 
-static inline void resctrl_client_counters_reset(int domain)
+static inline void resctrl_client_counters_reset(int domain, bool reconfigured)
 {
 	if (resctrl_has_client())
-		resctrl_client->counters_reset(domain);
+		resctrl_client->counters_reset(domain, reconfigured);
 }
 
 static inline void resctrl_client_yield(bool all)
@@ -117,7 +118,7 @@ static __always_inline bool resctrl_client_active(void)
 	return IS_ENABLED(CONFIG_RESCTRL_LEND) && static_branch_unlikely(&resctrl_client_key);
 }
 
-/* @rmid is valid for the group whose RMID is @stamp less the CPU's stamp. */
+/* @rmid is valid while @stamp = the CPU's stamp + the RMID of the task's group. */
 struct resctrl_rmid_cache {
 	u64	stamp;
 	u32	rmid;
@@ -125,7 +126,7 @@ struct resctrl_rmid_cache {
 
 /**
  * struct resctrl_client_cpu - What a CPU shares with those that take RMIDs from it
- * @stamp:	the client adds more than any RMID to it to void what the CPU has cached
+ * @stamp:	the client changes it by more than any RMID to void what the CPU has cached
  * @rmid:	the last RMID that the CPU has announced. It loads no other.
  * @cache:	for all tasks, if there are no cgroups
  */
@@ -163,26 +164,16 @@ resctrl_client_cache(struct task_struct *task)
 #endif
 }
 
-/* Replace @rmid, that of @task's group, by the one that is cached for its cgroup. */
-static __always_inline bool resctrl_client_cgroup_rmid(struct task_struct *task, u32 *rmid)
+/* Is an RMID cached for the cgroup of @task, whose group has @base? It is announced either way. */
+static __always_inline bool resctrl_client_cached_rmid(struct task_struct *task, u32 base, u32 *rmid)
 {
 	struct resctrl_rmid_cache __percpu *cache = resctrl_client_cache(task);
-	u32 cached = raw_cpu_read(cache->rmid);
 
-	resctrl_client_announce(cached);
-	if (unlikely(raw_cpu_read(cache->stamp) -
-		     raw_cpu_read(resctrl_client_cpu.stamp.counter) != *rmid))
-		return false;
+	*rmid = raw_cpu_read(cache->rmid);
+	resctrl_client_announce(*rmid);
 
-	*rmid = cached;
-
-	return true;
-}
-
-/* The same, unless @task may have events of its own. */
-static __always_inline bool resctrl_client_cached_rmid(struct task_struct *task, u32 *rmid)
-{
-	return likely(!task->perf_event_ctxp) && resctrl_client_cgroup_rmid(task, rmid);
+	return likely(raw_cpu_read(cache->stamp) - base ==
+		      raw_cpu_read(resctrl_client_cpu.stamp.counter));
 }
 
 static __always_inline void resctrl_client_sched_in(struct task_struct *task, u32 closid, u32 rmid)
@@ -192,7 +183,11 @@ static __always_inline void resctrl_client_sched_in(struct task_struct *task, u3
 
 #else
 
-static inline bool resctrl_client_cached_rmid(struct task_struct *task, u32 *rmid) { return true; }
+static inline bool resctrl_client_cached_rmid(struct task_struct *task, u32 base, u32 *rmid)
+{
+	return false;
+}
+
 static inline void resctrl_client_sched_in(struct task_struct *task, u32 closid, u32 rmid) { }
 
 #endif /* CONFIG_RESCTRL_LEND */

@@ -25,10 +25,8 @@ int cqm_table_init(struct cqm_table *t)
 {
 	raw_spin_lock_init(&t->lock);
 	seqcount_raw_spinlock_init(&t->seq, &t->lock);
-	xa_init(&t->shares);
 	INIT_LIST_HEAD(&t->waiting);
 	t->cap = t->nr_rmids;
-	t->starts = 1;
 	t->counts_fills = t->events & BIT(CQM_TOTAL);
 	t->nr[CQM_ABSENT] = t->nr_rmids;
 	t->hash_bits = order_base_2(t->nr_rmids) + 1;
@@ -52,12 +50,13 @@ int cqm_table_init(struct cqm_table *t)
 
 void cqm_table_destroy(struct cqm_table *t)
 {
-	struct cqm_share *share;
-	unsigned long id;
+	unsigned int id, chunk;
 
-	xa_for_each(&t->shares, id, share)
-		kfree(share);
-	xa_destroy(&t->shares);
+	for (chunk = 0; chunk < ARRAY_SIZE(t->shares); chunk++) {
+		for (id = 0; t->shares[chunk] && id < CQM_SHARES_PER_CHUNK; id++)
+			kfree(t->shares[chunk][id]);
+		kfree(t->shares[chunk]);
+	}
 	bitmap_free(t->loaded);
 	bitmap_free(t->spare);
 	bitmap_free(t->clean);
@@ -79,8 +78,13 @@ void cqm_base_prepare(struct cqm_table *t, u32 base)
 
 int cqm_share_add(struct cqm_table *t, struct cqm_owner *owner)
 {
+	struct cqm_share ***chunk = &t->shares[owner->id / CQM_SHARES_PER_CHUNK];
 	struct cqm_share *share;
-	int err;
+
+	if (!*chunk)
+		*chunk = kzalloc_objs(**chunk, CQM_SHARES_PER_CHUNK);
+	if (!*chunk)
+		return -ENOMEM;
 
 	share = kzalloc_flex(*share, cells, BITS_TO_LONGS(t->nr_rmids));
 	if (!share)
@@ -88,17 +92,20 @@ int cqm_share_add(struct cqm_table *t, struct cqm_owner *owner)
 
 	share->owner = owner;
 	INIT_LIST_HEAD(&share->waiting);
-	err = xa_insert(&t->shares, owner->id, share, GFP_KERNEL);
-	if (err)
-		kfree(share);
+	(*chunk)[owner->id % CQM_SHARES_PER_CHUNK] = share;
 
-	return err;
+	return 0;
 }
 
 /* The monitor is in no key, watches no base, does not ask, and is not being read. */
 void cqm_share_free(struct cqm_table *t, unsigned int id)
 {
-	kfree(xa_erase(&t->shares, id));
+	struct cqm_share **chunk = t->shares[id / CQM_SHARES_PER_CHUNK];
+
+	if (chunk) {
+		kfree(chunk[id % CQM_SHARES_PER_CHUNK]);
+		chunk[id % CQM_SHARES_PER_CHUNK] = NULL;
+	}
 }
 
 /* Returns false if @id is not in @key and there is no room for it. */
@@ -106,7 +113,7 @@ bool cqm_key_add(struct cqm_key *key, u16 id)
 {
 	unsigned int at = key->nr, i;
 
-	while (at && cqm_plain_id(key->ids[at - 1]) > cqm_plain_id(id))
+	while (at && cqm_plain_id(key->ids[at - 1]) < cqm_plain_id(id))
 		at--;
 	if (at && cqm_plain_id(key->ids[at - 1]) == cqm_plain_id(id)) {
 		/* CQM_NO_BANDWIDTH stays only if both have it. */
@@ -194,7 +201,7 @@ u32 cqm_table_lookup(struct cqm_table *t, const struct cqm_key *key)
 
 /*
  * The RMID of the live cell @key. Zero if there is none or the table is
- * changing: ask cqm_table_get() then. While no cell starts, this writes nothing.
+ * changing: ask cqm_table_get() then. Writes nothing.
  */
 u32 cqm_table_find(struct cqm_table *t, const struct cqm_key *key)
 {
@@ -203,10 +210,6 @@ u32 cqm_table_find(struct cqm_table *t, const struct cqm_key *key)
 
 	if (READ_ONCE(t->cells[rmid].state) != CQM_LIVE || read_seqcount_retry(&t->seq, seq))
 		return 0;
-
-	/* Only a hint for choosing victims, so a race does no harm. */
-	if (READ_ONCE(t->cells[rmid].ran_at) != READ_ONCE(t->starts))
-		WRITE_ONCE(t->cells[rmid].ran_at, READ_ONCE(t->starts));
 
 	return rmid;
 }
@@ -306,21 +309,42 @@ static void share_mark(struct cqm_table *t, struct cqm_share *share, u32 rmid, b
 {
 	t->nr_owed -= share->protected && !share->nr_cells;
 	__assign_bit(rmid, share->cells, member);
+	share->only_cell ^= rmid;
 	WRITE_ONCE(share->nr_cells, share->nr_cells + (member ? 1 : -1));
 	t->nr_owed += share->protected && !share->nr_cells;
 }
 
-static void cell_mark(struct cqm_table *t, u32 rmid, bool member)
+/* Mark @rmid for the monitors and the base that @key has and @other lacks. */
+static void key_mark(struct cqm_table *t, u32 rmid, const struct cqm_key *key,
+		     const struct cqm_key *other, bool member)
 {
-	struct cqm_share *shares[CQM_MAX_SHARES];
+	unsigned int i, at = 0;
+	struct cqm_cell *base;
+
+	for (i = 0; i < key->nr; i++) {
+		if (!cqm_key_seek(other, &at, key->ids[i]))
+			share_mark(t, cqm_share(t, key->ids[i]), rmid, member);
+	}
+
+	if (key->base == CQM_NO_BASE || key->base == other->base)
+		return;
+
+	base = &t->cells[key->base];
+	base->nr_cells += member ? 1 : -1;
+	for (i = 0; i < ARRAY_SIZE(base->watchers); i++) {
+		if (base->watchers[i])
+			share_mark(t, cqm_share(t, base->watchers[i]), rmid, member);
+	}
+}
+
+/* The cell is not in the hash table. */
+static void cell_rekey(struct cqm_table *t, u32 rmid, const struct cqm_key *key)
+{
 	struct cqm_cell *cell = &t->cells[rmid];
-	unsigned int nr = cqm_cell_shares(t, cell, shares);
 
-	while (nr--)
-		share_mark(t, shares[nr], rmid, member);
-
-	if (cell->key.base != CQM_NO_BASE)
-		t->cells[cell->key.base].nr_cells += member ? 1 : -1;
+	key_mark(t, rmid, &cell->key, key, false);
+	key_mark(t, rmid, key, &cell->key, true);
+	cell->key = *key;
 }
 
 struct cqm_class cqm_key_class(struct cqm_table *t, const struct cqm_key *key)
@@ -347,27 +371,24 @@ struct cqm_class cqm_key_class(struct cqm_table *t, const struct cqm_key *key)
 	return class;
 }
 
-/* Start to charge a cell that has no key to @key, and let CPUs load it. */
-void cqm_cell_set_key(struct cqm_table *t, u32 rmid, const struct cqm_key *key)
+/* Charge a cell that no CPU has to @key, whose class is @class, and let CPUs load it. */
+void cqm_cell_set_key(struct cqm_table *t, u32 rmid, const struct cqm_key *key,
+		      const struct cqm_class *class)
 {
-	struct cqm_cell *cell = &t->cells[rmid];
-
-	cell->key = *key;
-	cell_mark(t, rmid, true);
-	cell->class = cqm_key_class(t, &cell->key);
+	cell_close(t, rmid);
+	cell_rekey(t, rmid, key);
+	t->cells[rmid].class = *class;
 	cqm_cell_set_state(t, rmid, CQM_LIVE);
 }
 
 /* Charge a borrowed cell to nobody, and move it to @state. */
 void cqm_cell_clear_key(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
 {
-	struct cqm_cell *cell = &t->cells[rmid];
+	static const struct cqm_key nobody = { .base = CQM_NO_BASE };
 
 	cqm_cell_set_state(t, rmid, state);
-	cell_mark(t, rmid, false);
-	cell->key.base = CQM_NO_BASE;
-	cell->key.nr = 0;
-	cell->class = cqm_key_class(t, &cell->key);
+	cell_rekey(t, rmid, &nobody);
+	t->cells[rmid].class = cqm_key_class(t, &nobody);
 }
 
 void cqm_cell_set_inherited(struct cqm_table *t, struct cqm_cell *cell, u32 bytes)
@@ -411,10 +432,17 @@ void cqm_table_borrow(struct cqm_table *t, u32 rmid)
 /* Forget the lines of @rmid, and give it up if it is borrowed: the domain has no CPU left. */
 void cqm_table_evict(struct cqm_table *t, u32 rmid)
 {
-	memset(t->cells[rmid].last_at, 0, sizeof(t->cells[rmid].last_at));
-	cqm_cell_set_inherited(t, &t->cells[rmid], 0);
+	struct cqm_cell *cell = &t->cells[rmid];
+
+	cqm_cell_set_inherited(t, cell, 0);
 	if (test_bit(rmid, t->borrowed))
 		cqm_cell_clear_key(t, rmid, CQM_ABSENT);
+
+	/* resctrl counts from zero when the domain is back. */
+	memset(cell->last, 0, sizeof(cell->last));
+	memset(cell->last_at, 0, sizeof(cell->last_at));
+	memset(cell->cell_bytes, 0, sizeof(cell->cell_bytes));
+	cell->seen = 0;
 }
 
 /**

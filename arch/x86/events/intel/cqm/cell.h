@@ -22,7 +22,7 @@
 #include <linux/list.h>
 #include <linux/seqlock.h>
 #include <linux/spinlock.h>
-#include <linux/xarray.h>
+#include <linux/time64.h>
 
 /* The hardware's counters, as in IA32_QM_EVTSEL and in perf_event_attr::config. */
 enum cqm_evt {
@@ -38,6 +38,7 @@ enum cqm_evt {
 #define cqm_for_each_evt(evt, mask) \
 	for_each_set_bit(evt, &(unsigned long){ mask }, CQM_EVT_END)
 
+#define CQM_MAX_MONITORS	8192
 #define CQM_MAX_PER_THREAD	32
 #define CQM_NO_BASE		U16_MAX
 
@@ -78,17 +79,29 @@ static inline u16 cqm_plain_id(u16 id)
 	return id & ~CQM_NO_BANDWIDTH;
 }
 
-/* A combination. @ids is sorted, and holds no monitor twice. */
+/*
+ * A combination. @ids holds no monitor twice, and is sorted from high to low,
+ * which is how a walk from a cgroup to the root mostly finds them.
+ */
 struct cqm_key {
 	u16	base;
 	u16	nr;
 	u16	ids[CQM_MAX_PER_THREAD];
 };
 
+/* Is @id in @key? Ask for ids from high to low, with *@at zero at first. It ends up at @id. */
+static inline bool cqm_key_seek(const struct cqm_key *key, unsigned int *at, u16 id)
+{
+	while (*at < key->nr && cqm_plain_id(key->ids[*at]) > cqm_plain_id(id))
+		++*at;
+
+	return *at < key->nr && cqm_plain_id(key->ids[*at]) == cqm_plain_id(id);
+}
+
 /**
  * struct cqm_leftover - The lines that an owner left in an RMID that it gave up
- * @others_from: an offset. The RMID's cqm_cell::fetched less this is what others
- *		had in it then plus all that it has fetched since.
+ * @others_from: the RMID's cqm_cell::fetched then, less the others' lines in it.
+ *		So others can hold no more than its @fetched now, less this.
  * @most:	the most that can remain of them
  * @rmid:	where they are
  * @epoch:	the RMID's cqm_cell::epoch then. They are gone when that changes.
@@ -167,8 +180,7 @@ struct cqm_class {
  * @watchers:	base: the monitors of its own group and of that group's parent
  * @nr_cells:	base: the cells that have this base
  * @class:	that of @key
- * @ran_at:	the table's @starts when it was last seen to run, or zero if it has
- *		not run since CQM_SCAN_RANK read it
+ * @ran_us:	about how long it has run since @occupancy was read for a ranking
  * @occupancy:	when it was last read
  * @inherited:	the most that can remain of the lines from before the last
  *		hand-over: the lowest @occupancy since
@@ -193,7 +205,7 @@ struct cqm_cell {
 	u16		watchers[2];
 	u16		nr_cells;
 	struct cqm_class class;
-	u32		ran_at;
+	u32		ran_us;
 	u32		occupancy;
 	u32		inherited;
 	u32		base_foreign;
@@ -219,6 +231,7 @@ struct cqm_cell {
  * @waiting:	in the table's list, while it asks and is not protected
  * @left:	what it has left behind
  * @nr_cells:	the weight of @cells
+ * @only_cell:	all of @cells xor-ed together, so the RMID if there is one alone
  * @cells:	the RMIDs that it is charged for
  */
 struct cqm_share {
@@ -231,8 +244,16 @@ struct cqm_share {
 	struct list_head	waiting;
 	struct cqm_leftovers	left;
 	unsigned int		nr_cells;
+	unsigned int		only_cell;
 	unsigned long		cells[];
 };
+
+/* A switch looks up a share for each monitor, which in an xarray would take ten times as long. */
+#define CQM_SHARES_PER_CHUNK	128
+
+/* Ranks of occupancy: eight for each doubling. */
+#define CQM_RANK_BITS		3
+#define CQM_NR_RANKS		(32 << CQM_RANK_BITS)
 
 struct cqm_table;
 
@@ -263,7 +284,8 @@ struct cqm_table_ops {
  * @pooled:	bandwidth counters come from a pool, so a new cell's counter may
  *		start from zero and read Unavailable once, or not yet exist
  * @ops:	the hardware
- * @shares:	by monitor id. The caller serializes changes.
+ * @shares:	by monitor id, in chunks that are made when first needed. The
+ *		caller serializes changes.
  * @lock:	guards what follows, @cells, @buckets and the shares' contents.
  *		Taken under the runqueue lock.
  * @size:	of the cache, in bytes
@@ -281,7 +303,6 @@ struct cqm_table_ops {
  * @loaded:	for cqm_table_ops::find_loaded()
  * @inherited:	the sum of cqm_cell::inherited
  * @handovers:	how often an RMID has been taken from a key
- * @starts:	how often one has been given to a key, from one, and wrapping
  * @steps:	the work done so far: see CQM_BATCH
  * @last_asked:	counts the monitors that begin to ask, from one, and wraps
  * @waiting:	shares that are next to be protected, oldest first
@@ -291,9 +312,8 @@ struct cqm_table_ops {
  * @wanted_class:	the cqm_class::hash that they are wanted for
  * @spare_limit: the most that a spare should hold, going by the last ranking
  * @nr_at_hand:	while parking, the spares that hold no more than that
- * @ranks:	while ranking, the cells and the spares among them, by the bits in
- *		their occupancy
- * @next_victim: where the next search for an idle cell begins
+ * @ranks:	while ranking, the cells and the spares among them, by occupancy
+ * @next_word:	where in the bitmaps the next search for a victim begins
  */
 struct cqm_table {
 	seqcount_raw_spinlock_t		seq;
@@ -307,7 +327,7 @@ struct cqm_table {
 	unsigned long			wrap_time;
 	bool				pooled;
 	const struct cqm_table_ops	*ops;
-	struct xarray			shares;
+	struct cqm_share		**shares[CQM_MAX_MONITORS / CQM_SHARES_PER_CHUNK + 1];
 
 	raw_spinlock_t			lock ____cacheline_aligned_in_smp;
 	unsigned int			size;
@@ -324,7 +344,6 @@ struct cqm_table {
 	unsigned long			*loaded;
 	u64				inherited;
 	u64				handovers;
-	u32				starts;
 	unsigned int			steps;
 
 	u32				last_asked;
@@ -338,13 +357,15 @@ struct cqm_table {
 	unsigned int			nr_at_hand;
 	struct {
 		u16			cells, spares;
-	} ranks[BITS_PER_TYPE(u32) + 1];
-	unsigned int			next_victim;
+	} ranks[CQM_NR_RANKS];
+	unsigned int			next_word;
 };
 
 static inline struct cqm_share *cqm_share(struct cqm_table *t, unsigned int id)
 {
-	return xa_load(&t->shares, cqm_plain_id(id));
+	id = cqm_plain_id(id);
+
+	return t->shares[id / CQM_SHARES_PER_CHUNK][id % CQM_SHARES_PER_CHUNK];
 }
 
 static inline bool cqm_cell_has_key(const struct cqm_cell *cell)
@@ -355,6 +376,14 @@ static inline bool cqm_cell_has_key(const struct cqm_cell *cell)
 static inline bool cqm_cell_may_run(const struct cqm_cell *cell)
 {
 	return cell->state == CQM_LIVE || cell->state == CQM_CLOSING;
+}
+
+/* A CPU has had @rmid loaded for @us. Only a hint for choosing victims, so it needs no lock. */
+static inline void cqm_cell_has_run(struct cqm_table *t, u32 rmid, u64 us)
+{
+	u32 *ran_us = &t->cells[rmid].ran_us;
+
+	WRITE_ONCE(*ran_us, min_t(u64, READ_ONCE(*ran_us) + us, USEC_PER_SEC));
 }
 
 /* The age of a cqm_share::asked: one for the newest, and zero for none. */
@@ -399,7 +428,8 @@ u32 cqm_table_find(struct cqm_table *t, const struct cqm_key *key);
 u32 cqm_table_lookup(struct cqm_table *t, const struct cqm_key *key);
 struct cqm_class cqm_key_class(struct cqm_table *t, const struct cqm_key *key);
 void cqm_cell_set_state(struct cqm_table *t, u32 rmid, enum cqm_cell_state state);
-void cqm_cell_set_key(struct cqm_table *t, u32 rmid, const struct cqm_key *key);
+void cqm_cell_set_key(struct cqm_table *t, u32 rmid, const struct cqm_key *key,
+		      const struct cqm_class *class);
 void cqm_cell_clear_key(struct cqm_table *t, u32 rmid, enum cqm_cell_state state);
 void cqm_cell_set_inherited(struct cqm_table *t, struct cqm_cell *cell, u32 bytes);
 void cqm_cell_claim(struct cqm_table *t, u32 rmid, enum cqm_claim claim);

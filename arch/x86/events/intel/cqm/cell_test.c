@@ -10,7 +10,7 @@ static void keys_are_sorted_sets(struct kunit *test)
 	struct cqm_key key = {};
 	unsigned int i;
 
-	for (i = CQM_MAX_PER_THREAD; i; i--) {
+	for (i = 1; i <= CQM_MAX_PER_THREAD; i++) {
 		KUNIT_EXPECT_TRUE(test, cqm_key_add(&key, i));
 		KUNIT_EXPECT_TRUE(test, cqm_key_add(&key, i));
 	}
@@ -19,7 +19,7 @@ static void keys_are_sorted_sets(struct kunit *test)
 	cqm_key_remove(&key, 1);
 	KUNIT_ASSERT_EQ(test, key.nr, CQM_MAX_PER_THREAD - 1);
 	for (i = 0; i < key.nr; i++)
-		KUNIT_EXPECT_EQ(test, key.ids[i], i + 2);
+		KUNIT_EXPECT_EQ(test, key.ids[i], CQM_MAX_PER_THREAD - i);
 }
 
 static void a_combination_takes_one_rmid(struct kunit *test)

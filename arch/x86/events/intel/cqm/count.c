@@ -247,8 +247,8 @@ void cqm_cell_reset(struct cqm_table *t, u32 rmid, u32 evt)
 
 /*
  * The hardware has restarted all its counters. If that @lost their counts,
- * resctrl has changed what they count, and the values from the ops have gone
- * back to zero too. Afterwards the caller makes the CPUs choose their RMIDs again.
+ * the values from the ops have gone back to zero too.
+ * Afterwards the caller makes the CPUs choose their RMIDs again.
  */
 void cqm_cell_restarted(struct cqm_table *t, u32 rmid, bool lost)
 {
@@ -262,7 +262,6 @@ void cqm_cell_restarted(struct cqm_table *t, u32 rmid, bool lost)
 	if (!lost)
 		return;
 
-	t->counts_fills = false;
 	cell_lose(t, cell, CQM_BANDWIDTH);
 	memset(cell->last, 0, sizeof(cell->last));
 	if (cell->state == CQM_BASE)

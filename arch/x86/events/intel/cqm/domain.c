@@ -123,8 +123,11 @@ static void spares_irq_fn(struct irq_work *work)
 	struct cqm_domain *d;
 
 	cqm_for_each_domain(d) {
-		if (READ_ONCE(d->table.wants_spares))
-			queue_work(cqm_wq, &d->l3->park_work);
+		unsigned int cpu = cpumask_first(d->cpus);
+
+		/* For an unbound work the CPU is a hint, to run in its L3 if that can be. */
+		if (READ_ONCE(d->table.wants_spares) && cpu < nr_cpu_ids)
+			queue_work_on(cpu, cqm_wq, &d->l3->park_work);
 	}
 }
 
@@ -316,8 +319,7 @@ static void walk_remote(struct walk *w)
 		smp_call_function_single(cpu, walk_in_ipi, w, true);
 }
 
-/* Scan the domains of an L3, from any CPU. May sleep. */
-void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
+static noinline void walk_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
 {
 	struct walk w = { .l3 = l3, .d = next_domain(l3, &l3->domains), .scan = scan };
 	struct cqm_range *held = &scan->sum.held, before = *held;
@@ -333,13 +335,33 @@ void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
 		return;
 
 	/*
-	 * A line that passes to a later cell during the scan has been counted
-	 * twice, and the bounds of several leftovers can stand for the same lines.
+	 * A line that is evicted and filled under a later RMID during the scan has been
+	 * counted twice, and several leftovers' bounds can stand for the same lines.
 	 */
 	held->least = min(held->least, before.least + READ_ONCE(l3->size));
 	held->most = min(held->most, before.most + READ_ONCE(l3->size));
 	scan->sum.widest = max(scan->sum.widest,
 			       (held->most - before.most) - (held->least - before.least));
+}
+
+/* Scan the domains of an L3, from any CPU. May sleep. */
+void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
+{
+	struct cqm_domain *d;
+	bool done = false;
+
+	/* The usual read needs no walk: one cell, in this CPU's own L3. */
+	local_irq_disable();
+	d = __this_cpu_read(cqm_home);
+	if (scan->type == CQM_SCAN_MONITOR && d && d->l3 == l3 && !cqm_caps.snc) {
+		raw_spin_lock(&d->table.lock);
+		done = d->resctrl && cqm_scan_only_cell(&d->table, scan);
+		raw_spin_unlock(&d->table.lock);
+	}
+	local_irq_enable();
+
+	if (!done)
+		walk_l3(l3, scan);
 }
 
 /* Scan every domain, for the effect alone. May sleep. */

@@ -10,8 +10,8 @@
 #include "tolerance.h"
 
 /* Read @events of the monitor in all the L3s that @set covers. */
-static void set_scan(struct cqm_monitor *m, struct cqm_set *set, unsigned int events,
-		      struct cqm_scan *scan)
+static __always_inline void set_scan(struct cqm_monitor *m, struct cqm_set *set,
+				     unsigned int events, struct cqm_scan *scan)
 {
 	struct cqm_l3 *l3 = set->l3;
 
@@ -52,7 +52,7 @@ static struct cqm_event *set_best(struct cqm_set *set)
  * never matters, and a tool that read each member before disabling it would get
  * the gauge from all of them.
  */
-static struct cqm_event *set_reporter(struct cqm_set *set)
+static __always_inline struct cqm_event *set_reporter(struct cqm_set *set)
 {
 	if (set->counter != CQM_OCCUPANCY && set->nr_on && !cqm_event_is_on(set->reporter))
 		set->reporter = set_best(set);
@@ -143,7 +143,7 @@ static int set_orphan_error(struct cqm_monitor *m, struct cqm_set *set)
 	return scan.sum.held.most ? -ENODEV : 0;
 }
 
-static bool event_needs_scan(struct cqm_event *ce)
+static __always_inline bool event_needs_scan(struct cqm_event *ce)
 {
 	struct cqm_set *set = ce->set;
 
@@ -160,8 +160,14 @@ static void event_publish(struct cqm_event *ce)
 /* User space has been given the count. */
 static void event_was_read(struct cqm_event *ce)
 {
+	struct cqm_event *reporter = ce->set->reporter;
+
 	event_publish(ce);
-	ce->reads++;
+
+	/* A tool that reads each fd as it opens it has only finished the reporter's round. */
+	if (ce->was_read || ce == reporter || !ce->reads || ce->reads != reporter->reads)
+		ce->reads++;
+	ce->was_read = true;
 	ce->skip = false;
 }
 
@@ -184,7 +190,7 @@ static void event_check_ended(struct cqm_event *ce)
 }
 
 /* Finish a read. @now is what was read for the set, if @ce needed that. */
-static int event_finish(struct cqm_event *ce, const struct cqm_reading *now)
+static __always_inline int event_finish(struct cqm_event *ce, const struct cqm_reading *now)
 {
 	struct cqm_set *set = ce->set;
 
@@ -200,7 +206,7 @@ static int event_finish(struct cqm_event *ce, const struct cqm_reading *now)
 	return set->error ?: ce->error;
 }
 
-static int event_read(struct cqm_event *ce)
+static __always_inline int event_read(struct cqm_event *ce)
 {
 	struct cqm_scan scan;
 
@@ -234,6 +240,9 @@ void cqm_event_refresh(struct cqm_event *ce)
 		event_publish(ce);
 }
 
+/* How many events one scan serves at most. There are only five kinds. */
+#define CQM_READ_TOGETHER	8
+
 /* Walk a group, the leader first. Its context's mutex is held. */
 static struct perf_event *next_member(struct perf_event *member, struct perf_event *leader)
 {
@@ -243,10 +252,10 @@ static struct perf_event *next_member(struct perf_event *member, struct perf_eve
 }
 
 /* Can one scan serve both? */
-static bool read_together(struct perf_event *a, struct perf_event *b)
+static bool read_together(struct cqm_event *a, struct cqm_event *b)
 {
-	return a->pmu == b->pmu && cqm_event(a)->monitor == cqm_event(b)->monitor &&
-	       cqm_event(a)->cpu == cqm_event(b)->cpu && a->attr.config1 == b->attr.config1;
+	return a->monitor == b->monitor && a->cpu == b->cpu &&
+	       a->event->attr.config1 == b->event->attr.config1;
 }
 
 /* Would a tool find that the group of @ce has had time to count something? */
@@ -261,16 +270,21 @@ static bool group_has_run(struct cqm_event *ce)
 /*
  * A group with other PMUs' events has their times, which stand still while its
  * thread sleeps. Tools drop the counts of such a group. So let a merged target's
- * value be reported by a thread that has run.
+ * value be reported by a thread that has run, and is yet to be read in this round.
  */
 static void prefer_reporter_that_ran(struct cqm_event *ce)
 {
 	struct cqm_set *set = ce->set;
 	struct cqm_event *other;
 
-	if (set->reporter == ce && !ce->skip && !group_has_run(ce)) {
+	if (group_has_run(ce)) {
+		/* Bytes that one has reported, another cannot. A gauge could come twice. */
+		if (!ce->task_tag.gauge && cqm_event_is_on(ce))
+			set->reporter = ce;
+	} else if (set->reporter == ce && !ce->skip) {
 		list_for_each_entry(other, &set->members, node) {
-			if (group_has_run(other) && (ce->task_tag.gauge || cqm_event_is_on(other))) {
+			if (other->reads <= ce->reads && group_has_run(other) &&
+			    (ce->task_tag.gauge || cqm_event_is_on(other))) {
 				set->reporter = other;
 				break;
 			}
@@ -280,39 +294,33 @@ static void prefer_reporter_that_ran(struct cqm_event *ce)
 	ce->ran_for = READ_ONCE(ce->event->total_time_running);
 }
 
-/* Read @first, and the later members of its group that one scan serves too. */
-static int read_members(struct perf_event *first)
+/* Read @nr members of a group, which one scan serves. */
+static int read_members(struct cqm_event **members, unsigned int nr)
 {
-	struct perf_event *member, *leader = first->group_leader;
-	struct cqm_event *ce = cqm_event(first);
-	struct cqm_monitor *m = ce->monitor;
+	struct cqm_monitor *m = members[0]->monitor;
 	bool mixed = m->target.kind == CQM_MERGED_TASKS &&
-		     !(leader->attach_state & PERF_ATTACH_PASSIVE);
-	unsigned int events = 0;
+		     !(members[0]->event->attach_state & PERF_ATTACH_UNSCHEDULED);
+	unsigned int i, events = 0, scanned = 0;
 	struct cqm_scan scan;
 	int err = 0;
 
 	mutex_lock(&m->mutex);
 
-	for (member = first; member; member = next_member(member, leader)) {
-		if (!read_together(member, first))
-			continue;
+	for (i = 0; i < nr; i++) {
 		if (mixed)
-			prefer_reporter_that_ran(cqm_event(member));
-		if (event_needs_scan(cqm_event(member)))
-			events |= BIT(cqm_event(member)->set->counter);
+			prefer_reporter_that_ran(members[i]);
+		if (event_needs_scan(members[i])) {
+			events |= BIT(members[i]->set->counter);
+			scanned |= BIT(i);
+		}
 	}
 
 	if (events)
-		set_scan(m, ce->set, events, &scan);
+		set_scan(m, members[0]->set, events, &scan);
 
-	for (member = first; member; member = next_member(member, leader)) {
-		if (!read_together(member, first))
-			continue;
-
-		ce = cqm_event(member);
-		err = event_finish(ce, event_needs_scan(ce) ? &scan.sum : NULL) ?: err;
-		event_was_read(ce);
+	for (i = 0; i < nr; i++) {
+		err = event_finish(members[i], scanned & BIT(i) ? &scan.sum : NULL) ?: err;
+		event_was_read(members[i]);
 	}
 
 	mutex_unlock(&m->mutex);
@@ -320,23 +328,29 @@ static int read_members(struct perf_event *first)
 	return cqm_monitor_error(m) ?: err;
 }
 
-/* Read our events in the group of @first, which is the first of them. Each L3 is scanned once. */
+/* Read our events in the group of @first, which is the first of them. Neighbours share a scan. */
 int cqm_event_read_group(struct perf_event *first)
 {
-	struct perf_event *member, *earlier, *leader = first->group_leader;
-	int err = 0;
+	struct cqm_event *members[CQM_READ_TOGETHER];
+	struct perf_event *member;
+	unsigned int nr = 0;
+	int err;
 
-	for (member = first; member && !err; member = next_member(member, leader)) {
+	for (member = first; member; member = next_member(member, first->group_leader)) {
 		if (member->pmu != first->pmu)
 			continue;
 
-		for (earlier = first; !read_together(earlier, member);)
-			earlier = next_member(earlier, leader);
-		if (earlier == member)
-			err = read_members(member);
+		if (nr == ARRAY_SIZE(members) ||
+		    (nr && !read_together(members[0], cqm_event(member)))) {
+			err = read_members(members, nr);
+			if (err)
+				return err;
+			nr = 0;
+		}
+		members[nr++] = cqm_event(member);
 	}
 
-	return err;
+	return read_members(members, nr);
 }
 
 /* Bandwidth starts again from zero, and what was lost before no longer matters. */
@@ -414,7 +428,7 @@ static void pass_gauge(struct cqm_event *ce, struct cqm_event *next)
 }
 
 /* @ce is closing, and has left its set's members, or its CPU is going offline. */
-void cqm_event_quit(struct cqm_event *ce)
+void cqm_event_stop(struct cqm_event *ce)
 {
 	struct cqm_set *set = ce->set;
 	bool was_on = cqm_event_is_on(ce);
@@ -503,7 +517,7 @@ static void event_end(struct cqm_event *ce)
 	if (event_needs_scan(ce))
 		set_refresh(ce->monitor, ce->set);
 
-	cqm_event_quit(ce);
+	cqm_event_stop(ce);
 }
 
 /* The perf core is about to end the events of @cpu. Tasks' events go on. */

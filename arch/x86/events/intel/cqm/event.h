@@ -84,10 +84,11 @@ struct cqm_set {
  * @sum:	the fds that share a tolerance with it, or NULL: see tolerance.c
  * @count:	its value
  * @width:	its part of cqm_sum::width
- * @reads:	how often it has been read
+ * @reads:	how often it has been read, starting from its set's reporter's count
  * @ran_for:	perf_event::total_time_running when its group was last read
  * @error:	why its count is not right until it is reset
  * @enabled:	it is enabled, and so is its group's leader
+ * @was_read:	it has been read at all
  * @skip:	its next read is part of a round in which a closed fd gave the gauge
  * @ended:	its CPU has gone offline
  *
@@ -108,10 +109,11 @@ struct cqm_event {
 	struct cqm_sum		*sum;
 	u64			count;
 	u64			width;
-	u64			reads;
+	unsigned long		reads;
 	u64			ran_for;
 	int			error;
 	bool			enabled;
+	bool			was_read;
 	bool			skip;
 	bool			ended;
 };
@@ -131,7 +133,7 @@ int cqm_event_read_group(struct perf_event *event);
 void cqm_event_refresh(struct cqm_event *ce);
 void cqm_event_reset(struct perf_event *event);
 void cqm_event_set_counting(struct perf_event *event, bool on);
-void cqm_event_quit(struct cqm_event *ce);
+void cqm_event_stop(struct cqm_event *ce);
 void cqm_event_settle(struct cqm_event *ce);
 void cqm_event_move(struct cqm_event *ce, struct cqm_set *set);
 void cqm_events_cpu_offline(unsigned int cpu);

@@ -87,26 +87,26 @@ static u32 find_idle(struct cqm_table *t, const struct cqm_class *taker)
 	return rmid;
 }
 
-static u32 find_rmid(struct cqm_table *t, const struct cqm_key *key)
+static u32 find_rmid(struct cqm_table *t, const struct cqm_key *key, const struct cqm_class *taker)
 {
 	unsigned int nr, surplus = cqm_table_clean_surplus(t);
-	struct cqm_class taker = cqm_key_class(t, key);
 	u32 rmid;
 
 	/* The lowest goes first, so that the high ones stay clean in every domain. */
 	if (t->nr_clean && cqm_table_below_cap(t) && (surplus || cqm_key_is_owed(t, key))) {
-		want_spares(t, &taker, surplus + t->nr[CQM_PARKED]);
+		want_spares(t, taker, surplus + t->nr[CQM_PARKED]);
 		return find_first_bit(t->clean, t->nr_rmids);
 	}
 
-	rmid = cqm_choose_spare(t, &taker, &nr);
-	want_spares(t, &taker, nr);
+	rmid = cqm_choose_spare(t, taker, &nr);
+	want_spares(t, taker, nr);
 
-	return rmid ?: find_idle(t, &taker);
+	return rmid ?: find_idle(t, taker);
 }
 
 /* Give @key an RMID that no CPU has, and that has been read since one had. */
-static void cell_start(struct cqm_table *t, u32 rmid, const struct cqm_key *key)
+static void cell_start(struct cqm_table *t, u32 rmid, const struct cqm_key *key,
+		       const struct cqm_class *class)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
 
@@ -120,12 +120,10 @@ static void cell_start(struct cqm_table *t, u32 rmid, const struct cqm_key *key)
 	cell->last_at[0] = jiffies;
 	cell->last_at[1] = jiffies;
 
-	WRITE_ONCE(t->starts, t->starts + 1 ?: 1);
-	WRITE_ONCE(cell->ran_at, t->starts);
+	WRITE_ONCE(cell->ran_us, 0);
 	t->handovers += cqm_cell_has_key(cell);
 	cqm_cell_pass_lines(t, rmid, key);
-	cqm_cell_clear_key(t, rmid, CQM_UNKNOWN);
-	cqm_cell_set_key(t, rmid, key);
+	cqm_cell_set_key(t, rmid, key, class);
 }
 
 /* Take the monitors that have ended out of @key, and return the newest of the rest. */
@@ -168,6 +166,7 @@ u32 cqm_table_get(struct cqm_table *t, struct cqm_key *key, bool *failed)
 {
 	unsigned int from = t->steps;
 	struct cqm_owner *newest;
+	struct cqm_class class;
 	u32 rmid;
 
 	lockdep_assert_held(&t->lock);
@@ -180,13 +179,13 @@ u32 cqm_table_get(struct cqm_table *t, struct cqm_key *key, bool *failed)
 		if (rmid) {
 			/* A parked cell gets its RMID back with all its lines. */
 			cqm_cell_set_state(t, rmid, CQM_LIVE);
-			WRITE_ONCE(t->cells[rmid].ran_at, t->starts);
 			return rmid;
 		}
 
-		rmid = *failed ? 0 : find_rmid(t, key);
+		class = cqm_key_class(t, key);
+		rmid = *failed ? 0 : find_rmid(t, key, &class);
 		if (rmid) {
-			cell_start(t, rmid, key);
+			cell_start(t, rmid, key, &class);
 			return rmid;
 		}
 
@@ -211,9 +210,13 @@ bool cqm_cell_renew(struct cqm_table *t, u32 rmid)
 	    t->nr_clean <= t->nr_owed || !cqm_table_below_cap(t))
 		return false;
 
+	/* Its group is being removed. */
+	if (t->cells[cell->key.base].state != CQM_BASE)
+		return false;
+
 	t->steps += CQM_STEPS_REKEY;
 	cqm_cell_set_state(t, rmid, CQM_CLOSING);
-	cell_start(t, find_first_bit(t->clean, t->nr_rmids), &cell->key);
+	cell_start(t, find_first_bit(t->clean, t->nr_rmids), &cell->key, &cell->class);
 
 	return true;
 }

@@ -27,6 +27,7 @@ static_assert(CQM_MAX_MONITORS < CQM_NO_BANDWIDTH);
 
 static DEFINE_HASHTABLE(by_target, 10);
 static LIST_HEAD(asking);
+static unsigned int nr_task_monitors;
 
 /* Online CPUs that have no domain. Any count would miss what they run. */
 static struct cpumask blind_cpus;
@@ -97,7 +98,7 @@ static void target_hold(const struct cqm_target *target, bool hold)
 
 /*
  * Make the CPUs that run the target use cells with @m in them, or cease to.
- * The other kinds are tagged through their events. If such a monitor has stopped,
+ * Tasks and merged CPUs are tagged through events. If such a monitor has stopped,
  * a CPU that still has its cell loaded charges only the cell's other owners.
  */
 static void monitor_publish(struct cqm_monitor *m, bool on, unsigned int flags)
@@ -112,6 +113,9 @@ static void monitor_publish(struct cqm_monitor *m, bool on, unsigned int flags)
 			cqm_reload(target->cpu);
 	} else if (target->kind == CQM_CPU || target->kind == CQM_GROUP) {
 		cqm_tag_cpu(&m->tag, target->cpu, on, 0);
+	} else if (target->kind == CQM_TASK || target->kind == CQM_MERGED_TASKS) {
+		if (on ? !nr_task_monitors++ : !--nr_task_monitors)
+			cqm_tag_tasks(on);
 	}
 }
 
@@ -250,7 +254,7 @@ static void look_for_clean_rmids(struct cqm_monitor *m)
 	}
 }
 
-/* A user of @m begins or ceases to be CQM_ASKS. */
+/* A user of @m begins or ceases to ask for llc_occupancy. */
 void cqm_monitor_ask(struct cqm_monitor *m, bool asks)
 {
 	lockdep_assert_held(&cqm_mutex);
@@ -382,7 +386,7 @@ void cqm_monitor_stop(struct cqm_monitor *m, int error)
 	cqm_worker_release(target_needs(&m->target));
 }
 
-/* @flags has CQM_ASKS if the user still is that. */
+/* @flags has CQM_ASKS if the user has been asking for llc_occupancy. */
 void cqm_monitor_put(struct cqm_monitor *m, unsigned int flags)
 {
 	lockdep_assert_held(&cqm_mutex);
@@ -420,7 +424,7 @@ static void failure_fn(struct work_struct *work)
 
 DECLARE_WORK(cqm_failure_work, failure_fn);
 
-/* @cpu is online and cannot be monitored, or is no longer that. Nothing is watched meanwhile. */
+/* A @blind CPU is online and cannot be monitored. Nothing is watched until it has gone. */
 void cqm_monitors_cpu_blind(unsigned int cpu, bool blind)
 {
 	struct cqm_monitor *m;

@@ -5,9 +5,9 @@
 #ifndef _CQM_MONITOR_H
 #define _CQM_MONITOR_H
 
-#include "tag.h"
+#include <linux/xarray.h>
 
-#define CQM_MAX_MONITORS	8192
+#include "tag.h"
 
 enum cqm_kind {
 	CQM_TASK,		/* a task, and the children that inherit its events */
@@ -87,7 +87,8 @@ extern struct cqm_census cqm_census;
 #define CQM_IN_BULK	BIT(1)	/* see below */
 
 /*
- * All but the last two need cqm_mutex, and the first two resctrl_lend_lock() too.
+ * These need cqm_mutex, and checking a target or getting a monitor needs
+ * resctrl_lend_lock() too.
  * CQM_IN_BULK starts a cgroup's monitor without that lock: the caller knows that
  * cqm_worker_has_rmids(), and calls cqm_reload() if the cgroup may be running.
  */
@@ -100,6 +101,8 @@ void cqm_monitor_stop(struct cqm_monitor *m, int error);
 void cqm_monitors_stop_failed(void);
 void cqm_monitors_cpu_blind(unsigned int cpu, bool blind);
 int cqm_monitors_add_domain(struct cqm_domain *d);
+
+/* These take cqm_mutex if they need it. */
 void cqm_monitor_closing(struct cqm_monitor *m);
 int cqm_monitor_error(struct cqm_monitor *m);
 

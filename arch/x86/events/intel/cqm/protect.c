@@ -96,7 +96,7 @@ bool cqm_key_is_owed(struct cqm_table *t, const struct cqm_key *key)
 }
 
 /* Is @cell the only one that some protected monitor has? */
-bool cqm_cell_is_pinned(struct cqm_table *t, const struct cqm_cell *cell)
+bool cqm_cell_is_last(struct cqm_table *t, const struct cqm_cell *cell)
 {
 	return cell->class.oldest[0] && has_protected(t, &cell->key, 1);
 }

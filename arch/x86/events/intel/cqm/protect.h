@@ -11,7 +11,7 @@ void cqm_share_ask(struct cqm_table *t, unsigned int id, bool asks);
 unsigned int cqm_protect_next(struct cqm_table *t);
 bool cqm_share_classify(struct cqm_table *t, unsigned int id, unsigned int *next);
 bool cqm_key_is_owed(struct cqm_table *t, const struct cqm_key *key);
-bool cqm_cell_is_pinned(struct cqm_table *t, const struct cqm_cell *cell);
+bool cqm_cell_is_last(struct cqm_table *t, const struct cqm_cell *cell);
 unsigned int cqm_table_clean_needed(struct cqm_table *t);
 
 /* How many clean RMIDs any key may take. */

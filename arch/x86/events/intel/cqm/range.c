@@ -174,17 +174,16 @@ void cqm_cell_pass_lines(struct cqm_table *t, u32 rmid, const struct cqm_key *to
 	struct cqm_cell *cell = &t->cells[rmid];
 	u16 foreign[CQM_MAX_PER_THREAD];
 	u16 base = cell->key.base;
-	unsigned int i;
+	unsigned int i, at = 0;
 
 	for (i = 0; i < to->nr; i++)
 		foreign[i] = U16_MAX;
 
 	for (i = 0; i < cell->key.nr; i++) {
 		u16 id = cqm_plain_id(cell->key.ids[i]);
-		int at = cqm_key_index(to, id);
 		u32 bytes = foreign_at(t, cell, i);
 
-		if (at >= 0)
+		if (cqm_key_seek(to, &at, id))
 			foreign[at] = pack_foreign(t, min(bytes, cell->inherited));
 		else
 			leave_lines(t, &cqm_share(t, id)->left, rmid, bytes);

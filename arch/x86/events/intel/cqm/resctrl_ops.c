@@ -76,13 +76,17 @@ static int group_read(int domain, u32 rmid, u32 evt, u64 *val)
 	if (!d || !d->resctrl || d->table.cells[rmid].state != CQM_BASE)
 		return -ENODEV;
 
-	if (evt == CQM_OCCUPANCY) {
-		if (cqm_base_is_split(&d->table, rmid))
-			return read_split_occupancy(d, &scan, val);
-	} else if (cqm_scan_has_work(&d->table, &scan)) {
-		cqm_scan_here(d, &scan);
+	cqm_with_table(d) {
+		if (!d->resctrl)
+			return -ENODEV;
+		if (!cqm_base_is_split(&d->table, rmid))
+			return cqm_base_read(&d->table, rmid, evt, val);
 	}
 
+	if (evt == CQM_OCCUPANCY)
+		return read_split_occupancy(d, &scan, val);
+
+	cqm_scan_here(d, &scan);
 	cqm_with_table(d)
 		err = d->resctrl ? cqm_base_read(&d->table, rmid, evt, val) : -ENODEV;
 
@@ -114,12 +118,16 @@ static bool group_reset(int domain, u32 rmid, u32 evt)
 	return true;
 }
 
-static void counters_reset(int domain)
+static void counters_reset(int domain, bool reconfigured)
 {
 	struct cqm_domain *d = cqm_domain_find(domain);
 
-	if (d)
-		cqm_domain_restarted(d, true);
+	if (!d)
+		return;
+
+	cqm_with_table(d)
+		d->table.counts_fills &= !reconfigured;
+	cqm_domain_restarted(d, true);
 }
 
 /* On return every task runs under its group's RMID, and we hold only RMIDs that have lines. */

@@ -5,7 +5,7 @@
  *
  * RMIDs can change hands during a pause, but a line never changes its RMID. So
  * occupancy is added up RMID by RMID, an owner's cell and its leftovers in that
- * RMID together, and no line is missed or counted twice.
+ * RMID together, and no hand-over makes it miss a line or count one twice.
  */
 
 #include "count.h"
@@ -117,7 +117,8 @@ bool cqm_scan_has_work(struct cqm_table *t, const struct cqm_scan *scan)
 	}
 }
 
-static void finish_monitor(struct cqm_table *t, struct cqm_scan *scan, struct cqm_share *share)
+static __always_inline void finish_monitor(struct cqm_table *t, struct cqm_scan *scan,
+					   struct cqm_share *share)
 {
 	struct cqm_reading *sum = &scan->sum;
 
@@ -138,11 +139,31 @@ void cqm_scan_end(struct cqm_table *t, struct cqm_scan *scan)
 	scan->next = 0;
 }
 
+/* As cqm_scan_step(), if the monitor has one cell and no leftover, as most do. */
+bool cqm_scan_only_cell(struct cqm_table *t, struct cqm_scan *scan)
+{
+	struct cqm_share *share = cqm_share(t, scan->which);
+
+	if (share->nr_cells != 1 || share->left.nr || share->left.untracked ||
+	    t->cells[share->only_cell].inherited)
+		return false;
+
+	if (read_cell(t, scan, share->only_cell, scan->events)) {
+		u32 bytes = min(t->cells[share->only_cell].occupancy, t->size);
+
+		scan->sum.held.least += bytes;
+		scan->sum.held.most += bytes;
+	}
+	finish_monitor(t, scan, share);
+
+	return true;
+}
+
 static bool step_monitor(struct cqm_table *t, struct cqm_scan *scan, unsigned int from)
 {
 	struct cqm_share *share = cqm_share(t, scan->which);
 	bool leftovers = share->left.nr && (scan->events & BIT(CQM_OCCUPANCY));
-	/* Most monitors have one cell, so do not search the bitmap for a second. */
+	/* After the last cell, do not search the rest of the bitmap. */
 	unsigned int rmid, left = leftovers ? UINT_MAX : share->nr_cells;
 
 	for (rmid = scan->next; left; rmid++, left--) {

@@ -55,6 +55,7 @@ struct cqm_scan {
 
 bool cqm_scan_has_work(struct cqm_table *t, const struct cqm_scan *scan);
 void cqm_scan_end(struct cqm_table *t, struct cqm_scan *scan);
+bool cqm_scan_only_cell(struct cqm_table *t, struct cqm_scan *scan);
 bool cqm_scan_step(struct cqm_table *t, struct cqm_scan *scan, unsigned int *steps);
 
 #endif /* _CQM_SCAN_H */

@@ -216,7 +216,7 @@ void cqm_set_leave(struct cqm_event *ce)
 
 	scoped_guard(mutex, &m->mutex) {
 		struct cqm_set *half = find_other_half(ce);
-		/* Those who count on while the half does not are of @ce's own set. */
+		/* If only @ce's own set has members that count on, the unread bytes are theirs. */
 		bool own = half && !half->nr_on && set->nr_on > cqm_event_is_on(ce);
 
 		if (half && !own)
@@ -224,7 +224,7 @@ void cqm_set_leave(struct cqm_event *ce)
 
 		list_del_init(&ce->node);
 		hash_del(&ce->place);
-		cqm_event_quit(ce);
+		cqm_event_stop(ce);
 
 		if (own)
 			cqm_event_settle(ce);

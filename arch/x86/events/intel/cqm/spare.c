@@ -31,7 +31,7 @@ static void consider_rest(struct cqm_table *t, u32 rmid)
 
 	/* A protected monitor's key would need a clean one in exchange. */
 	if (test_bit(rmid, t->spare) && rest_wanted(t) > 0 &&
-	    (cell->state != CQM_PARKED || !cqm_cell_is_pinned(t, cell)))
+	    (cell->state != CQM_PARKED || !cqm_cell_is_last(t, cell)))
 		cqm_cell_claim(t, rmid, CQM_RESTING);
 	else if (cell->claim == CQM_RESTING && rest_wanted(t) < 0)
 		cqm_cell_claim(t, rmid, CQM_UNCLAIMED);
@@ -95,7 +95,23 @@ static u64 harm_as_spare(struct cqm_table *t, const struct cqm_cell *cell)
 		return cqm_harm_in_class(t, cell);
 
 	/* An empty one becomes clean, whoever had it. */
-	return cqm_cell_estimate(t, cell) || cqm_cell_is_pinned(t, cell) ? CQM_HARM_TOO_MUCH : 0;
+	return cqm_cell_estimate(t, cell) || cqm_cell_is_last(t, cell) ? CQM_HARM_TOO_MUCH : 0;
+}
+
+/* As a floating-point number: the position of the highest bit, and the next few bits. */
+static unsigned int rank_of(u32 bytes)
+{
+	unsigned int shift = max(fls(bytes) - CQM_RANK_BITS - 1, 0);
+
+	return (shift << CQM_RANK_BITS) + (bytes >> shift);
+}
+
+/* The most bytes that have @rank. */
+static u32 top_of(unsigned int rank)
+{
+	unsigned int shift = max_t(int, (rank >> CQM_RANK_BITS) - 1, 0);
+
+	return ((u64)(rank - (shift << CQM_RANK_BITS) + 1) << shift) - 1;
 }
 
 /* One RMID's turn in CQM_SCAN_RANK. */
@@ -108,35 +124,33 @@ void cqm_cell_rank(struct cqm_table *t, u32 rmid)
 	    cqm_cell_read_occupancy(t, rmid))
 		return;
 
-	WRITE_ONCE(cell->ran_at, 0);
+	WRITE_ONCE(cell->ran_us, 0);
 	if (!cell->occupancy && !cqm_cell_may_run(cell))
 		cell_settle(t, rmid);
 
 	harm = harm_as_spare(t, cell);
 	if (harm < CQM_HARM(CQM_HARM_ASKER, 0)) {
-		t->ranks[fls(harm)].cells++;
-		t->ranks[fls(harm)].spares += test_bit(rmid, t->spare);
+		t->ranks[rank_of(harm)].cells++;
+		t->ranks[rank_of(harm)].spares += test_bit(rmid, t->spare);
 	}
 }
 
-/* CQM_SCAN_RANK has read every cell. Find the power of two below which enough of them are. */
+/* CQM_SCAN_RANK has read every cell. Find the occupancy below which enough of them are. */
 void cqm_table_ranked(struct cqm_table *t)
 {
-	unsigned int rmid, bits, nr = 0;
+	unsigned int rank, nr = 0;
 
-	/* These go on filling the cache. The others will say so when they are next looked up. */
+	/* A CPU that looks its next RMID up afresh also notes how long it runs. */
 	t->ops->find_loaded(t, t->loaded);
-	for_each_set_bit(rmid, t->loaded, t->nr_rmids)
-		WRITE_ONCE(t->cells[rmid].ran_at, t->starts);
 
 	t->nr_at_hand = 0;
 	t->spare_limit = 0;
-	for (bits = 0; bits < ARRAY_SIZE(t->ranks) && nr < cqm_spares_wanted(t); bits++) {
-		if (!t->ranks[bits].cells)
+	for (rank = 0; rank < CQM_NR_RANKS && nr < cqm_spares_wanted(t); rank++) {
+		if (!t->ranks[rank].cells)
 			continue;
-		nr += t->ranks[bits].cells;
-		t->nr_at_hand += t->ranks[bits].spares;
-		t->spare_limit = BIT_ULL(bits) - 1;
+		nr += t->ranks[rank].cells;
+		t->nr_at_hand += t->ranks[rank].spares;
+		t->spare_limit = top_of(rank);
 	}
 	memset(t->ranks, 0, sizeof(t->ranks));
 }

@@ -6,8 +6,8 @@
  * nothing and wakes nobody. There are three speeds:
  *
  *  1. Nothing has changed since the task last ran on this CPU, or another task
- *     of its cgroup if it has no events of its own: use the RMID from then. For
- *     a task with no perf context, resctrl does that without calling us.
+ *     of its cgroup if it has no events of its own: use the RMID from then.
+ *     While no task is watched, resctrl does that without calling us.
  *  2. Collect the monitors and look the cell up, without the domain's lock.
  *  3. The cell is not live: take the domain's lock and find it an RMID.
  *
@@ -18,12 +18,16 @@
 #include <linux/cgroup.h>
 #include <linux/irq_work.h>
 #include <linux/resctrl_client.h>
+#include <linux/sched/clock.h>
 #include <linux/smp.h>
 
 #include "base.h"
 #include "count.h"
 #include "handover.h"
 #include "tag.h"
+
+/* In each CPU's stamp while any task is watched, and in no cache, so that resctrl calls us. */
+#define STAMP_TASKS		BIT_ULL(63)
 
 /* In hw_perf_event::state: as cqm_task_tag::follows, for this task alone. */
 #define CQM_HES_FOLLOWS		PERF_HES_ARCH
@@ -32,12 +36,16 @@
  * struct cpu_state - Only used by its own CPU, with interrupts off, but for @tags
  * @domain:	NULL while the CPU is on its way up or down
  * @tags:	struct cqm_cpu_tag
+ * @chosen:	the RMID that it last chose without the help of a cache
+ * @chosen_at:	when that was
  * @first_read:	reads the counters of @awaited right after the switch
  * @awaited:	see cqm_cell::awaited
  */
 struct cpu_state {
 	struct cqm_domain	*domain;
 	struct hlist_head	tags;
+	u32			chosen;
+	u64			chosen_at;
 	struct irq_work		first_read;
 	u32			awaited;
 };
@@ -169,20 +177,28 @@ static struct cgroup_on_cpu *cgroup_on_cpu(struct cgroup_subsys_state *css, int 
 	return (struct cgroup_on_cpu *)&per_cpu_ptr(cgrp->info, cpu)->tag_slot;
 }
 
-static void key_add_cgroups(struct cqm_key *key, struct task_struct *task)
+static void key_add_cgroups(struct cqm_key *key, struct cgroup_subsys_state *css)
 {
-	struct cgroup_subsys_state *css = &perf_cgroup_from_task(task, NULL)->css;
-
 	for (; css; css = css->parent) {
 		key_add(key, READ_ONCE(cqm_cgroup(css)->owner), 0);
 		key_add(key, READ_ONCE(cgroup_on_cpu(css, smp_processor_id())->owner), 0);
 	}
 }
 
-/* A number that no other cgroup will ever have. */
-static u64 cgroup_serial(struct task_struct *task)
+static struct cgroup_subsys_state *cgroup_of(struct task_struct *task)
 {
-	return perf_cgroup_from_task(task, NULL)->css.serial_nr;
+	return &perf_cgroup_from_task(task, NULL)->css;
+}
+
+static struct resctrl_rmid_cache *cgroup_cache(struct cgroup_subsys_state *css)
+{
+	return &cgroup_on_cpu(css, smp_processor_id())->cache;
+}
+
+/* A number that no other cgroup will ever have. */
+static u64 cgroup_serial(struct cgroup_subsys_state *css)
+{
+	return css->serial_nr;
 }
 
 /* Make @owner, or none, the monitor of @css on @cpu, or on all for -1. cqm_reload() comes next. */
@@ -196,11 +212,21 @@ void cqm_tag_cgroup(struct cgroup_subsys_state *css, int cpu, struct cqm_owner *
 
 #else
 
-static void key_add_cgroups(struct cqm_key *key, struct task_struct *task)
+static void key_add_cgroups(struct cqm_key *key, struct cgroup_subsys_state *css)
 {
 }
 
-static u64 cgroup_serial(struct task_struct *task)
+static struct cgroup_subsys_state *cgroup_of(struct task_struct *task)
+{
+	return NULL;
+}
+
+static struct resctrl_rmid_cache *cgroup_cache(struct cgroup_subsys_state *css)
+{
+	return this_cpu_ptr(&resctrl_client_cpu.cache);
+}
+
+static u64 cgroup_serial(struct cgroup_subsys_state *css)
 {
 	return 0;
 }
@@ -218,7 +244,7 @@ static void key_add_cpu(struct cqm_key *key, struct cpu_state *cpu)
 }
 
 /* The RMID for @key, announced. @stamp is this CPU's from before @key was collected. */
-static u32 find_rmid(struct cqm_table *t, struct cqm_key *key, u64 stamp)
+static u32 rmid_of_key(struct cqm_table *t, struct cqm_key *key, u64 stamp)
 {
 	struct resctrl_client_cpu *shared = this_cpu_ptr(&resctrl_client_cpu);
 	u32 rmid = key->nr ? cqm_table_find(t, key) : key->base;
@@ -249,7 +275,10 @@ static void choose_and_load(struct task_struct *task, struct perf_event_context 
 {
 	/* Whoever sees a new stamp must see the change that it stands for. */
 	u64 stamp = atomic64_read_acquire(this_cpu_ptr(&resctrl_client_cpu.stamp));
+	/* The task may be moved meanwhile. One cgroup's RMID must not be cached for another. */
+	struct cgroup_subsys_state *css = cgroup_of(task);
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
+	u64 now = local_clock();
 	struct cqm_table *t;
 	struct cqm_key key;
 	bool exists;
@@ -269,10 +298,14 @@ static void choose_and_load(struct task_struct *task, struct perf_event_context 
 
 	if (ctx)
 		key_add_events(&key, ctx);
-	key_add_cgroups(&key, task);
+	key_add_cgroups(&key, css);
 	key_add_cpu(&key, cpu);
 
-	rmid = find_rmid(t, &key, stamp);
+	/* A microsecond, near enough. */
+	cqm_cell_has_run(t, cpu->chosen, (now - cpu->chosen_at) >> 10);
+	rmid = rmid_of_key(t, &key, stamp);
+	cpu->chosen = rmid;
+	cpu->chosen_at = now;
 	resctrl_lend_load(closid, rmid);
 
 	if (unlikely(READ_ONCE(t->cells[rmid].awaited))) {
@@ -280,14 +313,14 @@ static void choose_and_load(struct task_struct *task, struct perf_event_context 
 		irq_work_queue(&cpu->first_read);
 	} else if (exists && ctx) {
 		*(struct task_cache *)&ctx->tag_slot = (struct task_cache){
-			.stamp	= stamp + base,
-			.cgroup	= cgroup_serial(task),
+			.stamp	= (stamp & ~STAMP_TASKS) + base,
+			.cgroup	= cgroup_serial(css),
 			.rmid	= rmid,
 			.cpu	= smp_processor_id(),
 		};
 	} else if (exists) {
-		*this_cpu_ptr(resctrl_client_cache(task)) = (struct resctrl_rmid_cache){
-			.stamp	= stamp + base,
+		*cgroup_cache(css) = (struct resctrl_rmid_cache){
+			.stamp	= (stamp & ~STAMP_TASKS) + base,
 			.rmid	= rmid,
 		};
 	}
@@ -303,38 +336,59 @@ static noinline void sched_in_slowly(struct task_struct *task, struct perf_event
 		raw_spin_unlock(&ctx->lock);
 }
 
-/*
- * As resctrl_client_cgroup_rmid(). The perf core may be zeroing the cache on
- * another CPU, but then it interrupts this one afterwards.
- */
-static bool task_cached_rmid(struct task_struct *task, struct perf_event_context *ctx, u32 *rmid)
+/* Is an RMID that was cached with @stamp, and has been announced since, right for @base? */
+static bool stamp_is_valid(u64 stamp, u32 base)
 {
-	const struct task_cache *cache = (struct task_cache *)&ctx->tag_slot;
-	u32 cached = READ_ONCE(cache->rmid);
-
-	resctrl_client_announce(cached);
-	if (READ_ONCE(cache->stamp) - raw_cpu_read(resctrl_client_cpu.stamp.counter) != *rmid ||
-	    READ_ONCE(cache->cpu) != smp_processor_id() ||
-	    READ_ONCE(cache->cgroup) != cgroup_serial(task))
-		return false;
-
-	*rmid = cached;
-
-	return true;
+	return stamp - (raw_cpu_read(resctrl_client_cpu.stamp.counter) & ~STAMP_TASKS) == base;
 }
 
 /* Run @task under @closid, and under @base or one of the cells that have that base. */
 void cqm_tag_sched_in(struct task_struct *task, u32 closid, u32 base)
 {
 	struct perf_event_context *ctx = task->perf_event_ctxp;
-	bool has_events = ctx && !list_empty(&ctx->tag_list);
-	u32 rmid = base;
+	bool valid;
+	u32 rmid;
 
-	if (has_events ? task_cached_rmid(task, ctx, &rmid) :
-			 ctx && resctrl_client_cgroup_rmid(task, &rmid))
+	if (ctx && !list_empty(&ctx->tag_list)) {
+		/* The core may be zeroing this on another CPU, but then it interrupts us next. */
+		const struct task_cache *cache = (struct task_cache *)&ctx->tag_slot;
+
+		rmid = READ_ONCE(cache->rmid);
+		resctrl_client_announce(rmid);
+		valid = stamp_is_valid(READ_ONCE(cache->stamp), base) &&
+			READ_ONCE(cache->cpu) == smp_processor_id() &&
+			READ_ONCE(cache->cgroup) == cgroup_serial(cgroup_of(task));
+	} else {
+		/* resctrl has just announced this one. */
+		struct resctrl_rmid_cache __percpu *cache = resctrl_client_cache(task);
+
+		ctx = NULL;
+		rmid = raw_cpu_read(cache->rmid);
+		valid = rmid == raw_cpu_read(resctrl_client_cpu.rmid) &&
+			stamp_is_valid(raw_cpu_read(cache->stamp), base);
+	}
+
+	if (likely(valid))
 		resctrl_lend_load(closid, rmid);
 	else
-		sched_in_slowly(task, has_events ? ctx : NULL, closid, base);
+		sched_in_slowly(task, ctx, closid, base);
+}
+
+/* The first monitor of tasks is about to get its events, or the last has stopped. */
+void cqm_tag_tasks(bool watched)
+{
+	unsigned int cpu;
+
+	lockdep_assert_held(&cqm_mutex);
+
+	for_each_possible_cpu(cpu) {
+		atomic64_t *stamp = per_cpu_ptr(&resctrl_client_cpu.stamp, cpu);
+
+		if (watched)
+			atomic64_or(STAMP_TASKS, stamp);
+		else
+			atomic64_andnot(STAMP_TASKS, stamp);
+	}
 }
 
 void cqm_tag_cpu(struct cqm_cpu_tag *tag, int cpu, bool on, u16 flags)

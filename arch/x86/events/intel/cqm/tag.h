@@ -14,7 +14,7 @@
  * @owner:	the event's monitor
  * @gauge:	it is one of the three occupancy events
  * @merged:	other events of the monitor, on other threads, are enabled apart
- * @follows:	it is that and has been enabled, so it tags its target for good
+ * @follows:	it is a gauge and has been enabled, so it tags its target for good
  */
 struct cqm_task_tag {
 	struct cqm_owner	*owner;
@@ -47,11 +47,16 @@ struct cqm_cgroup {
 	struct cqm_kept		*kept;
 };
 
-/* The core's own view, which differs between a task and its children after an exec. */
+/*
+ * The core's own view, which differs between a task and its children after an exec.
+ * A pinned leader that has lost its counter is no matter, as a tag needs none.
+ */
 static inline bool cqm_perf_event_is_enabled(struct perf_event *event)
 {
+	enum perf_event_state leader = event->group_leader->state;
+
 	return event->state >= PERF_EVENT_STATE_INACTIVE &&
-	       event->group_leader->state >= PERF_EVENT_STATE_INACTIVE;
+	       (leader >= PERF_EVENT_STATE_INACTIVE || leader == PERF_EVENT_STATE_ERROR);
 }
 
 void cqm_tag_init(struct work_struct *on_failure);
@@ -59,8 +64,9 @@ void cqm_tag_sched_in(struct task_struct *task, u32 closid, u32 base);
 void cqm_tag_inherit(struct perf_event *child);
 void cqm_tag_set_domain(struct cqm_domain *d);
 
-/* These need cqm_mutex, and the first resctrl_lend_lock() too. */
+/* These need cqm_mutex, and cqm_tag_enable() resctrl_lend_lock() too. */
 void cqm_tag_enable(bool on);
+void cqm_tag_tasks(bool watched);
 void cqm_tag_cpu(struct cqm_cpu_tag *tag, int cpu, bool on, u16 flags);
 
 #ifdef CONFIG_CGROUP_PERF

@@ -242,6 +242,8 @@ u32 rig_run(struct rig *rig, u16 base, unsigned long monitors, unsigned int line
 {
 	u32 rmid = rig_switch(rig, base, monitors);
 
+	cqm_cell_has_run(&rig->table, rmid, lines);
+
 	while (lines--) {
 		rig_evict_line(rig, rig->hand);
 		rig->lines[rig->hand] = (struct rig_line){

@@ -24,6 +24,7 @@
  * @users:	the fds, under cqm_mutex
  * @width:	the sum of their cqm_event::width, and @closed
  * @closed:	that of the fds that were closed in this round of reads
+ * @round:	how often the last of those had been read
  *
  * The pointers are only compared. If one is freed and its address reused, two
  * sums share a tolerance, which errs on the safe side.
@@ -36,6 +37,7 @@ struct cqm_sum {
 	unsigned int		users;
 	atomic64_t		width;
 	atomic64_t		closed;
+	unsigned long		round;
 };
 
 static DEFINE_HASHTABLE(sums, 8);
@@ -87,6 +89,7 @@ void cqm_sum_leave(struct cqm_event *ce)
 		return;
 
 	/* A tool may close each fd straight after its read, and add up all the same. */
+	WRITE_ONCE(sum->round, ce->reads);
 	atomic64_add(ce->width, &sum->closed);
 	ce->sum = NULL;
 
@@ -106,8 +109,8 @@ bool cqm_within_tolerance(struct cqm_event *ce, const struct cqm_reading *now)
 	if (!sum)
 		return within;
 
-	/* An fd that is read again begins a new round. */
-	if (ce->reads && atomic64_read(&sum->closed))
+	/* An fd that has been read as often as those is read again: a new round begins. */
+	if (ce->reads >= READ_ONCE(sum->round) && atomic64_read(&sum->closed))
 		atomic64_sub(atomic64_xchg(&sum->closed, 0), &sum->width);
 
 	if (!width && !ce->width)

@@ -8,13 +8,20 @@
  * Nothing here reads a counter or changes a cell.
  */
 
+#include <linux/math64.h>
 #include <linux/minmax.h>
 
 #include "protect.h"
 #include "victim.h"
 
-/* A context switch takes the best of this many good candidates, to bound its time. */
-#define CQM_CANDIDATES	48
+/*
+ * To bound its time, a context switch looks at one word of a bitmap after another,
+ * and stops when it has seen this many candidates.
+ */
+#define CQM_CANDIDATES	16
+
+/* A thread that has run this long is taken to have filled twice its fair part. */
+#define CQM_TYPICAL_US	2000
 
 static unsigned int fair_part(struct cqm_table *t)
 {
@@ -24,13 +31,15 @@ static unsigned int fair_part(struct cqm_table *t)
 /* What @cell probably holds. */
 u32 cqm_cell_estimate(struct cqm_table *t, const struct cqm_cell *cell)
 {
-	u32 ran_at = READ_ONCE(cell->ran_at);
+	u32 ran_us = READ_ONCE(cell->ran_us);
 
 	if (!cqm_cell_may_run(cell))
 		return cell->unread ? t->size : cell->occupancy;
+	if (!ran_us)
+		return cell->occupancy;
 
-	/* The later it ran, the more of what it has filled since is still there. */
-	return cell->occupancy + (ran_at ? t->size / (min(t->starts - ran_at, t->cap) + 1) : 0);
+	/* Only the order matters much: the longer it has run since its read, the more. */
+	return cell->occupancy + div_u64(4ULL * fair_part(t) * ran_us, ran_us + CQM_TYPICAL_US);
 }
 
 /* The harm if a key of the same class takes @cell. */
@@ -97,31 +106,42 @@ static u64 harm(struct cqm_table *t, const struct cqm_cell *cell, const struct c
 	return CQM_HARM(CQM_HARM_PROTECTED, (u64)min(age, U32_MAX >> 8) << 32 | bytes);
 }
 
+/* The word of the bitmaps to look at next. They take turns, so that no RMID is always first. */
+static unsigned int next_word(struct cqm_table *t)
+{
+	if (++t->next_word >= BITS_TO_LONGS(t->nr_rmids))
+		t->next_word = 0;
+
+	return t->next_word;
+}
+
 /* The emptiest spare that harms nobody much, or zero. @nr is how many such there are. */
 u32 cqm_choose_spare(struct cqm_table *t, const struct cqm_class *taker, unsigned int *nr)
 {
 	u64 limit = max(t->spare_limit, fair_part(t) / 2), best = CQM_HARM_TOO_MUCH;
-	unsigned int rmid, found = 0;
+	unsigned int words = BITS_TO_LONGS(t->nr_rmids), found = 0, seen = 0;
 
 	*nr = 0;
 
-	for_each_set_bit(rmid, t->spare, t->nr_rmids) {
-		const struct cqm_cell *cell = &t->cells[rmid];
-		u64 this;
+	while (words-- && seen < BITS_PER_LONG) {
+		unsigned int word = next_word(t);
+		unsigned long bits;
 
-		if (cell->occupancy > limit || !same_class(cell, taker))
-			continue;
+		for (bits = t->spare[word]; bits; bits &= bits - 1, seen++) {
+			unsigned int rmid = word * BITS_PER_LONG + __ffs(bits);
+			const struct cqm_cell *cell = &t->cells[rmid];
+			u64 this;
 
-		this = cqm_harm_in_class(t, cell);
-		if (this > limit)
-			continue;
+			if (cell->occupancy > limit || !same_class(cell, taker))
+				continue;
 
-		if (this < best) {
-			best = this;
-			found = rmid;
+			++*nr;
+			this = cell->occupancy < best ? cqm_harm_in_class(t, cell) : best;
+			if (this <= limit && this < best) {
+				best = this;
+				found = rmid;
+			}
 		}
-		if (++*nr == CQM_CANDIDATES)
-			break;
 	}
 
 	return found;
@@ -130,24 +150,34 @@ u32 cqm_choose_spare(struct cqm_table *t, const struct cqm_class *taker, unsigne
 /* The least harmful RMID that is not in cqm_table::loaded, or zero. */
 u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker)
 {
-	unsigned int rmid, found = 0, good = 0;
+	unsigned int words = BITS_TO_LONGS(t->nr_rmids), found = 0, good = 0, seen = 0;
 	u64 best = CQM_HARM_TOO_MUCH;
 
-	for_each_set_bit_wrap(rmid, t->borrowed, t->nr_rmids, t->next_victim) {
-		u64 this;
+	if (t->nr_clean && cqm_table_below_cap(t)) {
+		found = find_first_bit(t->clean, t->nr_rmids);
+		best = harm(t, &t->cells[found], taker);
+	}
 
-		if (test_bit(rmid, t->loaded))
-			continue;
+	while (words-- && good < CQM_CANDIDATES) {
+		/* Another class has offered what will do. Only the key's own can offer much better. */
+		bool own_class = seen >= CQM_CANDIDATES && best < CQM_HARM(CQM_HARM_OWED, 0);
+		unsigned int word = next_word(t);
+		unsigned long bits;
 
-		this = harm(t, &t->cells[rmid], taker);
-		if (this < best) {
-			best = this;
-			found = rmid;
-		}
+		for (bits = t->borrowed[word] & ~t->loaded[word]; bits; bits &= bits - 1) {
+			unsigned int rmid = word * BITS_PER_LONG + __ffs(bits);
+			u64 this;
 
-		if (this < CQM_HARM(CQM_HARM_MARGIN, 0) && ++good == CQM_CANDIDATES) {
-			t->next_victim = rmid;
-			break;
+			if (own_class && t->cells[rmid].class.hash != taker->hash)
+				continue;
+
+			this = harm(t, &t->cells[rmid], taker);
+			good += this < CQM_HARM(CQM_HARM_MARGIN, 0);
+			seen++;
+			if (this < best) {
+				best = this;
+				found = rmid;
+			}
 		}
 	}
 
