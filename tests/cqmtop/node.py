@@ -28,7 +28,7 @@ def culprit_on_screen():
     neighbour.tell(f"stream {STREAM}")
     with Screen() as screen:
         culprit = LoadContainer(FAR_CPU)
-        name = f"crun-{culprit.id[:12]}/"
+        name = f"crun-{culprit.id[:12]}"
 
         def work(seconds):
             neighbour.tell(f"stream {STREAM}")

@@ -328,8 +328,8 @@ void browse(const struct options *options)
 			quitting = options->count && refreshes == options->count;
 			if (++refreshes % SHRINK_EVERY == 0)
 				screen_let_shrink(&here->page);
-			/* Below the first page, its rows are out of date. */
-			if (here == stops)
+			/* The order is unknown before the first rates, and on other pages. */
+			if (here == stops && sample.interval)
 				choose_cpu_times(&here->page);
 			take_sample();
 			make_rows();

@@ -11,8 +11,8 @@
 #include "text.h"
 #include "tree.h"
 
-/* The history goes before the names get less than this. */
-#define LEAST_FOR_NAMES	24
+/* The history goes before the names get less than this, which holds a container's id. */
+#define LEAST_FOR_NAMES	30
 
 static const struct {
 	const char *one, *many, *heading, *hint;
