@@ -26,9 +26,9 @@ $(B)/bin/rdt-channel: emulator/rdt-channel.c emulator/channel.h emulator/types.h
 EMULATOR += $(addprefix $(B)/bin/,qemu-system-x86_64 rdt.so qemu-args)
 GUEST += $(B)/bin/rdt-channel
 
-MODEL_TESTS := $(patsubst tests/model/%.c,$(B)/bin/model_%,$(wildcard tests/model/*_test.c))
+MODEL_TESTS := $(patsubst tests/emulator/%.c,$(B)/bin/model_%,$(wildcard tests/emulator/*_test.c))
 
-$(MODEL_TESTS): $(B)/bin/model_%: tests/model/%.c tests/model/rig.c tests/model/rig.h $(MODEL) \
+$(MODEL_TESTS): $(B)/bin/model_%: tests/emulator/%.c tests/emulator/rig.c tests/emulator/rig.h $(MODEL) \
 		$(PRISTINE)/Makefile
 	$(call program,-Iemulator -O0 -Wno-sign-compare -fsanitize=undefined -fno-sanitize-recover)
 

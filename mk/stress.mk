@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The stress tests. See docs/stress.md.
 
-$(B)/bin/cqm_stress: $(wildcard tests/stress/*.[ch]) $(wildcard tests/machines/crowd.[ch]) \
+$(B)/bin/cqm_stress: $(wildcard tests/stress/*.[ch]) $(wildcard tests/driver/crowd.[ch]) \
 		emulator/channel.h $(SELFTEST_LIB) $(SELFTEST_HDR)
 	$(call program,-Iemulator -Itests/machines)
 

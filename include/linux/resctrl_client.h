@@ -165,7 +165,8 @@ resctrl_client_cache(struct task_struct *task)
 }
 
 /* Is an RMID cached for the cgroup of @task, whose group has @base? It is announced either way. */
-static __always_inline bool resctrl_client_cached_rmid(struct task_struct *task, u32 base, u32 *rmid)
+static __always_inline bool resctrl_client_cached_rmid(struct task_struct *task, u32 base,
+						       u32 *rmid)
 {
 	struct resctrl_rmid_cache __percpu *cache = resctrl_client_cache(task);
 

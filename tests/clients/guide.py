@@ -13,7 +13,7 @@ from tests.lib import system, tap
 from tests.lib.program import Program
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.perf.common import TOTAL, main
+from tests.unpatched_perf.common import TOTAL, main
 
 GUIDE = os.path.abspath("docs/guide.md")
 WORKING_SET = 8

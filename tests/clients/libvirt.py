@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from tests.lib import system, tap
 from tests.lib.program import Program
 from tests.lib.system import MIB
-from tests.perf.common import LOCAL, OCCUPANCY, RESCTRL_EVENTS, TOTAL, check_rmids, main, stat
+from tests.unpatched_perf.common import (LOCAL, OCCUPANCY, RESCTRL_EVENTS, TOTAL, check_rmids, main,
+                                         stat)
 
 BUFFER_SIZE = 48 * MIB  # as in firmware.S
 PASSES = 8

@@ -8,8 +8,7 @@ from tests.lib import system, tap
 from tests.lib.program import Program
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.perf.common import (FLOOD, LOCAL, OCCUPANCY, RESCTRL_EVENTS, TOTAL,
-                               main, stat)
+from tests.unpatched_perf.common import FLOOD, LOCAL, OCCUPANCY, RESCTRL_EVENTS, TOTAL, main, stat
 
 PQOS = "/usr/sbin/pqos"
 # The guest has no core PMU to count instructions and misses with.

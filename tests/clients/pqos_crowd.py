@@ -5,7 +5,7 @@ from tests.clients.pqos import THROUGH_RESCTRL, Monitor
 from tests.lib import system, tap
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.perf.common import FLOOD, LOCAL, OCCUPANCY, TOTAL, main
+from tests.unpatched_perf.common import FLOOD, LOCAL, OCCUPANCY, TOTAL, main
 
 THREADS = 300
 # Together half of the L3 or less

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from tests.lib import system, tap
 from tests.lib.program import Program
-from tests.perf.cgroups import member
-from tests.perf.common import STREAM, main
+from tests.unpatched_perf.cgroups import member
+from tests.unpatched_perf.common import STREAM, main
 
 SAMPLE = "cgroup_bandwidth"
 

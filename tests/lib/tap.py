@@ -4,7 +4,7 @@
 A test is a function that raises when it fails. The first line of its
 docstring is its name in the output. From the top of the repository:
 
-    /usr/bin/python3 -S -m tests.perf.tasks [FUNCTION...]
+    /usr/bin/python3 -S -m tests.unpatched_perf.tasks [FUNCTION...]
 
 Starting an interpreter in the emulated guest takes seconds, so one process
 runs many tests.

@@ -356,7 +356,8 @@ struct cqm_class cqm_key_class(struct cqm_table *t, const struct cqm_key *key)
 		struct cqm_share *share = cqm_share(t, key->ids[i]);
 		u32 asked = share->asked;
 
-		if (asked && (!class.newest || cqm_ask_age(t, asked) < cqm_ask_age(t, class.newest)))
+		if (asked &&
+		    (!class.newest || cqm_ask_age(t, asked) < cqm_ask_age(t, class.newest)))
 			class.newest = asked;
 		if (!share->protected)
 			continue;

@@ -163,12 +163,14 @@ int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid)
 	if (err == -EINVAL && t->pooled)
 		err = read_counter(t, rmid, CQM_OCCUPANCY, &val);
 
-	if (err == -EINVAL && t->pooled && !(cell->seen & BIT(CQM_OCCUPANCY)))
-		val = 0;	/* The RMID has never run here. */
-	else if (err || val > INT_MAX)
-		return err ?: -EIO;
-	else
+	if (err == -EINVAL && t->pooled && !(cell->seen & BIT(CQM_OCCUPANCY))) {
+		/* The RMID has never run here. */
+		val = 0;
+	} else {
+		if (err || val > INT_MAX)
+			return err ?: -EIO;
 		cell->seen |= BIT(CQM_OCCUPANCY);
+	}
 
 	cell->occupancy = val;
 	cell->unread = false;

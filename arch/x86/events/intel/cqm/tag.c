@@ -204,7 +204,10 @@ static u64 cgroup_serial(struct cgroup_subsys_state *css)
 /* Make @owner, or none, the monitor of @css on @cpu, or on all for -1. cqm_reload() comes next. */
 void cqm_tag_cgroup(struct cgroup_subsys_state *css, int cpu, struct cqm_owner *owner)
 {
-	struct cqm_owner **slot = cpu < 0 ? &cqm_cgroup(css)->owner : &cgroup_on_cpu(css, cpu)->owner;
+	struct cqm_owner **slot = &cqm_cgroup(css)->owner;
+
+	if (cpu >= 0)
+		slot = &cgroup_on_cpu(css, cpu)->owner;
 
 	/* Pairs with the dependent loads in key_add_cgroups(). */
 	smp_store_release(slot, owner);

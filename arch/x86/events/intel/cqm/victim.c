@@ -159,7 +159,7 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker)
 	}
 
 	while (words-- && good < CQM_CANDIDATES) {
-		/* Another class has offered what will do. Only the key's own can offer much better. */
+		/* What has been found will do. Only the key's own class can do much better. */
 		bool own_class = seen >= CQM_CANDIDATES && best < CQM_HARM(CQM_HARM_OWED, 0);
 		unsigned int word = next_word(t);
 		unsigned long bits;

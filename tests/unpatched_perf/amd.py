@@ -3,8 +3,7 @@
 
 from tests.lib import perf, system, tap
 from tests.lib.workload import Workload
-from tests.perf.common import (FILL, FLOOD, STREAM, main, near_each, stat,
-                               variant)
+from tests.unpatched_perf.common import FILL, FLOOD, STREAM, main, near_each, stat, variant
 
 OCCUPANCY = "amd_l3/llc_occupancy/"
 TOTAL = "amd_l3/total_bytes/"

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from tests.lib import system, tap
 from tests.lib.workload import Workload
-from tests.perf.common import (FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, check_rmids,
-                               main, near_each, stat, variant)
+from tests.unpatched_perf.common import (FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, check_rmids, main,
+                                         near_each, stat, variant)
 
 
 @contextmanager

@@ -8,9 +8,9 @@ import tempfile
 from tests.lib import system, tap
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.perf.common import FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, main, near_each
-from tests.tools.common import (ALL_METRICS, METRIC_NAMES, die_of, listed_metrics, metrics,
-                                refused, says, stat)
+from tests.unpatched_perf.common import FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, main, near_each
+from tests.patched_perf.common import (ALL_METRICS, METRIC_NAMES, die_of, listed_metrics, metrics,
+                                       refused, says, stat)
 
 
 def cache_row(first_cpu):

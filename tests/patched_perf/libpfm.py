@@ -8,8 +8,8 @@ from tests.lib import system, tap
 from tests.lib.program import Program
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.perf.common import FILL, main
-from tests.tools.common import refused, says, stat
+from tests.unpatched_perf.common import FILL, main
+from tests.patched_perf.common import refused, says, stat
 
 LIBPFM = f"{os.environ['BUILD']}/libpfm4"
 OCCUPANCY = "intel_cqm::LLC_OCCUPANCY"

@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager
 from tests.lib import perf, system, tap
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.perf.common import (MAXIMUM, MINIMUM, OCCUPANCY, STREAM, TOTAL, main,
-                               resctrl_takes_every_rmid)
-from tests.tools.common import metrics, refused, says, stat
+from tests.unpatched_perf.common import (MAXIMUM, MINIMUM, OCCUPANCY, STREAM, TOTAL, main,
+                                         resctrl_takes_every_rmid)
+from tests.patched_perf.common import metrics, refused, says, stat
 
 # Three times the RMIDs
 BUSY = 48

@@ -7,7 +7,7 @@ Through its MSR interface it checks the model with no kernel driver between.
 from tests.clients.pqos import Monitor
 from tests.lib import system, tap
 from tests.lib.workload import Workload
-from tests.perf.common import FILL, FLOOD, LOCAL, OCCUPANCY, TOTAL, main, variant
+from tests.unpatched_perf.common import FILL, FLOOD, LOCAL, OCCUPANCY, TOTAL, main, variant
 
 
 def measure(interface):

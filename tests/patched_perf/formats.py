@@ -11,8 +11,8 @@ from contextlib import ExitStack
 from tests.lib import system, tap
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.perf.common import FILL, TOTAL, main
-from tests.tools.common import METRIC_GROUPS, stat
+from tests.unpatched_perf.common import FILL, TOTAL, main
+from tests.patched_perf.common import METRIC_GROUPS, stat
 
 GROUPS = "RDT", "rdt_memory_bandwidth_group"
 METRICS = set().union(*(METRIC_GROUPS[group] for group in GROUPS))

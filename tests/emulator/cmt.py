@@ -3,7 +3,7 @@
 
 from tests.lib import perf, system, tap
 from tests.lib.system import MIB
-from tests.perf.common import OCCUPANCY, TOTAL, main
+from tests.unpatched_perf.common import OCCUPANCY, TOTAL, main
 
 # It fills WAYS MiB. Its tolerance is at least 2 MB, so a small span proves little.
 WAYS = 8

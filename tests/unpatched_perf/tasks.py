@@ -4,8 +4,8 @@
 from tests.lib import perf, system, tap
 from tests.lib.program import Program
 from tests.lib.workload import PROGRAM, Workload
-from tests.perf.common import (FILL, FLOOD, LOCAL, MAXIMUM, MINIMUM, OCCUPANCY, STREAM, TOTAL,
-                               check_rmids, interval_sum, main, near_each, stat)
+from tests.unpatched_perf.common import (FILL, FLOOD, LOCAL, MAXIMUM, MINIMUM, OCCUPANCY, STREAM,
+                                         TOTAL, check_rmids, interval_sum, main, near_each, stat)
 
 
 def listed():

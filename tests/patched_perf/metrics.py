@@ -7,9 +7,9 @@ import re
 from tests.lib import perf, system, tap
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.perf.common import FILL, STREAM, TOTAL, main
-from tests.tools.common import (ALL_METRICS, METRIC_GROUPS, METRIC_NAMES, completions, metrics,
-                                refused, says, stat)
+from tests.unpatched_perf.common import FILL, STREAM, TOTAL, main
+from tests.patched_perf.common import (ALL_METRICS, METRIC_GROUPS, METRIC_NAMES, completions,
+                                       metrics, refused, says, stat)
 
 
 def occupancy():

@@ -9,7 +9,7 @@ import tempfile
 
 from tests.lib import perf, system, tap
 from tests.lib.program import Program
-from tests.tools.common import Metrics, says
+from tests.patched_perf.common import Metrics, says
 
 BUILD = os.environ["BUILD"]
 PERF = f"{BUILD}/linux-6.12/bin/perf"
@@ -39,7 +39,7 @@ def reports(name, *options):
     """Yield the report of a recorded file by each version of perf that has been built."""
     # perf opens only a file that its user owns.
     with tempfile.TemporaryDirectory() as folder:
-        data = shutil.copy(f"tests/tools/{name}", folder)
+        data = shutil.copy(f"tests/patched_perf/{name}", folder)
         for binary in {PERF, *glob.glob(f"{BUILD}/linux-*/bin/perf")}:
             report = Program(binary, "stat", *options, "report", "-i", data).finish()
             tap.check(report.returncode == 0, f"{binary} failed:\n{report.output}")

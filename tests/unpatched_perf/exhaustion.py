@@ -3,7 +3,8 @@
 
 from tests.lib import system, tap
 from tests.lib.workload import Workload
-from tests.perf.common import OCCUPANCY, STREAM, TOTAL, main, resctrl_takes_every_rmid, stat
+from tests.unpatched_perf.common import (OCCUPANCY, STREAM, TOTAL, main, resctrl_takes_every_rmid,
+                                         stat)
 
 
 def crowd():

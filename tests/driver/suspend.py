@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 
-RUN = 'cp "$BUILD/machines/suspend_test" /run && exec /run/suspend_test'
+RUN = 'cp "$BUILD/driver/suspend_test" /run && exec /run/suspend_test'
 
 
 def wake(server):

@@ -4,8 +4,8 @@
 import os
 
 from tests.lib import tap
-from tests.perf.amd import occupancy, with_both_perfs
-from tests.perf.common import main, stat
+from tests.unpatched_perf.amd import occupancy, with_both_perfs
+from tests.unpatched_perf.common import main, stat
 
 
 def raw_refused(binary):

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from tests.lib import system, tap
 from tests.lib.system import CGROUP
 from tests.lib.workload import Workload
-from tests.perf.common import FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, main, near_each
-from tests.tools.common import metrics, refused, says, stat
+from tests.unpatched_perf.common import FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, main, near_each
+from tests.patched_perf.common import metrics, refused, says, stat
 
 FLOOR = "Occupancy is a floor"
 

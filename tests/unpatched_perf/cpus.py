@@ -3,8 +3,8 @@
 
 from tests.lib import system, tap
 from tests.lib.workload import Workload
-from tests.perf.common import (FLOOD, LOCAL, OCCUPANCY, TOTAL, check_rmids,
-                               interval_sum, main, near_each, stat)
+from tests.unpatched_perf.common import (FLOOD, LOCAL, OCCUPANCY, TOTAL, check_rmids, interval_sum,
+                                         main, near_each, stat)
 
 
 def one_cpu():

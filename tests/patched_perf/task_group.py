@@ -7,8 +7,9 @@ import shlex
 from tests.lib import perf, system, tap
 from tests.lib.system import RESCTRL, resctrl, resctrl_group
 from tests.lib.workload import Workload
-from tests.perf.common import FILL, OCCUPANCY, STREAM, TOTAL, interval_sum, main, near_each
-from tests.tools.common import completions, metrics, refused, says, stat
+from tests.unpatched_perf.common import (FILL, OCCUPANCY, STREAM, TOTAL, interval_sum, main,
+                                         near_each)
+from tests.patched_perf.common import completions, metrics, refused, says, stat
 
 
 def names():

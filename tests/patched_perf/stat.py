@@ -7,8 +7,8 @@ from tests.lib import perf, system, tap
 from tests.lib.program import Program
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.perf.common import FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, main, near_each
-from tests.tools.common import die_of, refused, says, stat
+from tests.unpatched_perf.common import FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, main, near_each
+from tests.patched_perf.common import die_of, refused, says, stat
 
 
 def one_rmid_per_l3():

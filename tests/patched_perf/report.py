@@ -9,8 +9,8 @@ from tests.lib import system, tap
 from tests.lib.program import Program
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.perf.common import FILL, TOTAL, main
-from tests.tools.common import ALL_METRICS, Metrics, says, stat
+from tests.unpatched_perf.common import FILL, TOTAL, main
+from tests.patched_perf.common import ALL_METRICS, Metrics, says, stat
 
 
 def rows(output):
