@@ -3,7 +3,7 @@
 
 $(B)/bin/cqm_stress: $(wildcard tests/stress/*.[ch]) $(wildcard tests/driver/crowd.[ch]) \
 		emulator/channel.h $(SELFTEST_LIB) $(SELFTEST_HDR)
-	$(call program,-Iemulator -Itests/machines)
+	$(call program,-Iemulator -Itests/driver)
 
 GUEST += $(B)/bin/cqm_stress
 
