@@ -91,16 +91,17 @@ static bool check_actors(void)
 
 /*
  * The oldest monitors are sure of their llc_occupancy only while resctrl leaves
- * their L3 an RMID for each CPU and two more. Has it ever left fewer?
+ * their L3 an RMID for each CPU and four more: one for each witness, one that is
+ * kept for mkdir, and one that can drain meanwhile. Has it ever left fewer?
  */
 static bool rmids_ran_short(void)
 {
 	int l3 = topo()->l3_of[WITNESS_CPU];
 	struct pmu_status status = pmu_status(l3);
-	int beyond_two = status.used + status.draining + status.free - 2;
+	int for_cpus = status.used + status.draining + status.free - 4;
 	static bool ever;
 
-	ever |= beyond_two < 0 || l3_cpu(l3, beyond_two) >= 0;
+	ever |= for_cpus < 0 || l3_cpu(l3, for_cpus) >= 0;
 	return ever;
 }
 
