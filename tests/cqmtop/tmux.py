@@ -84,6 +84,8 @@ class Screen:
 
     def refresh(self):
         title = Page(self.text()).title
+        # Two refreshes in one second can have the same title.
+        tap.wait_for("the next second", lambda: time.strftime("%H:%M:%S") not in title)
         self.send("Space")
         return self.wait_for("a refresh", lambda page: page.title != title)
 

@@ -130,6 +130,16 @@ static void read_mon_data(const char *path)
 	}
 }
 
+/* resctrl comes first, and may take so many RMIDs that even the witness's monitors fail. */
+static bool a_group_leaves_each_cpu_an_rmid(void)
+{
+	int l3 = topo()->l3_of[WITNESS_CPU];
+	struct pmu_status status = pmu_status(l3);
+	int left = status.used + status.draining + status.free - 1;
+
+	return left > 0 && l3_cpu(l3, left) < 0;
+}
+
 void step_resctrl(void)
 {
 	static const char * const options[] = { "", "", "mba_MBps", "cdp" };
@@ -145,7 +155,8 @@ void step_resctrl(void)
 	} else if (action < 2) {
 		umount2(RESCTRL_DIR, MNT_DETACH);
 	} else if (action < 30) {
-		mkdir(path, 0755);
+		if (a_group_leaves_each_cpu_an_rmid())
+			mkdir(path, 0755);
 	} else if (action < 55) {
 		write_number(random_target(), path, "tasks");
 	} else if (action < 70 || is_root) {

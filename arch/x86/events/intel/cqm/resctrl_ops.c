@@ -10,10 +10,15 @@
 #include "monitor.h"
 #include "resctrl_ops.h"
 #include "supply.h"
+#include "worker.h"
 
 static int reclaim(void)
 {
 	guard(mutex)(&cqm_mutex);
+
+	/* Those that have left limbo since the last poll, or a burst would leave us none. */
+	if (cqm_worker_has_rmids())
+		cqm_supply_borrow();
 
 	return cqm_supply_reclaim();
 }
