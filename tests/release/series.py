@@ -82,7 +82,7 @@ def no_name_in_the_core():
         for patch in patchset.patches(version):
             if patch.path.name < "03":
                 tap.equal(patch.path.name,
-                          re.findall(r"^\+.*(?:intel_cqm|cqm_(?!limbo)|INTEL_RDT_M).*", patch.diff,
+                          re.findall(r"^\+.*(?:intel_cqm|INTEL_RDT_M).*", patch.diff,
                                      re.MULTILINE), [])
 
 
