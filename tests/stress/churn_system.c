@@ -105,7 +105,7 @@ static int other_cpu(void)
 	return topo()->cpus[1 + below(topo()->nr_cpus - 1)];
 }
 
-/* A monitor group's count must not drop while cells are carved from it. */
+/* A monitor group's count must not drop while perf watches a part of the group. */
 static void read_mon_data(const char *path)
 {
 	static const char * const files[] = { "llc_occupancy", "mbm_total_bytes" };

@@ -154,7 +154,7 @@ TEST_F(cgroup, the_reporter_is_closed_or_disabled)
 	EXPECT_NEAR(event_value(first), 2 * STREAM);
 }
 
-/* The new set's second fd takes the seat that the old set has left vacant. */
+/* The new set's second fd reports the L3 that the old set has given up. */
 TEST_F(cgroup, R6_a_set_is_opened_while_another_closes)
 {
 	int old[2], new[2];

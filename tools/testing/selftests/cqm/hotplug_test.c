@@ -122,20 +122,20 @@ TEST_F(hotplug, R15_ended_event_cannot_lead)
 TEST_F(hotplug, R15_another_fd_reports_the_later_bytes)
 {
 	int fd = open_dir(TOTAL_BYTES, self->cgroup->fd, far_cpu(0));
-	int heir = open_dir(TOTAL_BYTES, self->cgroup->fd, far_cpu(1));
+	int successor = open_dir(TOTAL_BYTES, self->cgroup->fd, far_cpu(1));
 	int64_t last;
 
 	worker_stream(self->w, STREAM);
 	last = event_value(fd);
 	EXPECT_NEAR(last, STREAM);
-	EXPECT_EQ(0, event_value(heir));
+	EXPECT_EQ(0, event_value(successor));
 
 	worker_move(self->w, far_cpu(1));
 	ASSERT_EQ(0, cpu_set_online(far_cpu(0), false));
 	worker_stream(self->w, 2 * STREAM);
 	EXPECT_LE(last, event_value(fd));
 	EXPECT_NEAR(event_value(fd), STREAM);
-	EXPECT_NEAR(event_value(heir), 2 * STREAM);
+	EXPECT_NEAR(event_value(successor), 2 * STREAM);
 }
 
 /* A tool that sees a CPU return opens a new set of fds before it closes the old one. */
