@@ -314,14 +314,17 @@ static void share_mark(struct cqm_table *t, struct cqm_share *share, u32 rmid, b
 	t->nr_owed += share->protected && !share->nr_cells;
 }
 
-/* Mark @rmid for the monitors and the base that @key has and @other lacks. */
+/*
+ * Mark @rmid for the monitors and the base that @key has and @other lacks.
+ * The last @alike monitors of the two are the same.
+ */
 static void key_mark(struct cqm_table *t, u32 rmid, const struct cqm_key *key,
-		     const struct cqm_key *other, bool member)
+		     const struct cqm_key *other, unsigned int alike, bool member)
 {
 	unsigned int i, at = 0;
 	struct cqm_cell *base;
 
-	for (i = 0; i < key->nr; i++) {
+	for (i = 0; i < key->nr - alike; i++) {
 		if (!cqm_key_seek(other, &at, key->ids[i]))
 			share_mark(t, cqm_share(t, key->ids[i]), rmid, member);
 	}
@@ -340,11 +343,16 @@ static void key_mark(struct cqm_table *t, u32 rmid, const struct cqm_key *key,
 /* The cell is not in the hash table. */
 static void cell_rekey(struct cqm_table *t, u32 rmid, const struct cqm_key *key)
 {
-	struct cqm_cell *cell = &t->cells[rmid];
+	struct cqm_key *old = &t->cells[rmid].key;
+	unsigned int alike = 0, most = min(old->nr, key->nr);
 
-	key_mark(t, rmid, &cell->key, key, false);
-	key_mark(t, rmid, key, &cell->key, true);
-	cell->key = *key;
+	/* Keys mostly end in the same monitors, those of the cgroups above. */
+	while (alike < most && old->ids[old->nr - 1 - alike] == key->ids[key->nr - 1 - alike])
+		alike++;
+
+	key_mark(t, rmid, old, key, alike, false);
+	key_mark(t, rmid, key, old, alike, true);
+	*old = *key;
 }
 
 struct cqm_class cqm_key_class(struct cqm_table *t, const struct cqm_key *key)

@@ -172,6 +172,7 @@ static void leave_base_lines(struct cqm_table *t, u32 rmid)
 void cqm_cell_pass_lines(struct cqm_table *t, u32 rmid, const struct cqm_key *to)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
+	u16 inherited = pack_foreign(t, cell->inherited);
 	u16 foreign[CQM_MAX_PER_THREAD];
 	u16 base = cell->key.base;
 	unsigned int i, at = 0;
@@ -181,12 +182,11 @@ void cqm_cell_pass_lines(struct cqm_table *t, u32 rmid, const struct cqm_key *to
 
 	for (i = 0; i < cell->key.nr; i++) {
 		u16 id = cqm_plain_id(cell->key.ids[i]);
-		u32 bytes = foreign_at(t, cell, i);
 
 		if (cqm_key_seek(to, &at, id))
-			foreign[at] = pack_foreign(t, min(bytes, cell->inherited));
+			foreign[at] = min(cell->foreign[i], inherited);
 		else
-			leave_lines(t, &cqm_share(t, id)->left, rmid, bytes);
+			leave_lines(t, &cqm_share(t, id)->left, rmid, foreign_at(t, cell, i));
 	}
 	memcpy(cell->foreign, foreign, to->nr * sizeof(*foreign));
 

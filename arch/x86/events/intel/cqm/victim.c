@@ -152,6 +152,7 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker)
 {
 	unsigned int words = BITS_TO_LONGS(t->nr_rmids), found = 0, good = 0, seen = 0;
 	u64 best = CQM_HARM_TOO_MUCH;
+	bool own_class = false;
 
 	if (t->nr_clean && cqm_table_below_cap(t)) {
 		found = find_first_bit(t->clean, t->nr_rmids);
@@ -159,8 +160,6 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker)
 	}
 
 	while (words-- && good < CQM_CANDIDATES) {
-		/* What has been found will do. Only the key's own class can do much better. */
-		bool own_class = seen >= CQM_CANDIDATES && best < CQM_HARM(CQM_HARM_OWED, 0);
 		unsigned int word = next_word(t);
 		unsigned long bits;
 
@@ -173,12 +172,18 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker)
 
 			this = harm(t, &t->cells[rmid], taker);
 			good += this < CQM_HARM(CQM_HARM_MARGIN, 0);
-			seen++;
 			if (this < best) {
 				best = this;
 				found = rmid;
 			}
+
+			/* What has been found will do. Only the key's class can do much better. */
+			own_class = ++seen >= CQM_CANDIDATES && best < CQM_HARM(CQM_HARM_OWED, 0);
 		}
+
+		/* The key's class has mostly large cells, so looking on would gain little. */
+		if (seen >= 2 * CQM_CANDIDATES && best < CQM_HARM(CQM_HARM_RESTING, 0))
+			break;
 	}
 
 	return found;
