@@ -36,7 +36,7 @@ static void beside_resctrl(struct worker *w)
 	close(fd);
 	must(resctrl_rmdir("mon_groups/a"), "remove a group");
 	if (!access(MBM_CONFIG, W_OK))
-		must(file_write("0=0x3f", MBM_CONFIG), "change what is counted");
+		must(file_write("0=0x3f\n", MBM_CONFIG), "change what is counted");
 	must(resctrl_umount(), "unmount resctrl");
 }
 

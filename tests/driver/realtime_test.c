@@ -7,7 +7,7 @@
 #define CGROUPS		20
 /* The scheduler throttles a spinner once a second, so one try may see that. */
 #define TRIES		3
-#define COUNTER_RANGE	(1L << 24)
+#define COUNTER_RANGE	0x1000000L
 
 FIXTURE(spinners) {
 	struct worker *spinner[2], *w;

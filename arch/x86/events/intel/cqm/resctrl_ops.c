@@ -109,16 +109,16 @@ static bool group_reset(int domain, u32 rmid, u32 evt)
 	/* At mount, the default group's cells may have been running for long. */
 	cqm_scan_here(d, &scan);
 
-	guard(raw_spinlock_irqsave)(&d->table.lock);
+	cqm_with_table(d) {
+		if (!d->resctrl)
+			return false;
 
-	if (!d->resctrl)
-		return false;
+		cqm_cell_reset(&d->table, rmid, evt);
 
-	cqm_cell_reset(&d->table, rmid, evt);
-
-	/* The group is new, and this is the last chance to see the old lines alone. */
-	if (d->table.cells[rmid].inherited)
-		cqm_cell_read_occupancy(&d->table, rmid);
+		/* The group is new, and this is the last chance to see the old lines alone. */
+		if (d->table.cells[rmid].inherited)
+			cqm_cell_read_occupancy(&d->table, rmid);
+	}
 
 	return true;
 }

@@ -332,11 +332,14 @@ static void choose_and_load(struct task_struct *task, struct perf_event_context 
 static noinline void sched_in_slowly(struct task_struct *task, struct perf_event_context *ctx,
 				     u32 closid, u32 base)
 {
-	if (ctx)
-		raw_spin_lock(&ctx->lock);
+	if (!ctx) {
+		choose_and_load(task, NULL, closid, base);
+		return;
+	}
+
+	raw_spin_lock(&ctx->lock);
 	choose_and_load(task, ctx, closid, base);
-	if (ctx)
-		raw_spin_unlock(&ctx->lock);
+	raw_spin_unlock(&ctx->lock);
 }
 
 /* Is an RMID that was cached with @stamp, and has been announced since, right for @base? */

@@ -86,10 +86,13 @@ bool rig_scan_step(struct rig *rig, struct cqm_scan *scan)
 {
 	/* A small batch, so that scans are paused and resumed. */
 	unsigned int steps = CQM_BATCH - CQM_STEPS_READ;
+	bool done;
 
-	guard(raw_spinlock_irqsave)(&rig->table.lock);
+	raw_spin_lock_irq(&rig->table.lock);
+	done = cqm_scan_step(&rig->table, scan, &steps);
+	raw_spin_unlock_irq(&rig->table.lock);
 
-	return cqm_scan_step(&rig->table, scan, &steps);
+	return done;
 }
 
 struct cqm_reading rig_scan(struct rig *rig, enum cqm_scan_type type, unsigned int which)
@@ -156,14 +159,14 @@ void rig_start(struct rig *rig, u16 id)
 
 static void set_asking(struct rig *rig, unsigned int id, bool asks)
 {
-	guard(raw_spinlock_irqsave)(&rig->table.lock);
-
+	raw_spin_lock_irq(&rig->table.lock);
 	for (cqm_share_ask(&rig->table, id, asks); id; id = cqm_protect_next(&rig->table)) {
 		unsigned int next = 0;
 
 		while (!cqm_share_classify(&rig->table, id, &next))
 			;
 	}
+	raw_spin_unlock_irq(&rig->table.lock);
 }
 
 void rig_ask(struct rig *rig, u16 id)
