@@ -21,6 +21,20 @@
 
 #include "cell.h"
 
+/* There is a share for each monitor and domain, and kmalloc() would round it up by half. */
+struct kmem_cache *cqm_share_cache_create(const char *name, unsigned int nr_rmids)
+{
+	size_t size = struct_size_t(struct cqm_share, cells, BITS_TO_LONGS(nr_rmids));
+
+	return kmem_cache_create(name, size, __alignof__(struct cqm_share), 0, NULL);
+}
+
+static void share_free(struct cqm_table *t, struct cqm_share *share)
+{
+	if (share)
+		kmem_cache_free(t->share_cache, share);
+}
+
 int cqm_table_init(struct cqm_table *t)
 {
 	raw_spin_lock_init(&t->lock);
@@ -38,9 +52,10 @@ int cqm_table_init(struct cqm_table *t)
 	t->borrowed = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	t->clean = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	t->spare = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
+	t->closing = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	t->loaded = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	if (!t->buckets || !t->cells || !t->base_left || !t->known || !t->borrowed ||
-	    !t->clean || !t->spare || !t->loaded) {
+	    !t->clean || !t->spare || !t->closing || !t->loaded) {
 		cqm_table_destroy(t);
 		return -ENOMEM;
 	}
@@ -54,10 +69,11 @@ void cqm_table_destroy(struct cqm_table *t)
 
 	for (chunk = 0; chunk < ARRAY_SIZE(t->shares); chunk++) {
 		for (id = 0; t->shares[chunk] && id < CQM_SHARES_PER_CHUNK; id++)
-			kfree(t->shares[chunk][id]);
+			share_free(t, t->shares[chunk][id]);
 		kfree(t->shares[chunk]);
 	}
 	bitmap_free(t->loaded);
+	bitmap_free(t->closing);
 	bitmap_free(t->spare);
 	bitmap_free(t->clean);
 	bitmap_free(t->borrowed);
@@ -86,7 +102,7 @@ int cqm_share_add(struct cqm_table *t, struct cqm_owner *owner)
 	if (!*chunk)
 		return -ENOMEM;
 
-	share = kzalloc_flex(*share, cells, BITS_TO_LONGS(t->nr_rmids));
+	share = kmem_cache_zalloc(t->share_cache, GFP_KERNEL);
 	if (!share)
 		return -ENOMEM;
 
@@ -103,7 +119,7 @@ void cqm_share_free(struct cqm_table *t, unsigned int id)
 	struct cqm_share **chunk = t->shares[id / CQM_SHARES_PER_CHUNK];
 
 	if (chunk) {
-		kfree(chunk[id % CQM_SHARES_PER_CHUNK]);
+		share_free(t, chunk[id % CQM_SHARES_PER_CHUNK]);
 		chunk[id % CQM_SHARES_PER_CHUNK] = NULL;
 	}
 }
@@ -270,6 +286,7 @@ void cqm_cell_set_state(struct cqm_table *t, u32 rmid, enum cqm_cell_state state
 	__assign_bit(rmid, t->clean, clean);
 	__assign_bit(rmid, t->known, state != CQM_ABSENT || cell->inherited);
 	__assign_bit(rmid, t->borrowed, state >= CQM_UNKNOWN);
+	__assign_bit(rmid, t->closing, state == CQM_CLOSING);
 	__assign_bit(rmid, t->spare,
 		     ours && (state == CQM_DIRTY || state == CQM_PARKED || state == CQM_DRAINING));
 }

@@ -284,6 +284,7 @@ struct cqm_table_ops {
  * @pooled:	bandwidth counters come from a pool, so a new cell's counter may
  *		start from zero and read Unavailable once, or not yet exist
  * @ops:	the hardware
+ * @share_cache: from cqm_share_cache_create()
  * @shares:	by monitor id, in chunks that are made when first needed. The
  *		caller serializes changes.
  * @lock:	guards what follows, @cells, @buckets and the shares' contents.
@@ -300,6 +301,7 @@ struct cqm_table_ops {
  * @nr_resting:	the CQM_RESTING ones
  * @spare:	the unclaimed ones that have lines, and can be handed over without
  *		reading a counter
+ * @closing:	the ones that are CQM_CLOSING
  * @loaded:	for cqm_table_ops::find_loaded()
  * @inherited:	the sum of cqm_cell::inherited
  * @handovers:	how often an RMID has been taken from a key
@@ -327,6 +329,7 @@ struct cqm_table {
 	unsigned long			wrap_time;
 	bool				pooled;
 	const struct cqm_table_ops	*ops;
+	struct kmem_cache		*share_cache;
 	struct cqm_share		**shares[CQM_MAX_MONITORS / CQM_SHARES_PER_CHUNK + 1];
 
 	raw_spinlock_t			lock ____cacheline_aligned_in_smp;
@@ -341,6 +344,7 @@ struct cqm_table {
 	unsigned int			nr_clean;
 	unsigned int			nr_resting;
 	unsigned long			*spare;
+	unsigned long			*closing;
 	unsigned long			*loaded;
 	u64				inherited;
 	u64				handovers;
@@ -412,6 +416,7 @@ static inline unsigned int cqm_tolerance_of(unsigned int size)
 }
 
 /* These may sleep. The fields from @nr_rmids to @ops are the caller's to set. */
+struct kmem_cache *cqm_share_cache_create(const char *name, unsigned int nr_rmids);
 int cqm_table_init(struct cqm_table *t);
 void cqm_table_destroy(struct cqm_table *t);
 void cqm_base_prepare(struct cqm_table *t, u32 base);

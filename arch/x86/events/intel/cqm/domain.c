@@ -33,6 +33,8 @@ LIST_HEAD(cqm_domains);
 unsigned int cqm_tolerance __read_mostly;
 DEFINE_PER_CPU_READ_MOSTLY(struct cqm_domain *, cqm_home);
 
+static struct kmem_cache *share_cache __ro_after_init;
+
 /* Returns -ENODEV if the L3 cannot be monitored. */
 int __init cqm_domains_init(void)
 {
@@ -43,8 +45,9 @@ int __init cqm_domains_init(void)
 
 	cqm_pooled = boot_cpu_data.x86_vendor != X86_VENDOR_INTEL;
 	cqm_wq = alloc_workqueue("intel_cqm", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	share_cache = cqm_share_cache_create("cqm_share", cqm_caps.nr_rmids);
 
-	return cqm_wq ? 0 : -ENOMEM;
+	return cqm_wq && share_cache ? 0 : -ENOMEM;
 }
 
 /* The jiffies within which a bandwidth counter cannot go all the way round. An hour at most. */
@@ -182,6 +185,7 @@ struct cqm_domain *cqm_domain_alloc(int id, int l3_id)
 	d->table.wrap_time = cqm_wrap_time();
 	d->table.pooled = cqm_pooled;
 	d->table.ops = &table_ops;
+	d->table.share_cache = share_cache;
 
 	if (!d->l3 || !zalloc_cpumask_var(&d->cpus, GFP_KERNEL) || cqm_table_init(&d->table)) {
 		free_cpumask_var(d->cpus);

@@ -76,8 +76,7 @@ static void visit(struct cqm_table *t, struct cqm_scan *scan, u32 rmid)
 		cqm_cell_reap(t, rmid);
 		break;
 	case CQM_SCAN_CLOSED:
-		if (cell->state == CQM_CLOSING)
-			cqm_cell_reap(t, rmid);
+		cqm_cell_reap(t, rmid);
 		break;
 	case CQM_SCAN_RANK:
 		if (test_bit(rmid, t->borrowed))
@@ -187,12 +186,13 @@ static bool step_monitor(struct cqm_table *t, struct cqm_scan *scan, unsigned in
 
 static bool step_table(struct cqm_table *t, struct cqm_scan *scan, unsigned int from)
 {
+	unsigned long *rmids = scan->type == CQM_SCAN_CLOSED ? t->closing : t->known;
 	unsigned int rmid = scan->next;
 
 	if (!cqm_scan_has_work(t, scan))
 		return true;
 
-	for_each_set_bit_from(rmid, t->known, t->nr_rmids) {
+	for_each_set_bit_from(rmid, rmids, t->nr_rmids) {
 		if (cqm_batch_is_full(t, from)) {
 			scan->next = rmid;
 			return false;

@@ -57,8 +57,11 @@ int rig_init(struct kunit *test)
 	rig->table.unit = 1;
 	rig->table.wrap_time = 3600 * HZ;
 	rig->table.ops = &rig_ops;
-	if (cqm_table_init(&rig->table))
+	rig->table.share_cache = cqm_share_cache_create("cqm_test_share", RIG_RMIDS);
+	if (!rig->table.share_cache || cqm_table_init(&rig->table)) {
+		kmem_cache_destroy(rig->table.share_cache);
 		return -ENOMEM;
+	}
 
 	/* No margin of clean RMIDs, unless a test wants one. */
 	rig->table.nr_cpus = 0;
@@ -78,8 +81,11 @@ void rig_exit(struct kunit *test)
 {
 	struct rig *rig = test->priv;
 
-	if (rig)
-		cqm_table_destroy(&rig->table);
+	if (!rig)
+		return;
+
+	cqm_table_destroy(&rig->table);
+	kmem_cache_destroy(rig->table.share_cache);
 }
 
 bool rig_scan_step(struct rig *rig, struct cqm_scan *scan)
