@@ -147,6 +147,16 @@ u32 cqm_choose_spare(struct cqm_table *t, const struct cqm_class *taker, unsigne
 	return found;
 }
 
+/* Is @best, the least harm of @seen candidates, such that only the key's class can do better? */
+static bool will_do(u64 best, unsigned int seen)
+{
+	if (best < CQM_HARM(CQM_HARM_SLIGHT, 0))
+		return seen >= CQM_CANDIDATES;
+
+	/* Another class pays for this one, so look longer for an empty one. */
+	return seen >= BITS_PER_LONG && best < CQM_HARM(CQM_HARM_OWED, 0);
+}
+
 /* The least harmful RMID that is not in cqm_table::loaded, or zero. */
 u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker)
 {
@@ -177,8 +187,7 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker)
 				found = rmid;
 			}
 
-			/* What has been found will do. Only the key's class can do much better. */
-			own_class = ++seen >= CQM_CANDIDATES && best < CQM_HARM(CQM_HARM_OWED, 0);
+			own_class = will_do(best, ++seen);
 		}
 
 		/* The key's class has mostly large cells, so looking on would gain little. */
