@@ -97,12 +97,14 @@ def two_copies():
             tap.equal(name, system.read(f"{path}/perf_event.{name}"), "0")
 
 
-def restarted():
+def restarted(writes_before=0):
     """a count that somebody restarts gives no rate, even if it has passed its old value"""
     with cgroups("a") as path, load_in("a") as load, Json(delay=0.2) as top:
         load.stream(STREAM // 4)
         top.fresh()
         top.process.send_signal(signal.SIGSTOP)
+        for write in range(writes_before):
+            system.write(f"{path}/cgroup.max.{'depth' if write % 2 else 'descendants'}", "max")
         system.write(f"{path}/perf_event.cqm_monitor", 1)
         load.stream(STREAM)
         top.process.send_signal(signal.SIGCONT)
@@ -110,6 +112,11 @@ def restarted():
         top.wait_for("a rate", lambda: top.fresh()["/a"]["total_bytes_per_sec"] is not None)
     tap.check(top.moved("/a", lambda cgroup: cgroup["total_bytes_per_sec"] or 0) < STREAM / 2,
               "the restart gave a rate")
+
+
+def restart_lost_in_overflow():
+    """the same if inotify's queue was full, so that cqmtop never heard of the restart"""
+    restarted(int(system.read("/proc/sys/fs/inotify/max_queued_events")) + 1)
 
 
 def too_deep():
@@ -220,5 +227,6 @@ def version_1():
 
 
 if __name__ == "__main__":
-    main([rates, occupancy, come_and_go, no_inotify, two_copies, restarted, too_deep,
-          hardware_error, plain_table, choices, few_fds, version_1])
+    main([rates, occupancy, come_and_go, no_inotify, two_copies, restarted,
+          restart_lost_in_overflow, too_deep, hardware_error, plain_table, choices, few_fds,
+          version_1])

@@ -38,6 +38,11 @@ int files_init(const struct place *place)
 	return top_dir;
 }
 
+void files_keep_no_more(void)
+{
+	spare_fds = 0;
+}
+
 static void close_kept(int *fd)
 {
 	if (*fd >= 0) {
@@ -159,20 +164,25 @@ static bool add_listed(struct pids *pids, const char *relative, bool threads)
 static void add_processes(struct pids *pids, const char *relative, bool descend)
 {
 	DIR *dir = descend ? files_open_dir(relative) : NULL;
+	char **children = NULL;
 	struct dirent *entry;
+	int nr = 0;
 
 	/* A threaded cgroup refuses to list processes. */
 	if (!add_listed(pids, relative, false))
 		add_listed(pids, relative, true);
 	if (!dir)
 		return;
-	while ((entry = files_next_child(dir))) {
-		char *child = new_string("%s/%s", *relative ? relative : ".", entry->d_name);
-
-		add_processes(pids, child, true);
-		free(child);
-	}
+	while ((entry = files_next_child(dir)))
+		append(children, nr) = new_string("%s/%s", *relative ? relative : ".",
+						  entry->d_name);
+	/* Before going down, as there may not be an fd for each level. */
 	closedir(dir);
+	for (int i = 0; i < nr; i++) {
+		add_processes(pids, children[i], true);
+		free(children[i]);
+	}
+	free(children);
 }
 
 struct pids files_read_processes(const char *relative, bool descend)

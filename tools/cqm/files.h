@@ -11,6 +11,8 @@
 
 /* Returns the fd of the watched cgroup's directory. */
 int files_init(const struct place *place);
+/* The fds have run out. The few that are left must not go to new cgroups. */
+void files_keep_no_more(void);
 void files_close(struct cgroup *cgroup);
 
 /* NULL, with errno set, on failure */

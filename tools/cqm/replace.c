@@ -23,12 +23,18 @@ static const char *cure_for(int error)
 	}
 }
 
+static void finish(struct replacement *r)
+{
+	free(r->temporary);
+	r->temporary = NULL;
+	sigprocmask(SIG_SETMASK, &r->blocked_before, NULL);
+}
+
 static void discard(struct replacement *r)
 {
 	if (r->temporary)
 		unlink(r->temporary);
-	free(r->temporary);
-	r->temporary = NULL;
+	finish(r);
 }
 
 static __noreturn void fail(struct replacement *r)
@@ -67,8 +73,13 @@ FILE *replace_begin(struct replacement *r)
 {
 	/* node_exporter reads only the names that end in .prom. */
 	char *name = new_string("%s.XXXXXX", r->path);
-	int fd = mkstemp(name);
+	sigset_t all;
+	int fd;
 
+	/* A fatal signal would leave the temporary file behind. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &r->blocked_before);
+	fd = mkstemp(name);
 	if (fd < 0)
 		fail(r);
 	r->temporary = name;
@@ -82,6 +93,5 @@ void replace_commit(struct replacement *r)
 {
 	if (fflush(r->file) || ferror(r->file) || fclose(r->file) || rename(r->temporary, r->path))
 		fail(r);
-	free(r->temporary);
-	r->temporary = NULL;
+	finish(r);
 }

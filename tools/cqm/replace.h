@@ -3,12 +3,14 @@
 #ifndef CQMTOP_REPLACE_H
 #define CQMTOP_REPLACE_H
 
+#include <signal.h>
 #include <stdio.h>
 
 struct replacement {
 	char *path;
 	char *temporary;
 	FILE *file;
+	sigset_t blocked_before;
 };
 
 /* All of these die on failure, and leave the old file as it was. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "files.h"
 #include "tasks.h"
 #include "text.h"
 
@@ -82,13 +83,26 @@ static enum fault open_process(struct task *task, int l3, u16 merge)
 	return fault;
 }
 
+/* A process can outlive its first thread. Any other will notice an exec as well. */
+static enum fault post_sentinel(struct task *task, bool any_thread)
+{
+	struct pids threads = {};
+	int error = sentinel_post(&task->sentinel, task->id) ? 0 : errno;
+
+	if (error == ESRCH && any_thread)
+		threads = proc_threads(task->id);
+	for (int i = 0; i < threads.nr && error == ESRCH; i++)
+		error = sentinel_post(&task->sentinel, threads.pid[i]) ? 0 : errno;
+	free(threads.pid);
+	return error && error != ESRCH ? fault_from_errno(error) : FAULT_NONE;
+}
+
 static enum fault open_task(struct task *task, const struct tasks *tasks)
 {
-	enum fault fault;
+	enum fault fault = post_sentinel(task, !tasks->process);
 
-	/* A process can outlive its first thread. */
-	if (!sentinel_post(&task->sentinel, task->id) && errno != ESRCH)
-		return fault_from_errno(errno);
+	if (fault)
+		return fault;
 	if (tasks->process)
 		return open_thread(task, task->id, tasks->l3, 0);
 	fault = open_process(task, tasks->l3, unused_merge(tasks));
@@ -124,6 +138,8 @@ static void open_missing(struct tasks *tasks)
 		missing[i]->open_fault = open_task(missing[i], tasks);
 		if (missing[i]->open_fault)
 			close_events(missing[i]);
+		if (missing[i]->open_fault == FAULT_FILES)
+			files_keep_no_more();
 	}
 	for (int i = 0; i < RESERVED_FDS; i++)
 		close(reserve[i]);

@@ -166,8 +166,11 @@ static void take_note(const struct inotify_event *event)
 	struct cgroup key, **found;
 
 	if (event->mask & IN_Q_OVERFLOW) {
-		for (int i = 0; i < tree.nr; i++)
+		/* Any of what follows may have been lost, for any cgroup. */
+		for (int i = 0; i < tree.nr; i++) {
 			tree.all[i]->changed = true;
+			tree.all[i]->restarts = 2;
+		}
 		return;
 	}
 	key.watch = event->wd;
