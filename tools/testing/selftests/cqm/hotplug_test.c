@@ -138,6 +138,39 @@ TEST_F(hotplug, R15_another_fd_reports_the_later_bytes)
 	EXPECT_NEAR(event_value(successor), 2 * STREAM);
 }
 
+static void open_gauges(FIXTURE_DATA(hotplug) * self, int fds[2])
+{
+	for (int i = 0; i < 2; i++)
+		fds[i] = open_dir(OCCUPANCY, self->cgroup->fd, far_cpu(i));
+	stream_on(self->w, far_cpu(1));
+}
+
+TEST_F(hotplug, R15_gauge_comes_once_if_its_cpu_goes_after_its_read)
+{
+	int fds[2];
+
+	open_gauges(self, fds);
+	EXPECT_LT(0, event_value(fds[0]));
+	ASSERT_EQ(0, cpu_set_online(far_cpu(0), false));
+	EXPECT_EQ(0, event_value(fds[1]));
+
+	EXPECT_EQ(0, event_value(fds[0]));
+	EXPECT_LT(0, event_value(fds[1]));
+}
+
+TEST_F(hotplug, R15_round_fails_if_the_gauges_cpu_goes_before_its_read)
+{
+	int fds[2];
+
+	open_gauges(self, fds);
+	EXPECT_EQ(0, event_value(fds[1]));
+	ASSERT_EQ(0, cpu_set_online(far_cpu(0), false));
+	EXPECT_EQ(-ENODEV, event_value(fds[0]));
+
+	EXPECT_LT(0, event_value(fds[1]));
+	EXPECT_EQ(0, event_value(fds[0]));
+}
+
 /* A tool that sees a CPU return opens a new set of fds before it closes the old one. */
 TEST_F(hotplug, R15_fds_are_replaced)
 {

@@ -169,12 +169,13 @@ static void event_was_read(struct cqm_event *ce)
 		ce->reads++;
 	ce->was_read = true;
 	ce->skip = false;
+	ce->owes = false;
 }
 
 static void event_clear(struct cqm_event *ce)
 {
 	ce->count = 0;
-	ce->error = 0;
+	ce->error = ce->owes ? -ENODEV : 0;
 }
 
 /*
@@ -234,10 +235,16 @@ int cqm_event_read(struct perf_event *event)
 /* A sample has no errno. The last right value is all that it can carry. */
 void cqm_event_refresh(struct cqm_event *ce)
 {
+	bool skip;
+
 	guard(mutex)(&ce->monitor->mutex);
 
+	/* Samples are no part of a round of reads. */
+	skip = ce->skip;
+	ce->skip = false;
 	if (!event_read(ce) && !READ_ONCE(ce->monitor->owner.error))
 		event_publish(ce);
+	ce->skip = skip;
 }
 
 /* How many events one scan serves at most. There are only five kinds. */
@@ -419,12 +426,14 @@ void cqm_event_set_counting(struct perf_event *event, bool on)
 }
 
 /*
- * The reporter @ce of a gauge is closing. If it has given the value in a round of
- * reads that has not come to @next yet, @next must not give it again.
+ * The reporter @ce of a gauge is closing, or its CPU is going offline. If it has
+ * given the value in a round of reads that has not come to @next yet, @next must
+ * not give it again. The other way round, nobody is left to give it in this round.
  */
 static void pass_gauge(struct cqm_event *ce, struct cqm_event *next)
 {
 	next->skip = next->reads < ce->reads + ce->skip;
+	ce->owes = next->reads > ce->reads + ce->skip;
 }
 
 /* @ce is closing, and has left its set's members, or its CPU is going offline. */
@@ -450,7 +459,7 @@ void cqm_event_stop(struct cqm_event *ce)
 	/* With no live member left, the last one to have ended stays the reporter. */
 	if (set->reporter == ce && set->nr_live) {
 		set->reporter = set_best(set);
-		if (set->counter == CQM_OCCUPANCY && list_empty(&ce->node))
+		if (set->counter == CQM_OCCUPANCY)
 			pass_gauge(ce, set->reporter);
 	} else if (set->reporter == ce && list_empty(&ce->node)) {
 		set->reporter = list_first_entry(&set->members, struct cqm_event, node);

@@ -89,7 +89,8 @@ struct cqm_set {
  * @error:	why its count is not right until it is reset
  * @enabled:	it is enabled, and so is its group's leader
  * @was_read:	it has been read at all
- * @skip:	its next read is part of a round in which a closed fd gave the gauge
+ * @skip:	its next read is part of a round in which another fd gave the gauge
+ * @owes:	its next read should have given the gauge, but its CPU has gone
  * @ended:	its CPU has gone offline
  *
  * The fields from @count on are guarded by the monitor's mutex. @set changes
@@ -115,6 +116,7 @@ struct cqm_event {
 	bool			enabled;
 	bool			was_read;
 	bool			skip;
+	bool			owes;
 	bool			ended;
 };
 
