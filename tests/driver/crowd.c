@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <stdalign.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -98,13 +99,22 @@ struct look {
 	int64_t switches, others;
 };
 
-/* What the CPU has fetched since the @last look was for this member, unless its RMID changed. */
+/* Writes of the RMID would not do: the next task can take over the very RMID that is loaded. */
+static int64_t own_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+/* What the CPU has fetched since the @last look was for this member, unless another task ran. */
 static void note_strays(struct member *m, int l3, struct look *last)
 {
-	struct look now = { .switches = channel_stat(m->cpu, CHANNEL_PQR_WRITES) };
+	struct look now = { .switches = own_switches() };
 
 	now.others = channel_stat(m->cpu, CHANNEL_FETCHED_KIB) * KIB - m->fetched[l3];
-	if (channel_stat(m->cpu, CHANNEL_PQR_WRITES) == last->switches)
+	if (own_switches() == last->switches)
 		m->stray[l3] += now.others - last->others;
 	*last = now;
 }

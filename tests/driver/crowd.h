@@ -99,7 +99,7 @@ int64_t true_traffic(struct crowd crowd, int l3);
 int64_t occupancy_outside_chunks(int l3);
 /*
  * What else their CPUs fetched in their turns, as for an interrupt. The hardware
- * charges that to them too. It is right only for members with an RMID each.
+ * charges that to them too.
  */
 int64_t stray_traffic(struct crowd crowd, int l3);
 
