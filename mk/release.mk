@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # What leaves the project: the mailed series and the Debian packages.
 
-.PHONY: series check-series apply deb
+.PHONY: series check-series apply deb test-deb
 
 DEB_DIR := $(B)/deb
 
@@ -17,8 +17,12 @@ apply: ## Apply the series to your own tree, LINUX_SRC=DIR
 	$(if $(LINUX_SRC),,$(error Name your kernel tree: make apply LINUX_SRC=DIR))
 	@scripts/series apply $(LINUX_OPTION) -- "$$LINUX_SRC"
 
-deb: $(B)/linux-$(LINUX)/bin/perf ## Build kernel, perf and cqmtop packages into build/deb/ [CONFIG=FILE]
+deb: | $(B)/linux-$(LINUX)/pristine/Makefile ## Build kernel, perf and cqmtop packages into build/deb/ [CONFIG=FILE] [MODULES=FILE]
 	@scripts/install-packages packages/on-demand/deb.txt
 	$(call step,deb-$(LINUX),Building the packages of Linux $(LINUX)) \
-		scripts/build-deb $(LINUX) $(DEB_DIR) "$$CONFIG"
+		scripts/build-deb $(LINUX) $(DEB_DIR) "$$CONFIG" "$$MODULES"
 	@ls $(DEB_DIR)/*.deb
+
+test-deb: emulator-deps $(B)/.selftests ## Build the packages from Debian's configuration, install and boot them [ALL_MODULES=1]
+	@scripts/install-packages packages/on-demand/test-deb.txt
+	@LINUX=$(LINUX) /usr/bin/python3 -S -m tests.release.debian

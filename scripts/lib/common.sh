@@ -47,19 +47,28 @@ configure()
 	make -s -C "$tree" O="$obj" olddefconfig
 }
 
-# compile_perf TREE: build TREE/obj-perf/perf. The optional libraries stay out,
-# so that the result does not depend on which of them happen to be installed.
+# compile_perf TREE OBJDIR OPTION...: build TREE/OBJDIR/perf. Rarely used libraries
+# stay out, so that the result does not depend on which of
+# them happen to be installed.
 compile_perf()
 {
-	local without=(LIBPYTHON LIBPERL SLANG GTK2 LIBUNWIND LIBDW_DWARF_UNWIND DWARF LIBDW LIBBPF
-		       LIBBFD LIBLLVM CAPSTONE LIBCRYPTO LIBAUDIT LIBNUMA LIBCAP LIBDEBUGINFOD
-		       LIBBABELTRACE LIBZSTD LZMA JVMTI SDT DEMANGLE SHELLCHECK RUST
-		       PERF_READ_VDSO32 PERF_READ_VDSOX32)
+	local without=(LIBPERL GTK2 LIBBFD LIBLLVM CAPSTONE LIBCRYPTO LIBAUDIT LIBCAP LIBDEBUGINFOD
+		       LIBBABELTRACE JVMTI SDT SHELLCHECK RUST PERF_READ_VDSO32 PERF_READ_VDSOX32)
 
 	without=("${without[@]/#/NO_}")
-	mkdir -p "$1/obj-perf"
-	make -C "$1/tools/perf" -f Makefile.perf -j"$JOBS" O="$1/obj-perf" PYTHON=python3 WERROR=0 \
-		BUILD_BPF_SKEL=0 prefix=/usr perfexecdir=lib/perf-cqm "${without[@]/%/=1}" all
+	mkdir -p "$1/$2"
+	make -C "$1/tools/perf" -f Makefile.perf -j"$JOBS" O="$1/$2" PYTHON=/usr/bin/python3 \
+		WERROR=0 prefix=/usr perfexecdir=lib/perf-cqm "${without[@]/%/=1}" "${@:3}" all
+}
+
+# compile_small_perf TREE: build TREE/obj-perf/perf, which starts quickly in the guest.
+compile_small_perf()
+{
+	local without=(LIBPYTHON SLANG LIBUNWIND LIBDW_DWARF_UNWIND DWARF LIBDW LIBBPF LIBNUMA
+		       LIBZSTD LZMA DEMANGLE)
+
+	without=("${without[@]/#/NO_}")
+	compile_perf "$1" obj-perf BUILD_BPF_SKEL=0 "${without[@]/%/=1}"
 }
 
 # For a series that is only checked, never sent
