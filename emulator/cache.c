@@ -1,13 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
 #include "cache.h"
 
 /* A tag is the sample's address, with these in its low bits. */
 #define TAG_VALID	1U
 #define TAG_DIRTY	2U
 
+enum { AGE_HIT, AGE_FILLED, AGE_OLDEST = 3 };
+
+bool cache_init(struct cache *cache, unsigned int ways, u64 way_size)
+{
+	cache->ways = ways;
+	cache->nr_sets = way_size / SAMPLE_SIZE;
+	cache->sets = calloc(cache->nr_sets, sizeof(*cache->sets));
+	return cache->sets;
+}
+
 static struct cache_set *set_of(struct cache *cache, u64 addr)
 {
-	return &cache->sets[addr / SAMPLE_SIZE % NR_SETS];
+	return &cache->sets[addr / SAMPLE_SIZE & (cache->nr_sets - 1)];
 }
 
 static u32 tag_of(u64 addr, bool dirty)
@@ -27,21 +39,24 @@ static int find_way(struct cache *cache, u64 addr, bool only_dirty)
 	return -1;
 }
 
-/* Two CPUs that race here may tie for most recent, which harms nothing. */
+/* Leave the host's cache line shared if nothing changes. */
 static void mark_used(struct cache_set *set, int way)
 {
-	u32 now = READ_ONCE(set->clock) + 1;
-
-	WRITE_ONCE(set->clock, now);
-	WRITE_ONCE(set->last_use[way], now);
+	if (READ_ONCE(set->age[way]) != AGE_HIT)
+		WRITE_ONCE(set->age[way], AGE_HIT);
 }
 
-static struct victim evict(struct cache_set *set, int way)
+static struct line evict(struct cache_set *set, int way)
 {
 	u32 tag = READ_ONCE(set->tag[way]);
 
 	WRITE_ONCE(set->tag[way], 0);
-	return (struct victim){ tag & TAG_VALID, tag & TAG_DIRTY, set->owner[way] };
+	return (struct line){
+		.addr = tag & ~(SAMPLE_SIZE - 1),
+		.valid = tag & TAG_VALID,
+		.dirty = tag & TAG_DIRTY,
+		.owner = set->owner[way],
+	};
 }
 
 bool cache_holds(struct cache *cache, u64 addr)
@@ -56,8 +71,8 @@ u64 cache_bytes_held(struct cache *cache, u64 addr, u64 size)
 	u64 end = (addr + size + SAMPLE_SIZE - 1 - SAMPLE_OFFSET) / SAMPLE_SIZE;
 	u64 held = 0;
 
-	for (u64 sample = first; sample < end && sample < first + NR_SETS; sample++) {
-		struct cache_set *set = &cache->sets[sample % NR_SETS];
+	for (u64 sample = first; sample < end && sample < first + cache->nr_sets; sample++) {
+		struct cache_set *set = set_of(cache, sample * SAMPLE_SIZE);
 
 		for (unsigned int way = 0; way < cache->ways; way++) {
 			u32 tag = READ_ONCE(set->tag[way]);
@@ -76,9 +91,7 @@ bool cache_touch(struct cache *cache, u64 addr, bool store)
 
 	if (way < 0)
 		return false;
-	/* Leave the host's cache line shared if the order does not change. */
-	if (READ_ONCE(set->last_use[way]) != READ_ONCE(set->clock))
-		mark_used(set, way);
+	mark_used(set, way);
 	return true;
 }
 
@@ -95,51 +108,53 @@ bool cache_hit(struct cache *cache, u64 addr, bool store)
 	return true;
 }
 
-/* An empty way of @way_mask, or else its least recently used */
+/* An empty way of @way_mask, or else the first of its oldest. All age until that is AGE_OLDEST. */
 static int choose_way(struct cache_set *set, u32 way_mask)
 {
-	u32 now = READ_ONCE(set->clock), oldest = 0;
-	int chosen = __builtin_ctz(way_mask);
+	int chosen = 0, oldest = -1;
 
-	for (; way_mask; way_mask &= way_mask - 1) {
-		int way = __builtin_ctz(way_mask);
-		u32 age = now - READ_ONCE(set->last_use[way]);
+	for (u32 ways = way_mask; ways; ways &= ways - 1) {
+		int way = __builtin_ctz(ways), age = READ_ONCE(set->age[way]);
 
 		if (!READ_ONCE(set->tag[way]))
 			return way;
-		/* A racing hit may have stamped a line later than now. */
-		if ((int)age > (int)oldest) {
+		if (age > oldest) {
 			oldest = age;
 			chosen = way;
 		}
 	}
+
+	for (u32 ways = way_mask; ways && oldest < AGE_OLDEST; ways &= ways - 1) {
+		atomic_uchar *age = &set->age[__builtin_ctz(ways)];
+
+		WRITE_ONCE(*age, READ_ONCE(*age) + AGE_OLDEST - oldest);
+	}
 	return chosen;
 }
 
-/* @addr must be absent, and @way_mask not empty. */
-struct victim cache_fill(struct cache *cache, u64 addr, bool store, u32 way_mask,
-			 struct owner owner)
+/* @line must be absent, and @way_mask not empty. */
+struct line cache_fill(struct cache *cache, struct line line, u32 way_mask)
 {
-	struct cache_set *set = set_of(cache, addr);
+	struct cache_set *set = set_of(cache, line.addr);
 	int way = choose_way(set, way_mask);
-	struct victim victim = evict(set, way);
+	struct line victim = evict(set, way);
 
-	set->owner[way] = owner;
-	WRITE_ONCE(set->tag[way], tag_of(addr, store));
-	mark_used(set, way);
+	set->owner[way] = line.owner;
+	WRITE_ONCE(set->age[way], AGE_FILLED);
+	WRITE_ONCE(set->tag[way], tag_of(line.addr, line.dirty));
 	return victim;
 }
 
-struct victim cache_drop(struct cache *cache, u64 addr)
+struct line cache_drop(struct cache *cache, u64 addr)
 {
 	int way = find_way(cache, addr, false);
 
-	return way < 0 ? (struct victim){} : evict(set_of(cache, addr), way);
+	return way < 0 ? (struct line){} : evict(set_of(cache, addr), way);
 }
 
 void cache_clear(struct cache *cache)
 {
-	for (unsigned int set = 0; set < NR_SETS; set++)
+	for (unsigned int set = 0; set < cache->nr_sets; set++)
 		for (unsigned int way = 0; way < cache->ways; way++)
 			evict(&cache->sets[set], way);
 }

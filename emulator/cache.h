@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A set-associative, physically indexed, write-back cache with LRU eviction.
+ * A set-associative, physically indexed, write-back cache: an L2 or an L3.
  *
  * It holds one 64-byte line out of every SAMPLE_SIZE bytes, which stands for
  * all of them. That is the real cache with 15 of every 16 sets left out, so
  * the sample meets the same conflicts as the whole would.
+ *
+ * As in real parts, replacement only resembles LRU. A line has an age of two
+ * bits, and the first of the oldest is evicted.
  */
 #ifndef EMULATOR_CACHE_H
 #define EMULATOR_CACHE_H
@@ -17,18 +20,18 @@
 /* Not the first or the last line of a page, which are hotter than the rest */
 #define SAMPLE_OFFSET	(6 * LINE_SIZE)
 
-#define WAY_SIZE	MIB
 #define MAX_WAYS	20
-#define NR_SETS		(WAY_SIZE / SAMPLE_SIZE)
 
-/* What a line remembers of its fill */
+/* What a line remembers of the access that brought it in */
 struct owner {
 	u16 rmid;
+	u8 closid;
 	bool local;
 };
 
-/* A line that has just left the cache, if @valid */
-struct victim {
+/* A line outside any cache, if @valid */
+struct line {
+	u32 addr;
 	bool valid;
 	bool dirty;
 	struct owner owner;
@@ -36,15 +39,18 @@ struct victim {
 
 struct cache_set {
 	atomic_uint tag[MAX_WAYS];
-	atomic_uint clock;
-	atomic_uint last_use[MAX_WAYS];
+	atomic_uchar age[MAX_WAYS];
 	struct owner owner[MAX_WAYS];
 };
 
 struct cache {
 	unsigned int ways;
-	struct cache_set sets[NR_SETS];
+	unsigned int nr_sets;	/* a power of two */
+	struct cache_set *sets;
 };
+
+/* Returns false if there is no memory. free() the sets afterwards. */
+bool cache_init(struct cache *cache, unsigned int ways, u64 way_size);
 
 /*
  * These two need no lock. cache_touch() does the whole of a hit that dirties
@@ -53,12 +59,11 @@ struct cache {
 bool cache_holds(struct cache *cache, u64 addr);
 bool cache_touch(struct cache *cache, u64 addr, bool store);
 
-/* The caller serialises the rest. */
+/* The caller serialises the rest. A line that is returned has left the cache. */
 u64 cache_bytes_held(struct cache *cache, u64 addr, u64 size);
 bool cache_hit(struct cache *cache, u64 addr, bool store);
-struct victim cache_fill(struct cache *cache, u64 addr, bool store, u32 way_mask,
-			 struct owner owner);
-struct victim cache_drop(struct cache *cache, u64 addr);
+struct line cache_fill(struct cache *cache, struct line line, u32 way_mask);
+struct line cache_drop(struct cache *cache, u64 addr);
 void cache_clear(struct cache *cache);
 
 #endif

@@ -91,6 +91,15 @@ static long bytes_held(struct l3 *l3, u64 addr, u64 size)
 	return cache_bytes_held(&l3->cache, addr, size);
 }
 
+static long bytes_moved(struct l3 *l3)
+{
+	long samples = 0;
+
+	for (int node = 0; node < MAX_NODES; node++)
+		samples += l3->transfers[node][false] + l3->transfers[node][true];
+	return samples * SAMPLE_SIZE;
+}
+
 static long l3_request_locked(struct l3 *l3, u32 op, u16 rmid, u64 value)
 {
 	struct monitor *mon = &l3->monitor;
@@ -105,6 +114,8 @@ static long l3_request_locked(struct l3 *l3, u32 op, u16 rmid, u64 value)
 		return mon->machine->pool ? (long)mon->pool_used : -EOPNOTSUPP;
 	case CHANNEL_POOL_LOST:
 		return mon->machine->pool ? (long)mon->pool_lost : -EOPNOTSUPP;
+	case CHANNEL_MEMORY:
+		return bytes_moved(l3);
 	case CHANNEL_HELD:
 		return bytes_held(l3, value >> 32, (u32)value);
 	}

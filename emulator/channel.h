@@ -14,8 +14,8 @@
  *		ECX = 0 or an errno
  *		EDX = CHANNEL_MAGIC
  *
- * The unit is an L3 id or a CPU number. RMIDs are physical: under SNC, what
- * QM_EVTSEL takes.
+ * The unit is the number of an L3 or a CPU, from 0 with no gaps.
+ * RMIDs are physical: under SNC, what QM_EVTSEL takes.
  */
 #ifndef EMULATOR_CHANNEL_H
 #define EMULATOR_CHANNEL_H
@@ -59,6 +59,7 @@ enum channel_op {
 	CHANNEL_FLUSH,		/* drop every line, with no write-back traffic */
 	CHANNEL_POOL_USED,	/* AMD: bandwidth counters in use */
 	CHANNEL_POOL_LOST,	/* AMD: times that one was taken from its RMID */
+	CHANNEL_MEMORY,		/* the bytes that it has moved to and from memory */
 	CHANNEL_HELD,		/* value: channel_range(). Its bytes that are in the L3 */
 
 	/* These take an L3 and an RMID. */

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* CPUID: the caches, who shares them, and the RDT features. */
+/* CPUID: the caches, who shares them, the PMUs and the RDT features. */
 #include "model.h"
 
 #define LEAF_DESCRIPTORS	0x2
 #define LEAF_INTEL_CACHES	0x4
 #define LEAF_FEATURES		0x7
+#define LEAF_PERFMON		0xa
 #define LEAF_XSAVE		0xd
 #define LEAF_MONITORING		0xf
 #define LEAF_ALLOCATION		0x10
@@ -15,6 +16,7 @@
 #define LEAF_AMD_CACHES		0x8000001d
 #define LEAF_AMD_TOPOLOGY	0x8000001e
 #define LEAF_AMD_QOS		0x80000020
+#define LEAF_AMD_PERFMON	0x80000022
 
 enum { CACHE_DATA = 1, CACHE_CODE, CACHE_UNIFIED };
 
@@ -27,6 +29,8 @@ u32 max_cpuid_leaf(const struct machine *m)
 
 u32 max_extended_cpuid_leaf(const struct machine *m)
 {
+	if (m->amd_perfmon_v2)
+		return LEAF_AMD_PERFMON;
 	return m->amd ? LEAF_AMD_QOS : LEAF_AMD_FEATURES_2;
 }
 
@@ -48,8 +52,8 @@ static void cache_leaf(const struct machine *m, u32 subleaf, u32 regs[4])
 	const struct { u32 type, level, sharers, ways, size; } caches[] = {
 		{ CACHE_DATA, 1, m->shape.threads, 8, 32 * KIB },
 		{ CACHE_CODE, 1, m->shape.threads, 8, 32 * KIB },
-		{ CACHE_UNIFIED, 2, m->shape.threads, 8, m->l2_kib * KIB },
-		{ CACHE_UNIFIED, 3, cpus_per_l3(m), m->ways, m->ways * WAY_SIZE },
+		{ CACHE_UNIFIED, 2, m->shape.threads, L2_WAYS, m->l2_kib * KIB },
+		{ CACHE_UNIFIED, 3, cpus_per_l3(m), m->ways, l3_size(m) },
 	}, *c;
 
 	set(regs, 0, 0, 0, 0);
@@ -62,6 +66,7 @@ static void cache_leaf(const struct machine *m, u32 subleaf, u32 regs[4])
 		regs[EAX] |= (cpus_per_socket(m) / m->shape.threads - 1) << 26;
 	regs[EBX] = (c->ways - 1) << 22 | (LINE_SIZE - 1);
 	regs[ECX] = c->size / c->ways / LINE_SIZE - 1;
+	regs[EDX] = flag(c->level == 3 && m->inclusive, 1);
 }
 
 static void monitoring_leaf(const struct machine *m, u32 subleaf, u32 regs[4])
@@ -107,21 +112,25 @@ static void intel_leaf(const struct machine *m, u32 leaf, u32 subleaf, u32 regs[
 		set(regs, 0xff01 /* see leaf 4 */, 0, 0, 0);
 	else if (leaf == LEAF_INTEL_CACHES)
 		cache_leaf(m, subleaf, regs);
+	else if (leaf == LEAF_PERFMON && m->rmids)
+		/* Version 2, 48 bits, and of the 7 architectural events no branches */
+		set(regs, 7 << 24 | 48 << 16 | NR_INTEL_COUNTERS << 8 | 2, BIT(5) | BIT(6), 0,
+		    48 << 5 | NR_FIXED_COUNTERS);
 }
 
 static void amd_leaf(const struct cpu *cpu, u32 leaf, u32 subleaf, u32 regs[4])
 {
 	const struct machine *m = cpu->machine;
-	u32 core = cpu->id % cpus_per_socket(m) / m->shape.threads;
+	u32 core = apic_id(m, cpu->id % cpus_per_socket(m)) / m->shape.threads;
 
 	switch (leaf) {
 	case LEAF_AMD_FEATURES:
-		regs[ECX] |= BIT(28);	/* L3 PMCs */
+		regs[ECX] |= BIT(23) | BIT(28);	/* the core's and the L3's PMCs */
 		break;
 	case LEAF_AMD_CACHE_SIZES:
 		/* Associativity 6 is 8 ways, and 9 refers to LEAF_AMD_CACHES. */
 		regs[ECX] = m->l2_kib << 16 | 6 << 12 | 1 << 8 | LINE_SIZE;
-		regs[EDX] = m->shape.l3s * m->ways * WAY_SIZE / (512 * KIB) << 18 |
+		regs[EDX] = m->shape.l3s * l3_size(m) / (512 * KIB) << 18 |
 			    9 << 12 | 1 << 8 | LINE_SIZE;
 		break;
 	case LEAF_AMD_FEATURES_2:
@@ -131,10 +140,15 @@ static void amd_leaf(const struct cpu *cpu, u32 leaf, u32 subleaf, u32 regs[4])
 		cache_leaf(m, subleaf, regs);
 		break;
 	case LEAF_AMD_TOPOLOGY:
-		set(regs, cpu->id, (m->shape.threads - 1) << 8 | core, cpu->node, 0);
+		set(regs, apic_id(m, cpu->id), (m->shape.threads - 1) << 8 | core,
+		    cpu->node, 0);
 		break;
 	case LEAF_AMD_QOS:
 		amd_qos_leaf(m, subleaf, regs);
+		break;
+	case LEAF_AMD_PERFMON:
+		if (m->amd_perfmon_v2)
+			set(regs, 1, NR_CONTROLLER_COUNTERS << 16 | NR_AMD_COUNTERS, 1 /* UMC */, 0);
 		break;
 	}
 }

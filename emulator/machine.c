@@ -3,9 +3,11 @@
  * The table of machines.
  *
  * A row has the CPUID values of the part that it names, with two exceptions.
- * The L3 has 1 MiB per way, so that a test fills it quickly. Intel's bytes per
- * count shrink with it, to an eighth; otherwise resctrl's limbo threshold, the
- * L3's size over the number of RMIDs, would round down to no counts at all.
+ * The L3 has 1 MiB per way, so that a test fills it quickly, and an L2 that we
+ * model shrinks by about as much. Intel's bytes per count shrink too, to an
+ * eighth; otherwise resctrl's limbo threshold, the L3's size over the number of
+ * RMIDs, would round down to no counts at all. granite-large has the real unit,
+ * and ways of 2 MiB for that reason.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +20,7 @@ static const struct machine machines[] = {
 		.name = "icelake",	/* Xeon 8351N */
 		.family = 6, .model = 0x6a, .stepping = 6,
 		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 2, .threads = 2 },
-		.l2_kib = 1280, .ways = 12,
+		.l2_kib = 256, .ways = 12,
 		.rmids = 288, .scale = 73728 / 8, .mbm_bits = 32, .lists_mbm_bits = true,
 		.shared_evtsel = true,
 		.closids = 15, .io_ways = 0xc00, .intel_mba = true,
@@ -26,7 +28,7 @@ static const struct machine machines[] = {
 		.name = "milan",	/* EPYC 7763 */
 		.amd = true, .family = 0x19, .model = 0x01, .stepping = 1,
 		.shape = { .sockets = 2, .l3s = 2, .clusters = 1, .cores = 1, .threads = 2 },
-		.l2_kib = 512, .ways = 16,
+		.l2_kib = 256, .ways = 16,
 		.rmids = 256, .scale = 64, .mbm_bits = 44, .pool = 64,
 		.closids = 16, .cdp = true, .amd_mba_bits = 11,
 	}, {
@@ -40,7 +42,7 @@ static const struct machine machines[] = {
 		.name = "broadwell",	/* Xeon E5-2696 v4 */
 		.family = 6, .model = 0x4f, .stepping = 1,
 		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 2, .threads = 1 },
-		.l2_kib = 256, .ways = 20,
+		.l2_kib = 256, .inclusive = true, .ways = 20,
 		.rmids = 176, .scale = 90112 / 8, .mbm_bits = 24, .mbm_erratum = true,
 		.shared_evtsel = true,
 		.closids = 16, .io_ways = 0xc0000, .cdp = true,
@@ -48,30 +50,86 @@ static const struct machine machines[] = {
 		.name = "haswell",	/* Xeon E5-2699 v3 */
 		.family = 6, .model = 0x3f, .stepping = 2,
 		.shape = { .sockets = 1, .l3s = 1, .clusters = 1, .cores = 2, .threads = 2 },
-		.l2_kib = 256, .ways = 20,
+		.l2_kib = 256, .inclusive = true, .ways = 20,
 		.rmids = 72, .scale = 73728 / 8,
 		.shared_evtsel = true,
 	}, {
 		.name = "sapphire-snc",	/* Xeon w9-3475X */
 		.family = 6, .model = 0x8f, .stepping = 8,
 		.shape = { .sockets = 2, .l3s = 1, .clusters = 2, .cores = 2, .threads = 1 },
-		.l2_kib = 2048, .ways = 15,
+		.l2_kib = 256, .ways = 15,
 		.rmids = 352, .scale = 90112 / 8, .mbm_bits = 32, .lists_mbm_bits = true,
-		.shared_evtsel = true,
+		.shared_evtsel = true, .rmid_sharing = true,
 		.closids = 15, .io_ways = 0x6000, .cdp = true, .intel_mba = true,
 	}, {
 		.name = "turin",	/* EPYC 9655 */
 		.amd = true, .family = 0x1a, .model = 0x02, .stepping = 1,
 		.shape = { .sockets = 1, .l3s = 2, .clusters = 1, .cores = 2, .threads = 1 },
-		.l2_kib = 1024, .ways = 16,
+		.l2_kib = 512, .ways = 16,
 		.rmids = 4096, .scale = 64, .mbm_bits = 44, .lists_mbm_bits = true, .pool = 64,
 		.bmec = true, .abmc = 32,
 		.closids = 16, .cdp = true, .amd_mba_bits = 12, .smba = true,
+		.amd_perfmon_v2 = true,
+	}, {
+		.name = "skylake",	/* Xeon 8180. Its erratum is SKZ4. */
+		.family = 6, .model = 0x55, .stepping = 4,
+		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 2, .threads = 1 },
+		.l2_kib = 256, .ways = 11,
+		.rmids = 224, .scale = 114688 / 8, .mbm_bits = 24, .mbm_erratum = true,
+		.write_back_error = -50, .shared_evtsel = true,
+		.closids = 16, .io_ways = 0x600, .cdp = true, .intel_mba = true, .imc = true,
+	}, {
+		.name = "cascadelake",	/* Xeon 8280 */
+		.family = 6, .model = 0x55, .stepping = 7,
+		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 2, .threads = 1 },
+		.l2_kib = 256, .ways = 11,
+		.rmids = 224, .scale = 114688 / 8, .mbm_bits = 24, .mbm_erratum = true,
+		.shared_evtsel = true,
+		.closids = 16, .io_ways = 0x600, .cdp = true, .intel_mba = true, .imc = true,
+	}, {
+		.name = "granite",	/* Xeon 658X. Its erratum is GNR12. */
+		.family = 6, .model = 0xad, .stepping = 1,
+		.shape = { .sockets = 1, .l3s = 1, .clusters = 1, .cores = 2, .threads = 2 },
+		.l2_kib = 256, .ways = 16,
+		.rmids = 288, .scale = 73728 / 8, .mbm_bits = 32, .lists_mbm_bits = true,
+		.write_back_error = 50, .shared_evtsel = true,
+		.closids = 15, .io_ways = 0xc000, .cdp = true, .intel_mba = true,
+	}, {
+		.name = "granite-large",	/* two of them, with 64 cores each */
+		.family = 6, .model = 0xad, .stepping = 1, .large = true,
+		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 64, .threads = 2 },
+		.l2_kib = 512, .ways = 16, .way_mib = 2,
+		.rmids = 288, .scale = 73728, .mbm_bits = 32, .lists_mbm_bits = true,
+		.write_back_error = 50, .shared_evtsel = true,
+		.closids = 15, .io_ways = 0xc000, .cdp = true, .intel_mba = true,
+	}, {
+		.name = "turin-large",	/* two EPYC 9175F, without SMT */
+		.amd = true, .family = 0x1a, .model = 0x02, .stepping = 1, .large = true,
+		.shape = { .sockets = 2, .l3s = 16, .clusters = 1, .cores = 1, .threads = 1 },
+		.l3_id_step = 4, .l2_kib = 512, .ways = 16,
+		.rmids = 4096, .scale = 64, .mbm_bits = 44, .lists_mbm_bits = true, .pool = 64,
+		.bmec = true, .abmc = 32,
+		.closids = 16, .cdp = true, .amd_mba_bits = 12, .smba = true,
+		.amd_perfmon_v2 = true,
+	}, {
+		.name = "cascadelake-snc",	/* in a mode that Linux does not handle */
+		.family = 6, .model = 0x55, .stepping = 7,
+		.shape = { .sockets = 1, .l3s = 1, .clusters = 2, .cores = 2, .threads = 1 },
+		.l2_kib = 256, .ways = 11,
+		.rmids = 224, .scale = 114688 / 8, .mbm_bits = 24, .mbm_erratum = true,
+		.shared_evtsel = true,
+	}, {
+		.name = "broadwell-cod",	/* Cluster-on-Die: a socket has two L3s and two nodes */
+		.family = 6, .model = 0x4f, .stepping = 1,
+		.shape = { .sockets = 1, .l3s = 2, .clusters = 2, .cores = 1, .threads = 1 },
+		.l2_kib = 256, .inclusive = true, .ways = 20,
+		.rmids = 176, .scale = 90112 / 8, .mbm_bits = 24, .mbm_erratum = true,
+		.shared_evtsel = true,
 	}, {
 		.name = "none",		/* a virtual Ice Lake, as in a cloud */
 		.family = 6, .model = 0x6a, .stepping = 6,
 		.shape = { .sockets = 1, .l3s = 1, .clusters = 1, .cores = 2, .threads = 1 },
-		.l2_kib = 1280, .ways = 12,
+		.l2_kib = 256, .ways = 12,
 	},
 };
 
@@ -148,8 +206,11 @@ bool machine_configure(struct machine *m, const char *name, const char *cpus, co
 	if (!find_machine(m, name))
 		return false;
 
+	m->l3_id_step = m->l3_id_step ?: 1;
+	m->way_mib = m->way_mib ?: 1;
 	m->cpus = possible_cpus(m);
-	if (cpus && !parse_count("--cpus", cpus, 1, MAX_CPUS, &m->cpus))
+	/* The usual kernels have room for 64. */
+	if (cpus && !parse_count("--cpus", cpus, 1, m->large ? m->cpus : 64, &m->cpus))
 		return false;
 	fit_shape(m);
 

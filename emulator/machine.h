@@ -4,14 +4,16 @@
 
 #include "types.h"
 
-#define MAX_CPUS	64
-#define MAX_L3S		4
+#define MAX_CPUS	256
+#define MAX_L3S		32
+#define MAX_NODES	4
+#define L2_WAYS		8
 #define MAX_CLOSIDS	16
 #define GUEST_MEMORY	(2048 * MIB)
 
 /*
- * Every count is a power of two, so a CPU's number is also its APIC id.
- * The numbers run through the threads of a core first and the sockets last.
+ * Every count is a power of two. CPU numbers run through the threads of a core
+ * first and the sockets last.
  */
 struct shape {
 	unsigned int sockets;
@@ -27,15 +29,21 @@ struct machine {
 	unsigned int family, model, stepping;
 	struct shape shape;
 	unsigned int cpus;	/* that are plugged in; the shape may hold more */
+	unsigned int l3_id_step;	/* from one L3's id to the next; 0 is 1 */
+	bool large;		/* too slow for the usual tests */
 
 	unsigned int l2_kib;
-	unsigned int ways;	/* of the L3, WAY_SIZE each */
+	bool inclusive;		/* the L3 holds all that the L2s do, so they need no model */
+	unsigned int ways;	/* of the L3 */
+	unsigned int way_mib;	/* 0 is 1 */
 
 	unsigned int rmids;	/* 0: no RDT at all */
 	unsigned int scale;	/* bytes per count */
 	unsigned int mbm_bits;	/* 0: occupancy only */
 	bool lists_mbm_bits;	/* CPUID tells the width */
 	bool mbm_erratum;	/* BDF102: high RMIDs miscount bandwidth */
+	int write_back_error;	/* percent by which an erratum miscounts write-backs */
+	bool rmid_sharing;	/* under Sub-NUMA clustering, it has RMID_SNC_CONFIG */
 	bool shared_evtsel;	/* one QM_EVTSEL per L3, not per thread */
 	unsigned int pool;	/* bandwidth counters per L3; 0: one per RMID */
 	bool bmec;
@@ -47,6 +55,9 @@ struct machine {
 	bool intel_mba;
 	unsigned int amd_mba_bits;
 	bool smba;
+
+	bool amd_perfmon_v2;	/* global control of the core's counters, and the UMC's */
+	bool imc;		/* Skylake's memory controller counters, on PCI */
 };
 
 /* The rows of the table in turn, then NULL */
@@ -91,6 +102,22 @@ static inline unsigned int nr_l3s(const struct machine *m)
 static inline unsigned int nr_nodes(const struct machine *m)
 {
 	return m->shape.sockets * m->shape.clusters;
+}
+
+static inline unsigned int l3_size(const struct machine *m)
+{
+	return m->ways * m->way_mib * MIB;
+}
+
+/* An L3's id is the top of its CPUs' APIC ids, so a step in one is a gap in the other. */
+static inline unsigned int apic_id(const struct machine *m, unsigned int cpu)
+{
+	return cpu / cpus_per_l3(m) * m->l3_id_step * cpus_per_l3(m) + cpu % cpus_per_l3(m);
+}
+
+static inline unsigned int cpu_of_apic_id(const struct machine *m, unsigned int id)
+{
+	return id / cpus_per_l3(m) / m->l3_id_step * cpus_per_l3(m) + id % cpus_per_l3(m);
 }
 
 /* Node n owns the nth stretch of physical addresses of this size. */

@@ -13,6 +13,8 @@
 
 #include "cache.h"
 #include "channel.h"
+#include "controller.h"
+#include "core_pmu.h"
 #include "machine.h"
 #include "monitor.h"
 
@@ -57,12 +59,17 @@ struct l3 {
 	struct pmc pmcs[NR_PMCS];
 	struct cpu *cpus;	/* the first of its CPUs */
 	struct cache cache;
+	struct cache *l2s;	/* of its cores. A line is in one of them or in @cache */
+	unsigned int nr_l2s;	/* 0 if the L3 is inclusive */
+	atomic_ulong transfers[MAX_NODES][2];	/* samples read from, then written to, memory */
 };
 
 /* Other CPUs' threads use only the atomic and the constant members. */
 struct cpu {
 	alignas(64) const struct machine *machine;
+	struct model *model;
 	struct l3 *l3;
+	struct cache *l2;	/* or NULL */
 	unsigned int id;
 	unsigned int node;
 	atomic_ulong pqr;
@@ -70,21 +77,25 @@ struct cpu {
 	u64 last_sample;
 	atomic_ulong lookups[NR_SLICES][2];	/* sampled hits, then misses */
 	atomic_ulong stats[CHANNEL_NR_STATS];
+	struct core_pmu pmu;
 };
 
 struct model {
 	struct machine machine;
 	struct cpu cpus[MAX_CPUS];
 	struct l3 l3s[MAX_L3S];
+	struct controller controllers[MAX_NODES];	/* of each socket's memory */
 };
 
 /* model.c */
 struct model *model_create(const struct machine *machine);
 void model_destroy(struct model *model);
 void model_reset(struct model *model);
+void model_count(struct cpu *cpu, enum channel_stat stat);
+
+/* access.c */
 void model_access(struct cpu *cpu, u64 addr, bool store);
 void model_clflush(struct model *model, u64 addr);
-void model_count(struct cpu *cpu, enum channel_stat stat);
 void l3_flush(struct l3 *l3);
 
 /* cpuid.c: edits @regs, which holds the answer of a processor without RDT. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
 #include <string.h>
 
 #include "cache.h"
@@ -91,6 +92,8 @@ static void count_traffic(struct monitor *mon, unsigned int rmid, u32 kind, bool
 	struct rmid *r = &mon->rmids[rmid];
 	u64 bytes = SAMPLE_SIZE * r->gain;
 
+	if (kind == TRAFFIC_WRITE_BACK)
+		bytes = bytes * (100 + mon->machine->write_back_error) / 100;
 	if (kind & mon->traffic_mask[MBM_TOTAL])
 		r->mbm[MBM_TOTAL].bytes += bytes;
 	if (mon->machine->amd ? kind & mon->traffic_mask[MBM_LOCAL] : local)
@@ -127,21 +130,15 @@ void monitor_lose(struct monitor *mon, unsigned int rmid)
 	}
 }
 
-/* There is one, since an L3 has fewer CPUs than counters. */
-static unsigned int longest_idle(const struct monitor *mon)
+/* Any RMID that has a counter and does not run. An L3 has fewer CPUs than counters. */
+static unsigned int pool_victim(struct monitor *mon)
 {
-	unsigned int found = 0;
-	u64 oldest = ~0UL;
+	for (;;) {
+		unsigned int rmid = rand_r(&mon->seed) % mon->machine->rmids;
 
-	for (unsigned int rmid = 0; rmid < mon->machine->rmids; rmid++) {
-		const struct rmid *r = &mon->rmids[rmid];
-
-		if (r->tracked && !r->loaded && r->last_loaded < oldest) {
-			oldest = r->last_loaded;
-			found = rmid;
-		}
+		if (mon->rmids[rmid].tracked && !mon->rmids[rmid].loaded)
+			return rmid;
 	}
-	return found;
 }
 
 void monitor_load(struct monitor *mon, unsigned int rmid)
@@ -153,7 +150,7 @@ void monitor_load(struct monitor *mon, unsigned int rmid)
 		return;
 
 	if (mon->pool_used == mon->machine->pool)
-		monitor_lose(mon, longest_idle(mon));
+		monitor_lose(mon, pool_victim(mon));
 	mon->pool_used++;
 	r->tracked = true;
 	restart(r);
@@ -162,7 +159,6 @@ void monitor_load(struct monitor *mon, unsigned int rmid)
 void monitor_unload(struct monitor *mon, unsigned int rmid)
 {
 	mon->rmids[rmid].loaded--;
-	mon->rmids[rmid].last_loaded = ++mon->clock;
 }
 
 void monitor_set_traffic_mask(struct monitor *mon, unsigned int mbm, u32 mask)

@@ -41,7 +41,6 @@ struct rmid {
 	/* AMD's pool */
 	bool tracked;		/* has a counter */
 	unsigned int loaded;	/* in this many CPUs' PQR_ASSOC */
-	u64 last_loaded;	/* by monitor.clock */
 
 	/* Set through the test channel */
 	u64 forced_flags;
@@ -60,7 +59,7 @@ struct monitor {
 
 	unsigned int pool_used;
 	u64 pool_lost;
-	u64 clock;
+	unsigned int seed;	/* chooses who loses a counter */
 
 	bool abmc_on;
 	struct assignable abmc[MAX_ABMC];

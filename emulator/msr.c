@@ -2,18 +2,14 @@
 /* The MSRs: which exist on a machine, and which values they refuse. */
 #include "model.h"
 
-static bool in_range(u32 msr, u32 first, u32 count)
-{
-	return msr - first < count;
-}
-
-/* Where some processor has an RDT register. One that lacks it faults there. */
+/* Where some processor has a register that we model. One that lacks it faults there. */
 bool model_claims_msr(u32 msr)
 {
 	return (msr >= MSR_L3_QOS_CFG && msr < MSR_INTEL_MBA + 64) ||
 	       in_range(msr, MSR_AMD_MBA, 256) ||
 	       (msr >= MSR_ABMC_CFG && msr < MSR_BMEC + NR_MBM) ||
-	       in_range(msr, MSR_L3_PMC, 2 * NR_PMCS);
+	       in_range(msr, MSR_L3_PMC, 2 * NR_PMCS) ||
+	       core_pmu_claims_msr(msr) || in_range(msr, MSR_UMC, 2 * NR_CONTROLLER_COUNTERS);
 }
 
 /* A register that only stores a number up to @max, or NULL */
@@ -27,7 +23,7 @@ static u64 *plain_register(struct cpu *cpu, u32 msr, u64 *max)
 		return &l3->cdp;
 	if (msr == MSR_MBA_CFG && m->intel_mba)
 		return &l3->mba_cfg;
-	if (msr == MSR_SNC_CONFIG && m->shape.clusters > 1)
+	if (msr == MSR_SNC_CONFIG && m->shape.clusters > 1 && m->rmid_sharing)
 		return &l3->snc_legacy;
 
 	*max = MAX_MBA_DELAY;
@@ -177,9 +173,26 @@ static bool write_locked(struct cpu *cpu, u32 msr, u64 value)
 	return true;
 }
 
+static struct controller *umc_of(struct cpu *cpu, u32 msr)
+{
+	const struct machine *m = cpu->machine;
+
+	if (!m->amd_perfmon_v2 || !in_range(msr, MSR_UMC, 2 * NR_CONTROLLER_COUNTERS))
+		return NULL;
+	return &cpu->model->controllers[cpu->id / cpus_per_socket(m)];
+}
+
 bool model_rdmsr(struct cpu *cpu, u32 msr, u64 *value)
 {
+	struct controller *umc = umc_of(cpu, msr);
 	bool ok;
+
+	if (core_pmu_claims_msr(msr))
+		return core_pmu_read(cpu, msr, value);
+	if (umc) {
+		*value = umc_read(umc, msr);
+		return true;
+	}
 
 	pthread_mutex_lock(&cpu->l3->lock);
 	ok = cpu->machine->rmids && read_locked(cpu, msr, value);
@@ -189,7 +202,15 @@ bool model_rdmsr(struct cpu *cpu, u32 msr, u64 *value)
 
 bool model_wrmsr(struct cpu *cpu, u32 msr, u64 value)
 {
+	struct controller *umc = umc_of(cpu, msr);
 	bool ok;
+
+	if (core_pmu_claims_msr(msr))
+		return core_pmu_write(cpu, msr, value);
+	if (umc) {
+		umc_write(umc, msr, value);
+		return true;
+	}
 
 	pthread_mutex_lock(&cpu->l3->lock);
 	ok = cpu->machine->rmids && write_locked(cpu, msr, value);
@@ -199,6 +220,7 @@ bool model_wrmsr(struct cpu *cpu, u32 msr, u64 value)
 
 bool model_rdpmc(struct cpu *cpu, u32 index, u64 *value)
 {
-	return in_range(index, FIRST_L3_RDPMC, NR_PMCS) &&
-	       model_rdmsr(cpu, MSR_L3_PMC + 2 * (index - FIRST_L3_RDPMC) + 1, value);
+	if (in_range(index, FIRST_L3_RDPMC, NR_PMCS))
+		return model_rdmsr(cpu, MSR_L3_PMC + 2 * (index - FIRST_L3_RDPMC) + 1, value);
+	return core_pmu_rdpmc(cpu, index, value);
 }

@@ -19,6 +19,24 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
 
 static struct model *model;
 
+/* QEMU numbers its CPUs as their APIC ids, which can have gaps. */
+static struct cpu *cpu_at(unsigned int index)
+{
+	const struct machine *m = &model->machine;
+
+	return &model->cpus[m->l3_id_step == 1 ? index : cpu_of_apic_id(m, index)];
+}
+
+/* The same for the CPU that runs, with what it has run so far */
+static struct cpu *caught_up(unsigned int index)
+{
+	struct cpu *cpu = cpu_at(index);
+
+	cpu->pmu.instructions[false] = qemu_plugin_x86_instructions(false);
+	cpu->pmu.instructions[true] = qemu_plugin_x86_instructions(true);
+	return cpu;
+}
+
 static void serve_channel(const u32 in[4], u32 out[4])
 {
 	long result = model_channel(model, in[EAX] - CHANNEL_LEAF, in[EBX] >> 16, in[EBX],
@@ -35,7 +53,7 @@ static void on_cpuid(unsigned int cpu, const u32 in[4], u32 out[4])
 	if (in[EAX] >> 16 == CHANNEL_LEAF >> 16)
 		serve_channel(in, out);
 	else
-		model_cpuid(&model->cpus[cpu], in[EAX], in[ECX], out);
+		model_cpuid(cpu_at(cpu), in[EAX], in[ECX], out);
 }
 
 static enum qemu_x86_result outcome(bool ok)
@@ -47,19 +65,19 @@ static enum qemu_x86_result on_rdmsr(unsigned int cpu, u32 msr, u64 *value)
 {
 	if (!model_claims_msr(msr))
 		return QEMU_X86_UNCLAIMED;
-	return outcome(model_rdmsr(&model->cpus[cpu], msr, value));
+	return outcome(model_rdmsr(caught_up(cpu), msr, value));
 }
 
 static enum qemu_x86_result on_wrmsr(unsigned int cpu, u32 msr, u64 value)
 {
 	if (!model_claims_msr(msr))
 		return QEMU_X86_UNCLAIMED;
-	return outcome(model_wrmsr(&model->cpus[cpu], msr, value));
+	return outcome(model_wrmsr(caught_up(cpu), msr, value));
 }
 
 static enum qemu_x86_result on_rdpmc(unsigned int cpu, u32 index, u64 *value)
 {
-	return outcome(model_rdpmc(&model->cpus[cpu], index, value));
+	return outcome(model_rdpmc(caught_up(cpu), index, value));
 }
 
 /*
@@ -76,8 +94,8 @@ static void on_pause(unsigned int cpu)
 
 static void on_ipi(unsigned int cpu, unsigned int target)
 {
-	model_count(&model->cpus[cpu], CHANNEL_IPIS_SENT);
-	model_count(&model->cpus[target], CHANNEL_IPIS_RECEIVED);
+	model_count(cpu_at(cpu), CHANNEL_IPIS_SENT);
+	model_count(cpu_at(target), CHANNEL_IPIS_RECEIVED);
 }
 
 static void on_reset(void)
@@ -85,9 +103,23 @@ static void on_reset(void)
 	model_reset(model);
 }
 
-static void on_access(unsigned int cpu, u64 addr, bool store)
+static void on_access(unsigned int index, u64 addr, bool store)
 {
-	model_access(&model->cpus[cpu], addr, store);
+	struct cpu *cpu = cpu_at(index);
+
+	model_access(cpu, addr, store);
+	if (cpu->pmu.armed && core_pmu_poll(caught_up(index)))
+		qemu_plugin_x86_raise_pmi();
+}
+
+static u32 on_pci_read(u16 device, unsigned int socket, u32 offset)
+{
+	return imc_read(&model->controllers[socket], device, offset);
+}
+
+static void on_pci_write(u16 device, unsigned int socket, u32 offset, u32 value)
+{
+	imc_write(&model->controllers[socket], device, offset, value);
 }
 
 static void on_clflush(unsigned int cpu, u64 addr)
@@ -128,6 +160,8 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
 		.rdpmc = on_rdpmc,
 		.ipi = on_ipi,
 		.reset = on_reset,
+		.pci_read = on_pci_read,
+		.pci_write = on_pci_write,
 		.sample_mask = SAMPLE_MASK,
 		.sample_match = SAMPLE_OFFSET,
 	};
@@ -135,7 +169,7 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
 
 	if (!parse_options(&m, argc, argv))
 		return -1;
-	if (info->system.max_vcpus != (int)possible_cpus(&m)) {
+	if (info->system.max_vcpus != (int)(possible_cpus(&m) * m.l3_id_step)) {
 		fprintf(stderr, "-smp does not fit the RDT model; take both from qemu-args\n");
 		return -1;
 	}

@@ -8,14 +8,35 @@
 
 #include "model.h"
 
+/* Without x2APIC, the last id is the broadcast address. */
+static bool needs_x2apic(const struct machine *m)
+{
+	return possible_cpus(m) > 255;
+}
+
+/* Linux uses x2APIC only with interrupt remapping, which needs the newer board. */
+static void print_board(const struct machine *m)
+{
+	if (needs_x2apic(m))
+		puts("-M\nq35\n-device\nintel-iommu,intremap=on,eim=on,x-buggy-eim=on");
+	else
+		puts("-M\npc");
+}
+
 /*
  * No vector extensions and no ERMS: given those, libc and the kernel choose
  * string routines that TCG runs slowly.
  */
 static void print_cpu(const struct machine *m)
 {
-	printf("-cpu\nqemu64,-svm,+popcnt,+rdtscp,+rdrand,+clflushopt,+pdpe1gb,+arat%s",
-	       m->amd ? ",+topoext" : "");
+	printf("-cpu\nqemu64,-svm,+popcnt,+rdtscp,+rdrand,+clflushopt,+pdpe1gb,+arat");
+	if (m->amd)
+		printf(",+topoext");
+	if (needs_x2apic(m))
+		printf(",+x2apic");
+	/* Linux does not look for a memory controller in a virtual machine. */
+	if (m->imc)
+		printf(",-hypervisor");
 	printf(",vendor=%s,family=%u,model=%u,stepping=%u,level=%#x,xlevel=%#x",
 	       m->amd ? "AuthenticAMD" : "GenuineIntel", m->family, m->model, m->stepping,
 	       max_cpuid_leaf(m), max_extended_cpuid_leaf(m));
@@ -24,14 +45,36 @@ static void print_cpu(const struct machine *m)
 
 static void print_topology(const struct machine *m)
 {
-	printf("-smp\n%u,maxcpus=%u,sockets=%u,cores=%u,threads=%u\n", m->cpus, possible_cpus(m),
-	       m->shape.sockets, cpus_per_socket(m) / m->shape.threads, m->shape.threads);
+	unsigned int step = m->l3_id_step, threads = m->shape.threads;
+	unsigned int ids_per_socket = cpus_per_socket(m) * step;
+
+	/* -smp leaves no gaps in the APIC ids, so with gaps each CPU is plugged by hand. */
+	printf("-smp\n%u,maxcpus=%u,sockets=%u,cores=%u,threads=%u\n", step > 1 ? 1 : m->cpus,
+	       possible_cpus(m) * step, m->shape.sockets, ids_per_socket / threads, threads);
+	for (unsigned int cpu = 1; step > 1 && cpu < m->cpus; cpu++)
+		printf("-device\nqemu64-x86_64-cpu,socket-id=%u,core-id=%u,thread-id=%u\n",
+		       cpu / cpus_per_socket(m), apic_id(m, cpu) % ids_per_socket / threads,
+		       cpu % threads);
 	printf("-m\n%luM\n", GUEST_MEMORY / MIB);
 
 	for (unsigned int node = 0; node < nr_nodes(m); node++) {
 		printf("-object\nmemory-backend-ram,id=node%u,size=%lu\n", node, node_memory(m));
 		printf("-numa\nnode,nodeid=%u,memdev=node%u,cpus=%u-%u\n", node, node,
-		       node * cpus_per_node(m), (node + 1) * cpus_per_node(m) - 1);
+		       node * cpus_per_node(m) * step, (node + 1) * cpus_per_node(m) * step - 1);
+	}
+}
+
+/* Each socket has a PCI bus. Linux expects the controller in function 2 of device 10. */
+static void print_memory_controllers(const struct machine *m)
+{
+	for (unsigned int socket = 0; m->imc && socket < m->shape.sockets; socket++) {
+		if (socket)
+			printf("-device\npci-bridge,id=pci.%u,chassis_nr=%u,shpc=off\n",
+			       socket, socket);
+		printf("-device\nplugin-pci,bus=pci.%u,unit=%u,addr=a.0,device-id=%u,%s\n",
+		       socket, socket, PCI_UBOX, "multifunction=on");
+		printf("-device\nplugin-pci,bus=pci.%u,unit=%u,addr=a.2,device-id=%u\n",
+		       socket, socket, PCI_IMC);
 	}
 }
 
@@ -96,8 +139,10 @@ int main(int argc, char **argv)
 	if (!machine_configure(&m, argv[optind], cpus, rmids))
 		return 2;
 
+	print_board(&m);
 	print_cpu(&m);
 	print_topology(&m);
+	print_memory_controllers(&m);
 	print_plugin(&m);
 	return 0;
 }

@@ -39,6 +39,7 @@ static const struct command {
 	[CHANNEL_FLUSH] = { "flush", NULL, false, "drop every line" },
 	[CHANNEL_POOL_USED] = { "pool-used", NULL, true, "AMD's bandwidth counters in use" },
 	[CHANNEL_POOL_LOST] = { "pool-lost", NULL, true, "how often one was taken away" },
+	[CHANNEL_MEMORY] = { "memory", NULL, true, "the bytes moved to and from memory" },
 	[CHANNEL_HELD] = { "held", "RANGE", true, "how many of its bytes are cached" },
 	[CHANNEL_PEEK] = { "peek", "EVENT", true, "the raw count" },
 	[CHANNEL_ERROR] = { "error", "1|0", false, "force the Error bit, or stop" },

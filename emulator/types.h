@@ -27,4 +27,9 @@ static inline u64 field(u64 value, unsigned int high, unsigned int low)
 	return (value & GENMASK(high, low)) >> low;
 }
 
+static inline bool in_range(u32 value, u32 first, u32 count)
+{
+	return value - first < count;
+}
+
 #endif

@@ -2,8 +2,8 @@
 # QEMU, the RDT model that it loads, and the model's tests
 
 QEMU_HOOKS_H := $(B)/qemu/src/include/qemu/plugin-x86.h
-MODEL := $(addprefix emulator/,cache.c channel.c cpuid.c machine.c model.c monitor.c msr.c pmc.c) \
-	$(wildcard emulator/*.h)
+MODEL := $(addprefix emulator/,access.c cache.c channel.c controller.c core_pmu.c cpuid.c machine.c \
+	model.c monitor.c msr.c pmc.c) $(wildcard emulator/*.h)
 
 $(QEMU_HOOKS_H): emulator/qemu.patch | $(PACKAGES)
 	$(call quick,fetch-qemu,Getting QEMU) sh -ec 'rm -rf $(B)/qemu; \
