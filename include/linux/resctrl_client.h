@@ -30,8 +30,12 @@
  *		false if resctrl must reset its counter by itself.
  * @counters_reset: all the bandwidth counters of @domain have been zeroed. If they are
  *		@reconfigured, they count other kinds of traffic from now on.
+ * @assign_counter: Bind the counter @id to a group and count from zero, or with
+ *		!@assign know that the group no longer has it. Returns false if
+ *		resctrl must do that by itself.
+ * @filter_changed: assigned counters must count other kinds of traffic for @evt
  * @yield:	resctrl is about to use a feature that borrowed RMIDs would
- *		falsify, or with @all that any read by RMID would: stop.
+ *		falsify: stop.
  *
  * A group is named by its RMID and a domain by its id. For all but @sched_in,
  * resctrl holds the CPU hotplug lock and rdtgroup_mutex. A read may come without
@@ -46,7 +50,9 @@ struct resctrl_client {
 	int (*read)(int domain, u32 rmid, u32 evt, u64 *val);
 	bool (*reset)(int domain, u32 rmid, u32 evt);
 	void (*counters_reset)(int domain, bool reconfigured);
-	void (*yield)(bool all);
+	bool (*assign_counter)(int domain, u32 id, u32 rmid, u32 evt, bool assign);
+	void (*filter_changed)(u32 evt);
+	void (*yield)(void);
 };
 
 /* Once, before resctrl can be mounted. */
@@ -98,10 +104,22 @@ static inline void resctrl_client_counters_reset(int domain, bool reconfigured)
 		resctrl_client->counters_reset(domain, reconfigured);
 }
 
-static inline void resctrl_client_yield(bool all)
+static inline bool resctrl_client_assign_counter(int domain, u32 id, u32 rmid, u32 evt, bool assign)
+{
+	return resctrl_has_client() &&
+	       resctrl_client->assign_counter(domain, id, rmid, evt, assign);
+}
+
+static inline void resctrl_client_filter_changed(u32 evt)
 {
 	if (resctrl_has_client())
-		resctrl_client->yield(all);
+		resctrl_client->filter_changed(evt);
+}
+
+static inline void resctrl_client_yield(void)
+{
+	if (resctrl_has_client())
+		resctrl_client->yield();
 }
 
 /*

@@ -19,6 +19,7 @@ struct resctrl_lend_domain;
  * @resolution:	bytes per count
  * @width:	bits in a bandwidth counter
  * @events:	bit N is set if event N can be read
+ * @nr_counters: assignable bandwidth counters in each domain
  * @snc:	a domain is a Sub-NUMA cluster node, not a whole L3
  */
 struct resctrl_lend_caps {
@@ -26,6 +27,7 @@ struct resctrl_lend_caps {
 	unsigned int	resolution;
 	unsigned int	width;
 	unsigned int	events;
+	unsigned int	nr_counters;
 	bool		snc;
 };
 
@@ -44,6 +46,21 @@ struct resctrl_lend_domain *resctrl_lend_domain(unsigned int cpu, int *id, int *
  */
 int resctrl_lend_read(struct resctrl_lend_domain *domain, u32 rmid, u32 evt, u64 *val);
 void resctrl_lend_reset(struct resctrl_lend_domain *domain, u32 rmid, u32 evt);
+
+/*
+ * In mbm_event mode, bandwidth is counted only by counters that are bound to an
+ * RMID and an event. The client may use those that no group has. The mode changes
+ * before the client's counters_reset().
+ */
+bool resctrl_lend_assigns_counters(void);
+
+/* The event for which a group has the counter @id, or zero. Holds while resctrl is locked out. */
+u32 resctrl_lend_counter_use(struct resctrl_lend_domain *domain, u32 id, u32 *rmid);
+
+/* Called as resctrl_lend_read(). The value for @rmid and @evt goes on from its last read. */
+void resctrl_lend_bind_counter(struct resctrl_lend_domain *domain, u32 id, u32 rmid, u32 evt);
+int resctrl_lend_read_counter(struct resctrl_lend_domain *domain, u32 id, u32 rmid, u32 evt,
+			      u64 *val);
 
 /* The occupancy, in bytes, below which an RMID may be used again. */
 unsigned int resctrl_lend_threshold(void);
@@ -68,11 +85,11 @@ bool resctrl_lend_trylock(void);
 void resctrl_lend_hook(bool on);
 
 /*
- * Why resctrl's state forbids to run tasks under @lent RMIDs, or to read
- * @bandwidth by RMID, and what the user can do about it. NULL if it does not.
- * resctrl calls the client's yield() before it enters such a state.
+ * Why resctrl's state forbids to run tasks under lent RMIDs, and what the user
+ * can do about it. NULL if it does not. resctrl calls the client's yield() before
+ * it enters such a state.
  */
-const char *resctrl_lend_conflict(bool lent, bool bandwidth);
+const char *resctrl_lend_conflict(void);
 
 /* The RMID of the group whose directory @file is, or an errno. */
 int resctrl_lend_group(struct file *file);

@@ -50,6 +50,8 @@ static const struct cqm_modifier {
 	  PFM_ATTR_MOD_INTEGER, ULLONG_MAX, 1, 0 },
 	{ "subtree", "keep every descendant of a cgroup monitored, in range [0-1]",
 	  PFM_ATTR_MOD_BOOL, 1, 0, 9 },
+	{ "l3_offset", "the L3 cache id that bit 0 of l3_mask stands for, in range [0-65535]",
+	  PFM_ATTR_MOD_INTEGER, 0xffff, 0, 32 },
 };
 
 #define CQM_NUM_EVENTS		((int)LIBPFM_ARRAY_SIZE(intel_cqm_pe))

@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <api/fs/fs.h>
+#include <linux/bitfield.h>
 #include <linux/kernel.h>
 
 #include "debug.h"
@@ -22,14 +23,14 @@
 #include "strbuf.h"
 #include "target.h"
 
-/* The bit of l3_mask for the L3 of @cpu, or 0 if it has none. */
-static u64 l3_bit(struct perf_cpu cpu)
+/* The id of the L3 of @cpu, or -1 if it has none. */
+static int l3_id(struct perf_cpu cpu)
 {
 	char path[PATH_MAX];
 	int id;
 
 	scnprintf(path, sizeof(path), "devices/system/cpu/cpu%d/cache/index3/id", cpu.cpu);
-	return sysfs__read_int(path, &id) || id < 0 || id > 63 ? 0 : 1ULL << id;
+	return sysfs__read_int(path, &id) ? -1 : id;
 }
 
 static int check_events(struct evlist *evlist)
@@ -59,8 +60,8 @@ static int list_first_cpus(struct strbuf *list)
 
 		if (!llc || llc->first.cpu != cpu.cpu)
 			continue;
-		if (!l3_bit(cpu)) {
-			pr_err("l3_mask cannot name the L3 cache of CPU %d.\n", cpu.cpu);
+		if (l3_id(cpu) < 0) {
+			pr_err("The L3 cache of CPU %d has no id.\n", cpu.cpu);
 			return -EINVAL;
 		}
 		if (strbuf_addf(list, "%s%d", list->len ? "," : "", cpu.cpu))
@@ -108,10 +109,15 @@ int evlist__create_per_l3_maps(struct evlist *evlist, const struct target *targe
 /* @evsel is about to be opened for @cpu of its map. Return the CPU to give the kernel. */
 int evsel__cpu_to_open(struct evsel *evsel, struct perf_cpu cpu)
 {
-	if (!evsel->per_l3)
+	struct perf_event_attr *attr = &evsel->core.attr;
+	int id = evsel->per_l3 ? l3_id(cpu) : -1;
+
+	/* If the CPU has gone offline, let the kernel refuse it. */
+	if (id < 0)
 		return cpu.cpu;
 
-	/* If the CPU has gone offline, let the kernel refuse it: a mask of 0 means every L3. */
-	evsel->core.attr.config1 = l3_bit(cpu);
-	return evsel->core.attr.config1 ? -1 : cpu.cpu;
+	attr->config &= ~RDT_L3_OFFSET;
+	attr->config |= FIELD_PREP(RDT_L3_OFFSET, id - id % 64);
+	attr->config1 = 1ULL << id % 64;
+	return -1;
 }

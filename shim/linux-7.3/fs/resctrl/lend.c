@@ -37,7 +37,7 @@ int resctrl_lend_read(struct resctrl_lend_domain *domain, u32 rmid, u32 evt, u64
 	struct rdt_l3_mon_domain *d = (struct rdt_l3_mon_domain *)domain;
 	struct rdt_resource *r = l3_resource();
 
-	/* A read by RMID would spoil the saved state of the group's assigned counter. */
+	/* The client has yet to hear of the mode. A read by RMID would spoil the saved state. */
 	if (resctrl_is_mbm_event(evt) && resctrl_arch_mbm_cntr_assign_enabled(r))
 		return -EINVAL;
 
@@ -51,15 +51,40 @@ void resctrl_lend_reset(struct resctrl_lend_domain *domain, u32 rmid, u32 evt)
 				RESCTRL_RESERVED_CLOSID, rmid, evt);
 }
 
-const char *resctrl_lend_conflict(bool lent, bool bandwidth)
+bool resctrl_lend_assigns_counters(void)
+{
+	return resctrl_arch_mbm_cntr_assign_enabled(l3_resource());
+}
+
+u32 resctrl_lend_counter_use(struct resctrl_lend_domain *domain, u32 id, u32 *rmid)
+{
+	struct mbm_cntr_cfg *cfg = &((struct rdt_l3_mon_domain *)domain)->cntr_cfg[id];
+
+	if (!cfg->rdtgrp)
+		return 0;
+
+	*rmid = cfg->rdtgrp->mon.rmid;
+
+	return cfg->evtid;
+}
+
+void resctrl_lend_bind_counter(struct resctrl_lend_domain *domain, u32 id, u32 rmid, u32 evt)
+{
+	resctrl_arch_bind_cntr((struct rdt_l3_mon_domain *)domain, evt, rmid, id);
+}
+
+int resctrl_lend_read_counter(struct resctrl_lend_domain *domain, u32 id, u32 rmid, u32 evt,
+			      u64 *val)
+{
+	return resctrl_arch_cntr_read(l3_resource(), (struct rdt_l3_mon_domain *)domain,
+				      RESCTRL_RESERVED_CLOSID, rmid, id, evt, val);
+}
+
+const char *resctrl_lend_conflict(void)
 {
 	lockdep_assert_held(&rdtgroup_mutex);
 
-	if ((lent || bandwidth) && resctrl_arch_mbm_cntr_assign_enabled(l3_resource()))
-		return "resctrl is in mbm_event mode: write default to info/L3_MON/mbm_assign_mode";
-
-	if (lent && resctrl_mounted &&
-	    resctrl_arch_get_resource(RDT_RESOURCE_PERF_PKG)->mon_capable)
+	if (resctrl_mounted && resctrl_arch_get_resource(RDT_RESOURCE_PERF_PKG)->mon_capable)
 		return "resctrl has package telemetry: unmount it, or boot with rdt=!energy,!perf";
 
 	return NULL;

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-obj-y					+= cell.o count.o protect.o range.o
-obj-y					+= handover.o scan.o spare.o victim.o
-obj-y					+= base.o domain.o monitor.o supply.o tag.o worker.o
+obj-y					+= assigned.o cell.o count.o protect.o range.o
+obj-y					+= handover.o reassign.o scan.o spare.o victim.o
+obj-y					+= base.o domain.o monitor.o quirks.o supply.o tag.o worker.o
 obj-y					+= event.o sample.o set.o tolerance.o
 obj-y					+= hotplug.o pmu.o resctrl_ops.o sysfs.o
 obj-$(CONFIG_CGROUP_PERF)		+= kept.o

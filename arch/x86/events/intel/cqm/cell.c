@@ -54,8 +54,11 @@ int cqm_table_init(struct cqm_table *t)
 	t->spare = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	t->closing = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
 	t->loaded = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
+	t->counted = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
+	t->counters = kzalloc_objs(*t->counters, t->max_counters);
 	if (!t->buckets || !t->cells || !t->base_left || !t->known || !t->borrowed ||
-	    !t->clean || !t->spare || !t->closing || !t->loaded) {
+	    !t->clean || !t->spare || !t->closing || !t->loaded || !t->counted ||
+	    !t->counters) {
 		cqm_table_destroy(t);
 		return -ENOMEM;
 	}
@@ -72,6 +75,8 @@ void cqm_table_destroy(struct cqm_table *t)
 			share_free(t, t->shares[chunk][id]);
 		kfree(t->shares[chunk]);
 	}
+	kfree(t->counters);
+	bitmap_free(t->counted);
 	bitmap_free(t->loaded);
 	bitmap_free(t->closing);
 	bitmap_free(t->spare);

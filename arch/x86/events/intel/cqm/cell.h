@@ -57,12 +57,14 @@ enum cqm_evt {
  * @serial:	higher for a newer monitor
  * @error:	zero, or why its values are no longer right. Set once.
  * @id:		its name in keys, never zero
+ * @loss:	the errno for the last loss of some of its bandwidth
  * @stopped:	it has failed or closed, and is in no key any more
  */
 struct cqm_owner {
 	u64	serial;
 	int	error;
 	u16	id;
+	s8	loss;
 	bool	stopped;
 };
 
@@ -176,9 +178,11 @@ struct cqm_class {
  * @seen:	events for which the counter has given a valid value
  * @awaited:	it may have no pooled counter, so read it as soon as it is loaded
  * @unread:	it has stopped running, and @occupancy is from before that
+ * @heavy:	its monitors make much of the traffic: see victim.c
  * @epoch:	how often @inherited has dropped to zero
  * @watchers:	base: the monitors of its own group and of that group's parent
  * @nr_cells:	base: the cells that have this base
+ * @missed:	base: events for which a cell has run without a counter
  * @class:	that of @key
  * @ran_us:	about how long it has run since @occupancy was read for a ranking
  * @occupancy:	when it was last read
@@ -201,9 +205,11 @@ struct cqm_cell {
 	u8		seen;
 	bool		awaited;
 	bool		unread;
+	bool		heavy;
 	u16		epoch;
 	u16		watchers[2];
 	u16		nr_cells;
+	u8		missed;
 	struct cqm_class class;
 	u32		ran_us;
 	u32		occupancy;
@@ -220,10 +226,23 @@ struct cqm_cell {
 };
 
 /**
+ * struct cqm_recent - A count of traffic in which older bytes weigh less
+ * @kib:	the count, which halves in each period
+ * @period:	the period in which it was last brought up to date
+ * @total_kib:	the plain count then, which wraps
+ */
+struct cqm_recent {
+	u32	kib;
+	u32	period;
+	u32	total_kib;
+};
+
+/**
  * struct cqm_share - One monitor in one domain
  * @owner:	the monitor
  * @bytes:	its total and local bandwidth, up to the last read of each cell
  * @losses:	how often the hardware lost some of that
+ * @recent:	its recent total bandwidth
  * @dropped:	it is being taken out of all keys, or has been
  * @protected:	see protect.c
  * @asked:	zero unless it asks for exact occupancy; else the table's
@@ -238,6 +257,7 @@ struct cqm_share {
 	struct cqm_owner	*owner;
 	u64			bytes[2];
 	unsigned int		losses[2];
+	struct cqm_recent	recent;
 	bool			dropped;
 	bool			protected;
 	u32			asked;
@@ -255,18 +275,32 @@ struct cqm_share {
 #define CQM_RANK_BITS		3
 #define CQM_NR_RANKS		(32 << CQM_RANK_BITS)
 
+/**
+ * struct cqm_counter - An assignable bandwidth counter: see assigned.c
+ * @rmid:	what it counts for
+ * @evt:	what it counts, or zero for nothing
+ * @resctrl:	resctrl has assigned it to a group
+ */
+struct cqm_counter {
+	u16	rmid;
+	u8	evt;
+	bool	resctrl;
+};
+
 struct cqm_table;
 
 /**
  * struct cqm_table_ops - The hardware under a table
- * @read:	as resctrl_lend_read()
+ * @read:	as resctrl_lend_read(), or -ENOSPC if no counter is assigned
  * @reset:	as resctrl_lend_reset()
+ * @bind:	as resctrl_lend_bind_counter()
  * @find_loaded: make each CPU of the domain look its next RMID up afresh, then
  *		fill in the bitmap of those that the CPUs have now
  */
 struct cqm_table_ops {
 	int (*read)(struct cqm_table *t, u32 rmid, u32 evt, u64 *val);
 	void (*reset)(struct cqm_table *t, u32 rmid, u32 evt);
+	void (*bind)(struct cqm_table *t, unsigned int id, u32 rmid, u32 evt);
 	void (*find_loaded)(struct cqm_table *t, unsigned long *rmids);
 };
 
@@ -283,7 +317,8 @@ struct cqm_table_ops {
  * @wrap_time:	jiffies within which a bandwidth counter cannot go all the way round
  * @pooled:	bandwidth counters come from a pool, so a new cell's counter may
  *		start from zero and read Unavailable once, or not yet exist
- * @ops:	the hardware
+ * @max_counters: the size of @counters
+ * @ops:	the hardware. Changed under @lock.
  * @share_cache: from cqm_share_cache_create()
  * @shares:	by monitor id, in chunks that are made when first needed. The
  *		caller serializes changes.
@@ -304,6 +339,8 @@ struct cqm_table_ops {
  * @closing:	the ones that are CQM_CLOSING
  * @loaded:	for cqm_table_ops::find_loaded()
  * @inherited:	the sum of cqm_cell::inherited
+ * @fetched:	the sum of cqm_cell::fetched, but for losses
+ * @recent:	the recent part of @fetched
  * @handovers:	how often an RMID has been taken from a key
  * @steps:	the work done so far: see CQM_BATCH
  * @last_asked:	counts the monitors that begin to ask, from one, and wraps
@@ -316,6 +353,9 @@ struct cqm_table_ops {
  * @nr_at_hand:	while parking, the spares that hold no more than that
  * @ranks:	while ranking, the cells and the spares among them, by occupancy
  * @next_word:	where in the bitmaps the next search for a victim begins
+ * @nr_counters: @max_counters in mbm_event mode, and otherwise zero
+ * @counters:	indexed by id
+ * @counted:	for cqm_counted_cells()
  */
 struct cqm_table {
 	seqcount_raw_spinlock_t		seq;
@@ -328,6 +368,7 @@ struct cqm_table {
 	unsigned int			unit;
 	unsigned long			wrap_time;
 	bool				pooled;
+	unsigned int			max_counters;
 	const struct cqm_table_ops	*ops;
 	struct kmem_cache		*share_cache;
 	struct cqm_share		**shares[CQM_MAX_MONITORS / CQM_SHARES_PER_CHUNK + 1];
@@ -347,6 +388,8 @@ struct cqm_table {
 	unsigned long			*closing;
 	unsigned long			*loaded;
 	u64				inherited;
+	u64				fetched;
+	struct cqm_recent		recent;
 	u64				handovers;
 	unsigned int			steps;
 
@@ -363,6 +406,10 @@ struct cqm_table {
 		u16			cells, spares;
 	} ranks[CQM_NR_RANKS];
 	unsigned int			next_word;
+
+	unsigned int			nr_counters;
+	struct cqm_counter		*counters;
+	unsigned long			*counted;
 };
 
 static inline struct cqm_share *cqm_share(struct cqm_table *t, unsigned int id)

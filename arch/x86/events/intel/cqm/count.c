@@ -32,23 +32,31 @@ static void cell_charge(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64
 			shares[nr]->bytes[bw(evt)] += bytes;
 	}
 
-	if (evt == CQM_TOTAL)
+	if (evt == CQM_TOTAL) {
 		cell->fetched += bytes;
+		t->fetched += bytes;
+	}
 
 	if (cell->state != CQM_BASE && cell->key.base != CQM_NO_BASE)
 		t->cells[cell->key.base].cell_bytes[bw(evt)] += bytes;
 }
 
-static void cell_lose(struct cqm_table *t, struct cqm_cell *cell, unsigned int events)
+/* Some of the bandwidth of @rmid has not been counted. Its monitors' reads give @error. */
+void cqm_cell_lose(struct cqm_table *t, u32 rmid, unsigned int events, int error)
 {
 	struct cqm_share *shares[CQM_MAX_SHARES];
+	struct cqm_cell *cell = &t->cells[rmid];
 	unsigned int nr = cqm_cell_shares(t, cell, shares);
 	u32 evt;
 
 	while (nr--) {
 		cqm_for_each_evt(evt, events & CQM_BANDWIDTH)
 			shares[nr]->losses[bw(evt)]++;
+		WRITE_ONCE(shares[nr]->owner->loss, error);
 	}
+
+	if (error == -ENOSPC && cell->state != CQM_BASE && cell->key.base != CQM_NO_BASE)
+		t->cells[cell->key.base].missed |= events;
 
 	/* It may have filled the whole cache meanwhile. */
 	cell->fetched += t->size;
@@ -84,20 +92,24 @@ static int read_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 	if (err == -EINVAL) {
 		/* The counter of both events has restarted. A pooled one starts that way. */
 		if (!t->pooled || (cell->seen & CQM_BANDWIDTH))
-			cell_lose(t, cell, CQM_BANDWIDTH);
+			cqm_cell_lose(t, rmid, CQM_BANDWIDTH, -EIO);
 		cell->seen &= ~CQM_BANDWIDTH;
 		return err;
 	}
 	if (err) {
+		/* No CPU runs it, so it does not need the counter that it lacks. */
+		if (err == -ENOSPC && cell->state != CQM_BASE && !cqm_cell_may_run(cell))
+			return 0;
+
 		/* It may wrap before it can be read again. */
-		cell_lose(t, cell, BIT(evt));
+		cqm_cell_lose(t, rmid, BIT(evt), err == -ENOSPC ? err : -EIO);
 		return err;
 	}
 
 	if (val > *last)
 		cell_charge(t, cell, evt, val - *last);
 	if (read_is_late(t, cell, evt) || val < *last)
-		cell_lose(t, cell, BIT(evt));
+		cqm_cell_lose(t, rmid, BIT(evt), -EIO);
 	*last = val;
 	cell->seen |= BIT(evt);
 	WRITE_ONCE(cell->awaited, false);
@@ -233,6 +245,15 @@ int cqm_base_read(struct cqm_table *t, u32 base, u32 evt, u64 *val)
 	return err;
 }
 
+/* Let cqm_base_read() count from zero, as of the last reads. Monitors notice nothing. */
+void cqm_base_count_from_now(struct cqm_table *t, u32 base, u32 evt)
+{
+	struct cqm_cell *cell = &t->cells[base];
+
+	cell->cell_bytes[bw(evt)] = -cell->last[bw(evt)];
+	cell->missed &= ~BIT(evt);
+}
+
 /* Count the bandwidth of @rmid from zero: it has just been borrowed, or given to a group. */
 void cqm_cell_reset(struct cqm_table *t, u32 rmid, u32 evt)
 {
@@ -244,6 +265,7 @@ void cqm_cell_reset(struct cqm_table *t, u32 rmid, u32 evt)
 	cell->last[bw(evt)] = 0;
 	cell->last_at[bw(evt)] = 0;
 	cell->cell_bytes[bw(evt)] = 0;
+	cell->missed &= ~BIT(evt);
 	cell->seen &= ~CQM_BANDWIDTH;
 }
 
@@ -264,7 +286,7 @@ void cqm_cell_restarted(struct cqm_table *t, u32 rmid, bool lost)
 	if (!lost)
 		return;
 
-	cell_lose(t, cell, CQM_BANDWIDTH);
+	cqm_cell_lose(t, rmid, CQM_BANDWIDTH, -EIO);
 	memset(cell->last, 0, sizeof(cell->last));
 	if (cell->state == CQM_BASE)
 		memset(cell->cell_bytes, 0, sizeof(cell->cell_bytes));

@@ -15,12 +15,14 @@
  *   tag.c			the context switch
  *   base.c			resctrl's groups and their RMIDs
  *   supply.c			RMIDs borrowed from resctrl
+ *   quirks.c			processors whose counts are known to be wrong
  *   domain.c			L3s, and reaching their counters
  *   scan.c			passes over the cells of one L3
- *   spare.c			RMIDs that are ready for a hand-over
+ *   spare.c, reassign.c	RMIDs that are ready for a hand-over, and moving counters
  *   handover.c			finding an RMID for a combination of monitors
  *   victim.c			which RMID changes hands
  *   protect.c, range.c, count.c	the oldest monitors, occupancy, and the counters
+ *   assigned.c			which RMIDs have counters in AMD's mbm_event mode
  *   cell.c			one RMID for each combination of monitors
  *
  * Locks, in order:

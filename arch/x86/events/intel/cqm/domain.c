@@ -13,9 +13,11 @@
 #include <linux/slab.h>
 #include <linux/smp.h>
 
+#include "assigned.h"
 #include "count.h"
 #include "domain.h"
 #include "protect.h"
+#include "reassign.h"
 
 /* A CPU's stamp grows by more than any RMID whenever a cached one may have become wrong. */
 #define STAMP_STEP	BIT_ULL(16)
@@ -65,15 +67,45 @@ unsigned long cqm_wrap_time(void)
 	return min_t(u64, time, 3600 * HZ);
 }
 
+static struct resctrl_lend_domain *resctrl_of(struct cqm_table *t)
+{
+	return container_of(t, struct cqm_domain, table)->resctrl;
+}
+
 static int counter_read(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
 {
-	return resctrl_lend_read(container_of(t, struct cqm_domain, table)->resctrl,
-				 rmid, evt, val);
+	return resctrl_lend_read(resctrl_of(t), rmid, evt, val);
 }
 
 static void counter_reset(struct cqm_table *t, u32 rmid, u32 evt)
 {
-	resctrl_lend_reset(container_of(t, struct cqm_domain, table)->resctrl, rmid, evt);
+	resctrl_lend_reset(resctrl_of(t), rmid, evt);
+}
+
+static int assigned_read(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
+{
+	int id;
+
+	if (evt == CQM_OCCUPANCY)
+		return counter_read(t, rmid, evt, val);
+
+	id = cqm_counter_find(t, rmid, evt);
+
+	return id < 0 ? id : resctrl_lend_read_counter(resctrl_of(t), id, rmid, evt, val);
+}
+
+static void assigned_bind(struct cqm_table *t, unsigned int id, u32 rmid, u32 evt)
+{
+	resctrl_lend_bind_counter(resctrl_of(t), id, rmid, evt);
+}
+
+static void assigned_reset(struct cqm_table *t, u32 rmid, u32 evt)
+{
+	int id = cqm_counter_find(t, rmid, evt);
+
+	counter_reset(t, rmid, evt);
+	if (id >= 0)
+		assigned_bind(t, id, rmid, evt);
 }
 
 static void find_loaded(struct cqm_table *t, unsigned long *rmids)
@@ -97,6 +129,43 @@ static const struct cqm_table_ops table_ops = {
 	.reset		= counter_reset,
 	.find_loaded	= find_loaded,
 };
+
+/* In mbm_event mode. */
+static const struct cqm_table_ops assigned_ops = {
+	.read		= assigned_read,
+	.reset		= assigned_reset,
+	.bind		= assigned_bind,
+	.find_loaded	= find_loaded,
+};
+
+/* @d has come online, or resctrl has changed its mode: no counter is ours. */
+void cqm_domain_follow_mode(struct cqm_domain *d)
+{
+	struct cqm_table *t = &d->table;
+	unsigned int id;
+
+	guard(raw_spinlock_irqsave)(&t->lock);
+
+	t->nr_counters = resctrl_lend_assigns_counters() ? t->max_counters : 0;
+	t->ops = t->nr_counters ? &assigned_ops : &table_ops;
+
+	for (id = 0; id < t->nr_counters; id++) {
+		u32 rmid = 0, evt = resctrl_lend_counter_use(d->resctrl, id, &rmid);
+
+		t->counters[id] = (struct cqm_counter){ .rmid = rmid, .evt = evt, .resctrl = evt };
+	}
+}
+
+/* See cqm_counter_restart(). The caller cannot leave the domain. */
+void cqm_domain_restart_counters(struct cqm_domain *d)
+{
+	unsigned int id;
+
+	for (id = 0; id < d->table.nr_counters; id++) {
+		cqm_with_table(d)
+			cqm_counter_restart(&d->table, id);
+	}
+}
 
 struct cqm_domain *cqm_domain_find(int id)
 {
@@ -184,6 +253,7 @@ struct cqm_domain *cqm_domain_alloc(int id, int l3_id)
 	d->table.unit = cqm_caps.resolution;
 	d->table.wrap_time = cqm_wrap_time();
 	d->table.pooled = cqm_pooled;
+	d->table.max_counters = cqm_caps.nr_counters;
 	d->table.ops = &table_ops;
 	d->table.share_cache = share_cache;
 

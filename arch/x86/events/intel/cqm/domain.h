@@ -89,10 +89,24 @@ DECLARE_PER_CPU_READ_MOSTLY(struct cqm_domain *, cqm_home);
 /* Hold a domain's lock for the next statement. */
 #define cqm_with_table(d)	scoped_guard(raw_spinlock_irqsave, &(d)->table.lock)
 
-/* A zero @mask stands for all L3s. */
-static inline bool cqm_l3_in_mask(const struct cqm_l3 *l3, u64 mask)
+/* Some L3s: bit N of @mask stands for the id @offset + N. */
+struct cqm_l3_filter {
+	u64		mask;
+	unsigned int	offset;
+};
+
+/* A zero mask stands for all L3s, and one of all ones does not end after 64. */
+static inline bool cqm_l3_passes(const struct cqm_l3 *l3, const struct cqm_l3_filter *filter)
 {
-	return !mask || (l3->id < 64 && (mask & BIT_ULL(l3->id)));
+	unsigned int bit = l3->id - filter->offset;
+
+	if (!filter->mask)
+		return true;
+	if (l3->id < filter->offset)
+		return false;
+
+	return bit < BITS_PER_TYPE(filter->mask) ? filter->mask & BIT_ULL(bit) :
+						   filter->mask == U64_MAX;
 }
 
 int cqm_domains_init(void);
@@ -102,6 +116,8 @@ struct cqm_domain *cqm_domain_alloc(int id, int l3_id);
 void cqm_domain_free(struct cqm_domain *d);
 void cqm_domain_publish(struct cqm_domain *d);
 void cqm_domain_protect(struct cqm_domain *d, unsigned int id);
+void cqm_domain_follow_mode(struct cqm_domain *d);
+void cqm_domain_restart_counters(struct cqm_domain *d);
 void cqm_domain_restarted(struct cqm_domain *d, bool lost);
 
 void cqm_scan_here(struct cqm_domain *d, struct cqm_scan *scan);

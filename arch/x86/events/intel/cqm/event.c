@@ -22,13 +22,13 @@ static __always_inline void set_scan(struct cqm_monitor *m, struct cqm_set *set,
 	};
 
 	if (l3) {
-		if (cqm_l3_in_mask(l3, set->l3_mask))
+		if (cqm_l3_passes(l3, &set->filter))
 			cqm_scan_l3(l3, scan);
 		return;
 	}
 
 	cqm_for_each_l3(l3) {
-		if (cqm_l3_in_mask(l3, set->l3_mask))
+		if (cqm_l3_passes(l3, &set->filter))
 			cqm_scan_l3(l3, scan);
 	}
 }
@@ -85,7 +85,7 @@ static void set_update(struct cqm_set *set, const struct cqm_reading *now)
 	}
 
 	if (now->losses[evt] != set->losses)
-		ce->error = -EIO;
+		ce->error = READ_ONCE(ce->monitor->owner.loss) ?: -EIO;
 	ce->count += now->bytes[evt] - set->last;
 
 	set->last = now->bytes[evt];
@@ -262,7 +262,7 @@ static struct perf_event *next_member(struct perf_event *member, struct perf_eve
 static bool read_together(struct cqm_event *a, struct cqm_event *b)
 {
 	return a->monitor == b->monitor && a->cpu == b->cpu &&
-	       a->event->attr.config1 == b->event->attr.config1;
+	       cqm_same_l3s(cqm_event_filter(a->event), cqm_event_filter(b->event));
 }
 
 /* Would a tool find that the group of @ce has had time to count something? */

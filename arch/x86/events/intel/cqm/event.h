@@ -5,6 +5,7 @@
 #ifndef _CQM_EVENT_H
 #define _CQM_EVENT_H
 
+#include <linux/bitfield.h>
 #include <linux/bits.h>
 
 #include "monitor.h"
@@ -14,6 +15,7 @@
 #define CQM_CONFIG_CPU_FILTER	BIT_ULL(8)
 #define CQM_CONFIG_SUBTREE	BIT_ULL(9)
 #define CQM_CONFIG_MERGE	GENMASK_ULL(31, 16)
+#define CQM_CONFIG_L3_OFFSET	GENMASK_ULL(47, 32)
 
 /* The events that follow the hardware's own in CQM_CONFIG_EVENT: the range of occupancy. */
 #define CQM_OCCUPANCY_MIN	4
@@ -25,6 +27,19 @@ static inline u32 cqm_counter_of(u64 evt)
 	return evt == CQM_OCCUPANCY_MIN || evt == CQM_OCCUPANCY_MAX ? CQM_OCCUPANCY : evt;
 }
 
+static inline struct cqm_l3_filter cqm_event_filter(const struct perf_event *event)
+{
+	return (struct cqm_l3_filter){
+		.mask	= event->attr.config1,
+		.offset	= FIELD_GET(CQM_CONFIG_L3_OFFSET, event->attr.config),
+	};
+}
+
+static inline bool cqm_same_l3s(struct cqm_l3_filter a, struct cqm_l3_filter b)
+{
+	return a.mask == b.mask && a.offset == b.offset;
+}
+
 /**
  * struct cqm_set - The fds that report one value between them
  * @node:	in the monitor's sets
@@ -33,7 +48,7 @@ static inline u32 cqm_counter_of(u64 evt)
  * @opener:	the process whose further events may join, or NULL for none
  * @l3:		the L3 of the members' CPUs, or NULL for task events
  * @name:	for a cgroup or task group, the merge number that its members have
- * @l3_mask:	the L3 ids that count, or zero for all
+ * @filter:	the L3s that count
  * @evt:	the event
  * @counter:	the hardware's counter for it
  * @nr_on:	the members that are counting
@@ -55,7 +70,7 @@ struct cqm_set {
 	struct cqm_event	*reporter;
 	struct pid		*opener;
 	struct cqm_l3		*l3;
-	u64			l3_mask;
+	struct cqm_l3_filter	filter;
 	u32			name;
 	u32			evt;
 	u32			counter;

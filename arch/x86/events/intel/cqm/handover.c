@@ -13,6 +13,7 @@
 
 #include <linux/jiffies.h>
 
+#include "assigned.h"
 #include "count.h"
 #include "handover.h"
 #include "protect.h"
@@ -68,14 +69,14 @@ static void want_spares(struct cqm_table *t, const struct cqm_class *taker, unsi
 	WRITE_ONCE(t->wants_spares, true);
 }
 
-/* An RMID that no CPU has, parked and read. Zero if the CPUs have them all. */
-static u32 find_idle(struct cqm_table *t, const struct cqm_class *taker)
+/* An RMID of @among that no CPU has, parked and read. Zero if the CPUs have them all. */
+u32 cqm_find_idle(struct cqm_table *t, const struct cqm_class *taker, const unsigned long *among)
 {
 	bool was_running;
 	u32 rmid;
 
 	stop_loads(t);
-	rmid = cqm_choose_idle(t, taker);
+	rmid = cqm_choose_idle(t, taker, among);
 	was_running = rmid && cqm_cell_may_run(&t->cells[rmid]);
 	if (was_running)
 		cell_park(t, rmid);
@@ -92,6 +93,13 @@ static u32 find_rmid(struct cqm_table *t, const struct cqm_key *key, const struc
 	unsigned int nr, surplus = cqm_table_clean_surplus(t);
 	u32 rmid;
 
+	/* With no counters to assign, only an RMID that has some will count bandwidth. */
+	if (t->nr_counters && !cqm_counters_have_room(t)) {
+		rmid = cqm_find_idle(t, taker, cqm_counted_cells(t));
+		if (rmid)
+			return rmid;
+	}
+
 	/* The lowest goes first, so that the high ones stay clean in every domain. */
 	if (t->nr_clean && cqm_table_below_cap(t) && (surplus || cqm_key_is_owed(t, key))) {
 		want_spares(t, taker, surplus + t->nr[CQM_PARKED]);
@@ -101,7 +109,14 @@ static u32 find_rmid(struct cqm_table *t, const struct cqm_key *key, const struc
 	rmid = cqm_choose_spare(t, taker, &nr);
 	want_spares(t, taker, nr);
 
-	return rmid ?: find_idle(t, taker);
+	return rmid ?: cqm_find_idle(t, taker, t->borrowed);
+}
+
+/* In mbm_event mode, a cell that is about to run needs counters, or its bandwidth is lost. */
+static void cell_needs_counters(struct cqm_table *t, u32 rmid)
+{
+	if (t->nr_counters && !cqm_counters_attach(t, rmid))
+		cqm_cell_lose(t, rmid, CQM_BANDWIDTH, -ENOSPC);
 }
 
 /* Give @key an RMID that no CPU has, and that has been read since one had. */
@@ -124,6 +139,8 @@ static void cell_start(struct cqm_table *t, u32 rmid, const struct cqm_key *key,
 	t->handovers += cqm_cell_has_key(cell);
 	cqm_cell_pass_lines(t, rmid, key);
 	cqm_cell_set_key(t, rmid, key, class);
+	cqm_cell_weigh(t, cell);
+	cell_needs_counters(t, rmid);
 }
 
 /* Take the monitors that have ended out of @key, and return the newest of the rest. */
@@ -179,6 +196,7 @@ u32 cqm_table_get(struct cqm_table *t, struct cqm_key *key, bool *failed)
 		if (rmid) {
 			/* A parked cell gets its RMID back with all its lines. */
 			cqm_cell_set_state(t, rmid, CQM_LIVE);
+			cell_needs_counters(t, rmid);
 			return rmid;
 		}
 
@@ -208,6 +226,9 @@ bool cqm_cell_renew(struct cqm_table *t, u32 rmid)
 	if (cell->state != CQM_LIVE || cell->inherited <= cqm_tolerance_of(t->size) / 4 ||
 	    cell->fetched - cell->fetched_before < 2ULL * t->size ||
 	    t->nr_clean <= t->nr_owed || !cqm_table_below_cap(t))
+		return false;
+
+	if (t->nr_counters && !cqm_counters_have_room(t))
 		return false;
 
 	/* Its group is being removed. */

@@ -14,6 +14,7 @@
 #include "base.h"
 #include "event.h"
 #include "hotplug.h"
+#include "quirks.h"
 #include "supply.h"
 
 static struct cqm_domain *domain_create(int id, int l3_id)
@@ -53,7 +54,7 @@ static int cqm_cpu_online(unsigned int cpu)
 
 	guard(mutex)(&cqm_mutex);
 
-	if (resctrl && cache)
+	if (resctrl && cache && !cqm_cpu_is_clustered_wrongly(cpu))
 		d = cqm_domain_find(id) ?: domain_create(id, l3_id);
 
 	/* The CPU matters more than our counts, so let it come. */
@@ -125,8 +126,10 @@ static void cqm_resume(void *unused)
 {
 	struct cqm_domain *d = this_cpu_read(cqm_home);
 
-	if (d)
+	if (d) {
+		cqm_domain_restart_counters(d);
 		cqm_domain_restarted(d, false);
+	}
 }
 
 static const struct syscore_ops cqm_syscore_ops = {

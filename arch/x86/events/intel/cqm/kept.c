@@ -256,7 +256,7 @@ int cqm_subtree_hold(struct cgroup_subsys_state *css)
 		return -ENOENT;
 	css_put(css);
 
-	err = cqm_target_check(&target, cqm_caps.events);
+	err = cqm_target_check(&target);
 	if (err)
 		return err;
 
@@ -302,7 +302,7 @@ static int switch_monitor(struct cgroup_subsys_state *css, bool on)
 		return -ENOMEM;
 
 	if (on) {
-		err = cqm_target_check(&target, cqm_caps.events) ?: kept_start(css, CQM_ASKS);
+		err = cqm_target_check(&target) ?: kept_start(css, CQM_ASKS);
 		kept->error = err;
 	} else {
 		kept->switches[CQM_SWITCH_MONITOR] = false;

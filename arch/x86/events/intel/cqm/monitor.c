@@ -52,15 +52,15 @@ static unsigned int target_needs(const struct cqm_target *target)
 	return cqm_pooled ? CQM_NEEDS_HOOK : 0;
 }
 
-/* Do the CPUs and resctrl's state allow @events to be counted for @target? */
-int cqm_target_check(const struct cqm_target *target, unsigned int events)
+/* Do the CPUs and resctrl's state allow @target to be monitored? */
+int cqm_target_check(const struct cqm_target *target)
 {
 	const char *why;
 
 	if (!cpumask_empty(&blind_cpus))
 		return -ENODEV;
 
-	why = resctrl_lend_conflict(cqm_target_needs_cells(target), events & CQM_BANDWIDTH);
+	why = cqm_target_needs_cells(target) ? resctrl_lend_conflict() : NULL;
 	if (!why)
 		return 0;
 

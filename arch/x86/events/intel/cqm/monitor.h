@@ -92,7 +92,7 @@ extern struct cqm_census cqm_census;
  * CQM_IN_BULK starts a cgroup's monitor without that lock: the caller knows that
  * cqm_worker_has_rmids(), and calls cqm_reload() if the cgroup may be running.
  */
-int cqm_target_check(const struct cqm_target *target, unsigned int events);
+int cqm_target_check(const struct cqm_target *target);
 struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target, unsigned int flags,
 				    bool (*usable)(struct cqm_monitor *m, void *arg), void *arg);
 void cqm_monitor_ask(struct cqm_monitor *m, bool asks);

@@ -35,6 +35,7 @@
 #include "cgroup_files.h"
 #include "hotplug.h"
 #include "kept.h"
+#include "quirks.h"
 #include "resctrl_ops.h"
 #include "sample.h"
 #include "set.h"
@@ -48,12 +49,15 @@
 static bool enable = true;
 module_param(enable, bool, 0444);
 
-static bool l3_mask_is_valid(u64 mask)
+static bool filter_is_valid(struct cqm_l3_filter filter)
 {
 	struct cqm_l3 *l3;
 
+	if (filter.offset && !filter.mask)
+		return false;
+
 	cqm_for_each_l3(l3) {
-		if (cqm_l3_in_mask(l3, mask))
+		if (cqm_l3_passes(l3, &filter))
 			return true;
 	}
 
@@ -85,9 +89,9 @@ static int cqm_event_init(struct perf_event *event)
 	if (counter >= CQM_EVT_END || !(cqm_caps.events & BIT(counter)))
 		return -EINVAL;
 	if (attr->config & ~(CQM_CONFIG_EVENT | CQM_CONFIG_CPU_FILTER | CQM_CONFIG_SUBTREE |
-			     CQM_CONFIG_MERGE))
+			     CQM_CONFIG_MERGE | CQM_CONFIG_L3_OFFSET))
 		return -EINVAL;
-	if (!l3_mask_is_valid(attr->config1) || attr->config2)
+	if (!filter_is_valid(cqm_event_filter(event)) || attr->config2)
 		return -EINVAL;
 	/* From config3 on there are only more config words and registers to sample. */
 	if (memchr_inv((void *)attr + PERF_ATTR_SIZE_VER7, 0, sizeof(*attr) - PERF_ATTR_SIZE_VER7))
@@ -367,7 +371,7 @@ static int __init cqm_init(void)
 {
 	int err = enable ? cqm_domains_init() : -ENODEV;
 
-	if (err == -ENODEV)
+	if (err == -ENODEV || cqm_cpu_is_clustered_wrongly(cpumask_first(cpu_online_mask)))
 		return 0;
 
 	cqm_tag_init(&cqm_failure_work);
@@ -387,6 +391,7 @@ static int __init cqm_init(void)
 		cqm_caps.events & BIT(CQM_OCCUPANCY) ? " llc_occupancy" : "",
 		cqm_caps.events & BIT(CQM_TOTAL) ? " total_bytes" : "",
 		cqm_caps.events & BIT(CQM_LOCAL) ? " local_bytes" : "");
+	cqm_log_errata();
 
 	return 0;
 }

@@ -8,6 +8,7 @@
 #include "base.h"
 #include "count.h"
 #include "monitor.h"
+#include "reassign.h"
 #include "resctrl_ops.h"
 #include "supply.h"
 #include "worker.h"
@@ -68,6 +69,18 @@ static int read_split_occupancy(struct cqm_domain *d, struct cqm_scan *scan, u64
 	return min(scan->sum.held.most, size) - *val > cqm_group_tolerance() ? -ERANGE : 0;
 }
 
+static int base_read(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
+{
+	int err = cqm_base_read(t, rmid, evt, val);
+
+	if (!(t->cells[rmid].missed & BIT(evt)))
+		return err;
+
+	t->cells[rmid].missed &= ~BIT(evt);
+
+	return -ERANGE;
+}
+
 /*
  * Every read of resctrl's comes here, also for a group that has no cell: only one
  * reader is told that a counter has restarted, and a monitor of the group must know.
@@ -85,7 +98,7 @@ static int group_read(int domain, u32 rmid, u32 evt, u64 *val)
 		if (!d->resctrl)
 			return -ENODEV;
 		if (!cqm_base_is_split(&d->table, rmid))
-			return cqm_base_read(&d->table, rmid, evt, val);
+			return base_read(&d->table, rmid, evt, val);
 	}
 
 	if (evt == CQM_OCCUPANCY)
@@ -93,7 +106,7 @@ static int group_read(int domain, u32 rmid, u32 evt, u64 *val)
 
 	cqm_scan_here(d, &scan);
 	cqm_with_table(d)
-		err = d->resctrl ? cqm_base_read(&d->table, rmid, evt, val) : -ENODEV;
+		err = d->resctrl ? base_read(&d->table, rmid, evt, val) : -ENODEV;
 
 	return err ?: scan.sum.failed ? -EIO : 0;
 }
@@ -127,16 +140,93 @@ static void counters_reset(int domain, bool reconfigured)
 {
 	struct cqm_domain *d = cqm_domain_find(domain);
 
-	if (!d)
+	if (!d || !d->resctrl)
 		return;
 
 	cqm_with_table(d)
 		d->table.counts_fills &= !reconfigured;
+	cqm_domain_follow_mode(d);
 	cqm_domain_restarted(d, true);
 }
 
+struct assignment {
+	struct cqm_domain	*d;
+	u32			id, rmid, evt;
+};
+
+static void vacate_in_ipi(void *info)
+{
+	struct assignment *a = info;
+
+	cqm_with_table(a->d)
+		cqm_counter_vacate(&a->d->table, a->id);
+}
+
+static void give_in_ipi(void *info)
+{
+	struct assignment *a = info;
+
+	cqm_with_table(a->d)
+		cqm_counter_give(&a->d->table, a->id, a->rmid, a->evt);
+}
+
+static bool assign_counter(int domain, u32 id, u32 rmid, u32 evt, bool assign)
+{
+	struct cqm_scan scan = { .type = CQM_SCAN_GROUP, .which = rmid, .events = BIT(evt) };
+	struct assignment a = { .d = cqm_domain_find(domain), .id = id, .rmid = rmid, .evt = evt };
+
+	if (!a.d || !a.d->resctrl)
+		return false;
+
+	/* It counts on, for any monitor of the group, until somebody else needs it. */
+	if (!assign) {
+		cqm_with_table(a.d)
+			a.d->table.counters[id].resctrl = false;
+		return true;
+	}
+
+	/* What the group's cells have moved so far is from before the assignment. */
+	cqm_scan_l3(a.d->l3, &scan);
+	smp_call_function_any(a.d->cpus, vacate_in_ipi, &a, true);
+	smp_call_function_any(a.d->cpus, give_in_ipi, &a, true);
+
+	return true;
+}
+
+static void restart_in_ipi(void *info)
+{
+	struct assignment *a = info;
+	struct cqm_table *t = &a->d->table;
+
+	cqm_with_table(a->d) {
+		if (t->counters[a->id].evt != a->evt)
+			break;
+
+		/* Binding forgets which counters have been valid, so see any loss first. */
+		cqm_cell_read(t, t->counters[a->id].rmid, t->events & CQM_BANDWIDTH);
+		cqm_counter_restart(t, a->id);
+		cqm_cell_lose(t, t->counters[a->id].rmid, BIT(a->evt), -EIO);
+	}
+}
+
+/* A count of two kinds of traffic would mean nothing, so it is lost. */
+static void filter_changed(u32 evt)
+{
+	struct assignment a = { .evt = evt };
+
+	cqm_for_each_domain(a.d) {
+		if (!a.d->resctrl)
+			continue;
+
+		cqm_with_table(a.d)
+			a.d->table.counts_fills &= evt != CQM_TOTAL;
+		for (a.id = 0; a.id < a.d->table.nr_counters; a.id++)
+			smp_call_function_any(a.d->cpus, restart_in_ipi, &a, true);
+	}
+}
+
 /* On return every task runs under its group's RMID, and we hold only RMIDs that have lines. */
-static void yield_to_resctrl(bool all)
+static void yield_to_resctrl(void)
 {
 	struct cqm_monitor *m;
 	unsigned long id;
@@ -144,7 +234,7 @@ static void yield_to_resctrl(bool all)
 	guard(mutex)(&cqm_mutex);
 
 	xa_for_each(&cqm_monitors, id, m) {
-		if (all || cqm_target_needs_cells(&m->target))
+		if (cqm_target_needs_cells(&m->target))
 			cqm_monitor_stop(m, -EBUSY);
 	}
 
@@ -162,5 +252,7 @@ const struct resctrl_client cqm_resctrl_client = {
 	.read		= group_read,
 	.reset		= group_reset,
 	.counters_reset	= counters_reset,
+	.assign_counter	= assign_counter,
+	.filter_changed	= filter_changed,
 	.yield		= yield_to_resctrl,
 };

@@ -10,6 +10,7 @@
 
 #include "count.h"
 #include "handover.h"
+#include "reassign.h"
 #include "scan.h"
 #include "spare.h"
 
@@ -18,6 +19,8 @@ static bool read_cell(struct cqm_table *t, struct cqm_scan *scan, u32 rmid, unsi
 {
 	unsigned int failed = cqm_cell_read(t, rmid, events);
 
+	if (unlikely(failed & CQM_BANDWIDTH) && t->nr_counters && cqm_counters_recover(t, rmid))
+		failed = cqm_cell_read(t, rmid, events);
 	scan->sum.failed |= failed;
 
 	return events & ~failed & BIT(CQM_OCCUPANCY);

@@ -51,7 +51,8 @@ static bool set_fits(struct cqm_set *set, struct perf_event *event)
 {
 	return set->opener == task_tgid(current) && set->l3 == event_l3(event) &&
 	       set->evt == FIELD_GET(CQM_CONFIG_EVENT, event->attr.config) &&
-	       set->l3_mask == event->attr.config1 && set->name == event_name(event);
+	       cqm_same_l3s(set->filter, cqm_event_filter(event)) &&
+	       set->name == event_name(event);
 }
 
 /* A merged monitor is one set of CPUs or threads: a second place needs a second monitor. */
@@ -94,7 +95,7 @@ static struct cqm_set *set_get(struct cqm_monitor *m, struct cqm_event *ce)
 	INIT_LIST_HEAD(&set->members);
 	set->opener = alone ? NULL : get_pid(task_tgid(current));
 	set->l3 = event_l3(event);
-	set->l3_mask = event->attr.config1;
+	set->filter = cqm_event_filter(event);
 	set->name = event_name(event);
 	set->evt = FIELD_GET(CQM_CONFIG_EVENT, event->attr.config);
 	set->counter = cqm_counter_of(set->evt);
@@ -117,7 +118,7 @@ int cqm_set_join(struct cqm_event *ce, const struct cqm_target *target)
 	struct cqm_set *set;
 	int err;
 
-	err = cqm_target_check(target, BIT(cqm_counter_of(evt)));
+	err = cqm_target_check(target);
 	if (err)
 		return err;
 
@@ -184,7 +185,7 @@ static struct cqm_set *find_other_half(struct cqm_event *leaver)
 	list_for_each_entry(other, &leaver->monitor->sets, node) {
 		if (other != set && other->nr_live && !other->error &&
 		    other->opener == set->opener && other->l3 == set->l3 &&
-		    other->evt == set->evt && other->l3_mask == set->l3_mask &&
+		    other->evt == set->evt && cqm_same_l3s(other->filter, set->filter) &&
 		    other->name == set->name && has_room(other, leaver))
 			return other;
 	}

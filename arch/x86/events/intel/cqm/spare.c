@@ -125,11 +125,12 @@ void cqm_cell_rank(struct cqm_table *t, u32 rmid)
 		return;
 
 	WRITE_ONCE(cell->ran_us, 0);
+	cqm_cell_weigh(t, cell);
 	if (!cell->occupancy && !cqm_cell_may_run(cell))
 		cell_settle(t, rmid);
 
 	harm = harm_as_spare(t, cell);
-	if (harm < CQM_HARM(CQM_HARM_ASKER, 0)) {
+	if (harm < CQM_HARM(CQM_HARM_HEAVY, 0)) {
 		t->ranks[rank_of(harm)].cells++;
 		t->ranks[rank_of(harm)].spares += test_bit(rmid, t->spare);
 	}

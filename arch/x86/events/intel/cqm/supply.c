@@ -310,6 +310,7 @@ void cqm_supply_online(struct cqm_domain *d, struct resctrl_lend_domain *resctrl
 		d->table.cap = cap;
 		d->resctrl = resctrl;
 	}
+	cqm_domain_follow_mode(d);
 	cqm_domain_protect(d, 0);
 
 	domain_borrow(d, borrowed);

@@ -84,6 +84,7 @@ PMU_FORMAT_ATTR(cpu_filter,	"config:8");
 PMU_FORMAT_ATTR(subtree,	"config:9");
 PMU_FORMAT_ATTR(merge,		"config:16-31");
 PMU_FORMAT_ATTR(l3_mask,	"config1:0-63");
+PMU_FORMAT_ATTR(l3_offset,	"config:32-47");
 
 static struct attribute *format_attrs[] = {
 	&format_attr_event.attr,
@@ -92,6 +93,7 @@ static struct attribute *format_attrs[] = {
 	&format_attr_subtree.attr,
 	&format_attr_merge.attr,
 	&format_attr_l3_mask.attr,
+	&format_attr_l3_offset.attr,
 	NULL
 };
 

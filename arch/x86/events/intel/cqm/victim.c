@@ -5,9 +5,13 @@
  * 1/N of the cache. But resctrl's groups and the protected monitors must stay
  * exact, so it comes from the class of the key that needs it if at all possible.
  *
- * Nothing here reads a counter or changes a cell.
+ * A cell that inherits dirty lines is charged for their write-backs. So the few
+ * heavy keys, which make the most traffic, keep their RMIDs also while they are empty.
+ *
+ * Nothing here reads a counter or changes a cell's state.
  */
 
+#include <linux/log2.h>
 #include <linux/math64.h>
 #include <linux/minmax.h>
 
@@ -26,6 +30,37 @@
 static unsigned int fair_part(struct cqm_table *t)
 {
 	return t->size / t->cap;
+}
+
+/* Traffic weighs half as much once the domain has moved its cache's size this often. */
+#define CQM_HALF_LIFE	16
+
+/* Bring @recent up to date with a count that has reached @total bytes. */
+static u32 recent_kib(struct cqm_recent *recent, u64 total, u32 period)
+{
+	u32 total_kib = total >> 10;
+
+	recent->kib >>= min(period - recent->period, 31U);
+	recent->kib += total_kib - recent->total_kib;
+	recent->total_kib = total_kib;
+	recent->period = period;
+
+	return recent->kib;
+}
+
+/* A cell is heavy if each of its monitors has more than a fair part of the recent traffic. */
+void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell)
+{
+	u32 period = t->fetched >> order_base_2((u64)CQM_HALF_LIFE * t->size);
+	u32 fair = recent_kib(&t->recent, t->fetched, period) / t->cap;
+	unsigned int i;
+
+	cell->heavy = cell->key.nr;
+	for (i = 0; i < cell->key.nr && cell->heavy; i++) {
+		struct cqm_share *share = cqm_share(t, cell->key.ids[i]);
+
+		cell->heavy = recent_kib(&share->recent, share->bytes[0], period) > fair;
+	}
 }
 
 /* What @cell probably holds. */
@@ -54,7 +89,7 @@ u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
 	if (cell->class.newest && bytes > cell->inherited + cqm_tolerance_of(t->size) / 2)
 		return CQM_HARM(CQM_HARM_ASKER, cqm_ask_age(t, cell->class.newest));
 
-	return CQM_HARM(CQM_HARM_LITTLE, bytes);
+	return CQM_HARM(cell->heavy ? CQM_HARM_HEAVY : CQM_HARM_LITTLE, bytes);
 }
 
 static bool same_class(const struct cqm_cell *cell, const struct cqm_class *taker)
@@ -157,14 +192,14 @@ static bool will_do(u64 best, unsigned int seen)
 	return seen >= BITS_PER_LONG && best < CQM_HARM(CQM_HARM_OWED, 0);
 }
 
-/* The least harmful RMID that is not in cqm_table::loaded, or zero. */
-u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker)
+/* The least harmful of the borrowed RMIDs in @among that is not in cqm_table::loaded, or zero. */
+u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const unsigned long *among)
 {
 	unsigned int words = BITS_TO_LONGS(t->nr_rmids), found = 0, good = 0, seen = 0;
 	u64 best = CQM_HARM_TOO_MUCH;
 	bool own_class = false;
 
-	if (t->nr_clean && cqm_table_below_cap(t)) {
+	if (among == t->borrowed && t->nr_clean && cqm_table_below_cap(t)) {
 		found = find_first_bit(t->clean, t->nr_rmids);
 		best = harm(t, &t->cells[found], taker);
 	}
@@ -173,7 +208,7 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker)
 		unsigned int word = next_word(t);
 		unsigned long bits;
 
-		for (bits = t->borrowed[word] & ~t->loaded[word]; bits; bits &= bits - 1) {
+		for (bits = among[word] & ~t->loaded[word]; bits; bits &= bits - 1) {
 			unsigned int rmid = word * BITS_PER_LONG + __ffs(bits);
 			u64 this;
 

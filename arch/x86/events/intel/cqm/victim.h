@@ -10,6 +10,7 @@
 /* Who is harmed if a key takes an RMID, from the least harm to the most. */
 enum cqm_harm {
 	CQM_HARM_LITTLE,	/* monitors of the key's class, whose ranges stay narrow */
+	CQM_HARM_HEAVY,		/* the same, but they make much of the traffic */
 	CQM_HARM_ASKER,		/* the same, but one's llc_occupancy may fail for it */
 	CQM_HARM_MARGIN,	/* nobody yet: it is of the margin of clean RMIDs */
 	CQM_HARM_LARGE,		/* monitors of the key's class that fill much of the cache */
@@ -25,10 +26,11 @@ enum cqm_harm {
 #define CQM_HARM(kind, amount)	((u64)(kind) << 56 | (amount))
 #define CQM_HARM_TOO_MUCH	U64_MAX
 
+void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell);
 u32 cqm_cell_estimate(struct cqm_table *t, const struct cqm_cell *cell);
 u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell);
 u32 cqm_choose_spare(struct cqm_table *t, const struct cqm_class *taker, unsigned int *nr);
-u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker);
+u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const unsigned long *among);
 
 /* Would one more RMID in use stay within the pool of bandwidth counters? */
 static inline bool cqm_table_below_cap(struct cqm_table *t)

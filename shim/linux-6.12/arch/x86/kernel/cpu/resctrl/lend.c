@@ -26,6 +26,7 @@ int resctrl_lend_caps(struct resctrl_lend_caps *caps)
 	caps->resolution = resctrl_to_arch_res(r)->mon_scale;
 	caps->width = resctrl_to_arch_res(r)->mbm_width;
 	caps->events = rdt_mon_features;
+	caps->nr_counters = 0;
 	caps->snc = r->mon_scope == RESCTRL_L3_NODE;
 
 	return 0;
@@ -61,7 +62,28 @@ void resctrl_lend_reload(void)
 	resctrl_sched_in(current);
 }
 
-const char *resctrl_lend_conflict(bool lent, bool bandwidth)
+const char *resctrl_lend_conflict(void)
 {
 	return NULL;
+}
+
+/* This version has no mbm_event mode, so the rest are never called. */
+bool resctrl_lend_assigns_counters(void)
+{
+	return false;
+}
+
+u32 resctrl_lend_counter_use(struct resctrl_lend_domain *domain, u32 id, u32 *rmid)
+{
+	return 0;
+}
+
+void resctrl_lend_bind_counter(struct resctrl_lend_domain *domain, u32 id, u32 rmid, u32 evt)
+{
+}
+
+int resctrl_lend_read_counter(struct resctrl_lend_domain *domain, u32 id, u32 rmid, u32 evt,
+			      u64 *val)
+{
+	return -EIO;
 }

@@ -22,6 +22,7 @@ int resctrl_lend_caps(struct resctrl_lend_caps *caps)
 		.nr_rmids	= r->mon.num_rmid,
 		.resolution	= hw_res->mon_scale,
 		.width		= hw_res->mbm_width,
+		.nr_counters	= r->mon.mbm_cntr_assignable ? r->mon.num_mbm_cntrs : 0,
 		.snc		= r->mon_scope == RESCTRL_L3_NODE,
 	};
 

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * AMD's mbm_event mode, in which an RMID has a bandwidth count only while a
+ * counter is assigned to it. There are 32 in an L3, and each counts one event.
+ *
+ * resctrl assigns some to its groups. A cell, or a watched group that has none,
+ * gets them from the rest. An RMID is "counted" if it has one for each event. A
+ * counter is never given back: it is free once its RMID no longer needs it.
+ */
+
+#include <linux/bitmap.h>
+#include <linux/jiffies.h>
+
+#include "assigned.h"
+
+/* The id of the counter for @rmid and @evt, or -ENOSPC. */
+int cqm_counter_find(struct cqm_table *t, u32 rmid, u32 evt)
+{
+	unsigned int id;
+
+	for (id = 0; id < t->nr_counters; id++) {
+		if (t->counters[id].evt == evt && t->counters[id].rmid == rmid)
+			return id;
+	}
+
+	return -ENOSPC;
+}
+
+/* Make the counter @id count @evt for @rmid, going on from what was last read. */
+void cqm_counter_bind(struct cqm_table *t, unsigned int id, u32 rmid, u32 evt)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+
+	t->counters[id].rmid = rmid;
+	t->counters[id].evt = evt;
+	t->ops->bind(t, id, rmid, evt);
+	t->steps += CQM_STEPS_READ;
+
+	/* Its first read may be Unavailable. */
+	cell->seen &= ~CQM_BANDWIDTH;
+	cell->last_at[evt - CQM_TOTAL] = 0;
+}
+
+static bool needs_counters(const struct cqm_cell *cell)
+{
+	return cqm_cell_has_key(cell) || cell->watchers[0] || cell->watchers[1];
+}
+
+bool cqm_counter_is_free(struct cqm_table *t, unsigned int id)
+{
+	const struct cqm_counter *counter = &t->counters[id];
+
+	return !counter->resctrl && (!counter->evt || !needs_counters(&t->cells[counter->rmid]));
+}
+
+static unsigned int nr_free(struct cqm_table *t)
+{
+	unsigned int id, nr = 0;
+
+	for (id = 0; id < t->nr_counters; id++)
+		nr += cqm_counter_is_free(t, id);
+
+	return nr;
+}
+
+/* The events for which @rmid has no counter. */
+static unsigned int uncounted(struct cqm_table *t, u32 rmid)
+{
+	unsigned int events = 0;
+	u32 evt;
+
+	cqm_for_each_evt(evt, t->events & CQM_BANDWIDTH) {
+		if (cqm_counter_find(t, rmid, evt) < 0)
+			events |= BIT(evt);
+	}
+
+	return events;
+}
+
+/* Are there free counters for one more RMID? */
+bool cqm_counters_have_room(struct cqm_table *t)
+{
+	return nr_free(t) >= hweight32(t->events & CQM_BANDWIDTH);
+}
+
+/* Give @rmid the counters that it lacks, if it needs them and all are free. Is it counted now? */
+bool cqm_counters_attach(struct cqm_table *t, u32 rmid)
+{
+	unsigned int events = uncounted(t, rmid), id = t->nr_counters;
+	u32 evt;
+
+	if (!needs_counters(&t->cells[rmid]) || nr_free(t) < hweight32(events))
+		return false;
+
+	/* resctrl takes the lowest that its groups do not have, so begin at the other end. */
+	cqm_for_each_evt(evt, events) {
+		while (!cqm_counter_is_free(t, --id))
+			;
+		cqm_counter_bind(t, id, rmid, evt);
+	}
+
+	return true;
+}
+
+/* Free the counters of @rmid that are not resctrl's. */
+void cqm_counters_detach(struct cqm_table *t, u32 rmid)
+{
+	unsigned int id;
+
+	for (id = 0; id < t->nr_counters; id++) {
+		if (t->counters[id].rmid == rmid && !t->counters[id].resctrl)
+			t->counters[id].evt = 0;
+	}
+}
+
+/* The cells that have counters, as a bitmap that is valid until the lock is dropped. */
+const unsigned long *cqm_counted_cells(struct cqm_table *t)
+{
+	unsigned int id;
+
+	bitmap_zero(t->counted, t->nr_rmids);
+	for (id = 0; id < t->nr_counters; id++) {
+		const struct cqm_counter *counter = &t->counters[id];
+
+		if (counter->evt && cqm_cell_has_key(&t->cells[counter->rmid]))
+			__set_bit(counter->rmid, t->counted);
+	}
+
+	return t->counted;
+}

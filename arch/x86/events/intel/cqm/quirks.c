@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Processors, and modes of them, whose counts are known to be wrong.
+ */
+
+#include <linux/cpumask.h>
+#include <linux/topology.h>
+
+#include <asm/cpu_device_id.h>
+#include <asm/intel-family.h>
+
+#include "domain.h"
+#include "quirks.h"
+
+/*
+ * Intel's Cluster-on-Die and Sub-NUMA clustering split a die into several NUMA
+ * nodes, and change what an RMID counts. resctrl allows for that only on the
+ * processors that it knows, and only if it saw the nodes at boot.
+ */
+bool cqm_cpu_is_clustered_wrongly(unsigned int cpu)
+{
+	unsigned int other;
+
+	if (boot_cpu_data.x86_vendor != X86_VENDOR_INTEL || cqm_caps.snc)
+		return false;
+
+	for_each_online_cpu(other) {
+		if (topology_logical_die_id(other) == topology_logical_die_id(cpu) &&
+		    cpu_to_node(other) != cpu_to_node(cpu)) {
+			pr_err_once("Cluster-on-Die or Sub-NUMA clustering is on, and resctrl does not support it here, so counts would be wrong: turn it off in the firmware\n");
+			return true;
+		}
+	}
+
+	return false;
+}
+
+static const struct x86_cpu_id overcounts[] __initconst = {
+	X86_MATCH_VFM(INTEL_GRANITERAPIDS_X,	"GNR12"),
+	X86_MATCH_VFM(INTEL_ATOM_CRESTMONT_X,	"SRF42"),
+	{}
+};
+
+/* Intel has published no size for these errors, so there is nothing to correct by. */
+void __init cqm_log_errata(void)
+{
+	const struct x86_cpu_id *id = x86_match_cpu(overcounts);
+
+	if (id && (cqm_caps.events & CQM_BANDWIDTH))
+		pr_warn("erratum %s: this processor can count too much bandwidth\n",
+			(const char *)id->driver_data);
+
+	/* resctrl turns the events off on these, so the user has turned them on. */
+	if (boot_cpu_data.x86_vfm == INTEL_SKYLAKE_X && boot_cpu_data.x86_stepping <= 4)
+		pr_warn("errata SKZ4, SKZ17 and SKZ19: the events that rdt= has turned on are inaccurate\n");
+}
