@@ -84,11 +84,17 @@ static long add_result(long sum, long result)
 	return result < 0 ? result : sum + result;
 }
 
-static long bytes_held(struct l3 *l3, u64 addr, u64 size)
+static long bytes_held(struct l3 *l3, u64 addr, u64 size, bool with_l2s)
 {
+	long bytes;
+
 	if (addr + size > GUEST_MEMORY)
 		return -EINVAL;
-	return cache_bytes_held(&l3->cache, addr, size);
+
+	bytes = cache_bytes_held(&l3->cache, addr, size);
+	for (unsigned int core = 0; with_l2s && core < l3->nr_l2s; core++)
+		bytes += cache_bytes_held(&l3->l2s[core], addr, size);
+	return bytes;
 }
 
 static long bytes_moved(struct l3 *l3)
@@ -117,7 +123,8 @@ static long l3_request_locked(struct l3 *l3, u32 op, u16 rmid, u64 value)
 	case CHANNEL_MEMORY:
 		return bytes_moved(l3);
 	case CHANNEL_HELD:
-		return bytes_held(l3, value >> 32, (u32)value);
+	case CHANNEL_CACHED:
+		return bytes_held(l3, value >> 32, (u32)value, op == CHANNEL_CACHED);
 	}
 
 	if (!select_range(rmid, mon->machine->rmids, &id, &end))

@@ -61,6 +61,7 @@ enum channel_op {
 	CHANNEL_POOL_LOST,	/* AMD: times that one was taken from its RMID */
 	CHANNEL_MEMORY,		/* the bytes that it has moved to and from memory */
 	CHANNEL_HELD,		/* value: channel_range(). Its bytes that are in the L3 */
+	CHANNEL_CACHED,		/* the same, with those in its cores' L2s */
 
 	/* These take an L3 and an RMID. */
 	CHANNEL_PEEK,		/* value: an event. Its count, with no side effect */

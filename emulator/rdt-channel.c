@@ -40,7 +40,8 @@ static const struct command {
 	[CHANNEL_POOL_USED] = { "pool-used", NULL, true, "AMD's bandwidth counters in use" },
 	[CHANNEL_POOL_LOST] = { "pool-lost", NULL, true, "how often one was taken away" },
 	[CHANNEL_MEMORY] = { "memory", NULL, true, "the bytes moved to and from memory" },
-	[CHANNEL_HELD] = { "held", "RANGE", true, "how many of its bytes are cached" },
+	[CHANNEL_HELD] = { "held", "RANGE", true, "how many of its bytes are in the L3" },
+	[CHANNEL_CACHED] = { "cached", "RANGE", true, "the same, with those in the L2s" },
 	[CHANNEL_PEEK] = { "peek", "EVENT", true, "the raw count" },
 	[CHANNEL_ERROR] = { "error", "1|0", false, "force the Error bit, or stop" },
 	[CHANNEL_UNAVAILABLE] = { "unavailable", "1|0", false, "force Unavailable, or stop" },
@@ -105,7 +106,7 @@ static u64 parse_range(char *text)
 
 static u64 parse_value(enum channel_op op, char *text)
 {
-	if (op == CHANNEL_HELD)
+	if (op == CHANNEL_HELD || op == CHANNEL_CACHED)
 		return parse_range(text);
 	if (op == CHANNEL_STAT)
 		return parse_name(text, stats, ARRAY_SIZE(stats));

@@ -24,21 +24,23 @@ static const struct valid {
 	const char *full_name;
 } valid[] = {
 	{ "LLC_OCCUPANCY", "llc_occupancy", 0x1, 0,
-	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0:subtree=0" },
+	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0:subtree=0:l3_offset=0" },
 	{ "MEM_BYTES", "total_bytes", 0x2, 0,
-	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=0:merge=0:l3_mask=0:subtree=0" },
+	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=0:merge=0:l3_mask=0:subtree=0:l3_offset=0" },
 	{ "MEM_BYTES:LOCAL:merge=3:l3_mask=0x2", "local_bytes", 0x30003, 0x2,
-	  "intel_cqm::MEM_BYTES:LOCAL:cpu_filter=0:merge=3:l3_mask=0x2:subtree=0" },
+	  "intel_cqm::MEM_BYTES:LOCAL:cpu_filter=0:merge=3:l3_mask=0x2:subtree=0:l3_offset=0" },
 	{ "mem_bytes:cpu_filter.total:TOTAL", "total_bytes", 0x102, 0,
-	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=1:merge=0:l3_mask=0:subtree=0" },
+	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=1:merge=0:l3_mask=0:subtree=0:l3_offset=0" },
 	{ "LLC_OCCUPANCY:merge=65535", "llc_occupancy", 0xffff0001, 0,
-	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=65535:l3_mask=0:subtree=0" },
+	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=65535:l3_mask=0:subtree=0:l3_offset=0" },
 	{ "LLC_OCCUPANCY:l3_mask=0xffffffffffffffff", "llc_occupancy", 0x1, ~0ULL,
-	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0xffffffffffffffff:subtree=0" },
+	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0xffffffffffffffff:subtree=0:l3_offset=0" },
+	{ "LLC_OCCUPANCY:l3_offset=120:l3_mask=1", "llc_occupancy", 0x7800000001, 0x1,
+	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0x1:subtree=0:l3_offset=120" },
 	{ "LLC_OCCUPANCY_MIN", "llc_occupancy_min", 0x4, 0,
-	  "intel_cqm::LLC_OCCUPANCY_MIN:cpu_filter=0:merge=0:l3_mask=0:subtree=0" },
+	  "intel_cqm::LLC_OCCUPANCY_MIN:cpu_filter=0:merge=0:l3_mask=0:subtree=0:l3_offset=0" },
 	{ "LLC_OCCUPANCY_MAX:subtree", "llc_occupancy_max", 0x205, 0,
-	  "intel_cqm::LLC_OCCUPANCY_MAX:cpu_filter=0:merge=0:l3_mask=0:subtree=1" },
+	  "intel_cqm::LLC_OCCUPANCY_MAX:cpu_filter=0:merge=0:l3_mask=0:subtree=1:l3_offset=0" },
 };
 
 static const struct invalid {

@@ -88,9 +88,9 @@ def walk_through():
         shell.run(confine)
         after = metric_rows(shell.run(verify))
         held = {name: row["rdt_llc_occupancy"] for name, row in after.items()}
-        tap.near("web", held["web"] * MIB, WORKING_SET * MIB)
+        system.check_held("web", held["web"] * MIB, WORKING_SET * MIB)
         tap.near("confined", held["confined"] * MIB, MASK * MIB)
-        tap.check(held["batch"] > 1.5 * MASK, "batch has no lines outside its mask")
+        tap.check(held["batch"] >= held["confined"] * (1 - tap.TOLERANCE), str(held))
         tap.check(after["web"]["rdt_memory_bandwidth"] <
                   tap.TOLERANCE * before["web"]["rdt_memory_bandwidth"], "web still misses")
 

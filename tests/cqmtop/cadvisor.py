@@ -85,7 +85,7 @@ def replay():
           collector(os.path.dirname(path)) as pod, collector(path) as app):
         load.stream(fill)
         for name in "llc_occupancy_min", "llc_occupancy_max":
-            tap.near(name, app()[name], fill)
+            system.check_held(name, app()[name], fill)
         load.stream(STREAM)
         load.move(1)
         load.stream(STREAM)

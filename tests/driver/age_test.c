@@ -50,7 +50,7 @@ TEST_F(age, R17_oldest_first_runs_in_an_l3_that_newer_ones_have_filled)
 	move_all(oldest, near_l3());
 	crowd_set_bytes(oldest, FILL);
 	crowd_run(oldest, 1);
-	EXPECT_NEAR(event_value(occupancy), FILL);
+	EXPECT_HELD(event_value(occupancy), FILL);
 	EXPECT_NEAR(event_value(total), FILL);
 }
 
@@ -145,12 +145,12 @@ static uint32_t judge_fds(struct __test_metadata *_metadata, FIXTURE_DATA(wide) 
 
 	for (int i = 0; i < self->crowd.nr; i++) {
 		struct crowd one = crowd_part(self->crowd, i, 1);
-		int64_t before = true_occupancy(one, near_l3());
+		int64_t before = most_held(one, near_l3());
 		int64_t max = event_value(self->max[i]), value = event_value(self->occupancy[i]);
 		int64_t min = event_value(self->min[i]);
 
-		EXPECT_FROM_TO(min, 0, before + OWN_LINES + resolution());
-		EXPECT_FROM_TO(max, true_occupancy(one, near_l3()) - resolution(), topo()->l3_size);
+		EXPECT_FROM_TO(min, 0, before);
+		EXPECT_FROM_TO(max, true_occupancy(one, near_l3()) - unseen(1), topo()->l3_size);
 		if (value == -ENOSPC) {
 			EXPECT_LT(TOLERANCE - 2 * resolution(), max - min);
 			failing |= 1U << i;

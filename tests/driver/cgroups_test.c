@@ -241,7 +241,7 @@ TEST_F_TIMEOUT(node, R17_perf_on_busy_cgroups, TIMEOUT)
 		double error = judge_traffic(_metadata, m, total);
 
 		EXPECT_FROM_TO(min, 0, most[m - crowd.first]);
-		EXPECT_FROM_TO(max, true_occupancy(alone(m), ALL_L3S) - resolution(),
+		EXPECT_FROM_TO(max, true_occupancy(alone(m), ALL_L3S) - unseen(1),
 			       topo()->l3_size);
 		worst = MAX(worst, error);
 		children += total;

@@ -198,14 +198,17 @@ TEST_F(broadwell, R1_erratum_factor_on_a_high_rmid)
 	} while (rmid <= ERRATUM_RMID);
 	occupancy = open_task(OCCUPANCY, w->tid);
 	ASSERT_EQ(0, resctrl_mount(NULL));
+	worker_fill(w, FILL);
+	EXPECT_HELD(event_value(occupancy), FILL);
+
+	/* Starting the threads has dirtied lines, and their write-backs are the group's too. */
+	worker_stream(w, STREAM - FILL);
 	start = mon_total(DEFAULT_GROUP);
 	raw = peek(rmid);
 
-	worker_fill(w, FILL);
-	EXPECT_NEAR(event_value(occupancy), FILL);
-	worker_stream(w, STREAM - FILL);
+	worker_stream(w, STREAM);
 	EXPECT_NEAR((peek(rmid) - raw) * pmu_cap("resolution"), STREAM / ERRATUM_FACTOR);
-	EXPECT_NEAR(event_value(total), STREAM);
+	EXPECT_NEAR(event_value(total), 2 * STREAM);
 	EXPECT_NEAR(mon_total(DEFAULT_GROUP) - start, STREAM);
 }
 

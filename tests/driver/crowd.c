@@ -27,6 +27,7 @@
 #define PAGE_BYTES	(4 * KIB)
 #define STACK_SIZE	(8 * KIB)
 #define MAX_MEMBERS	16384
+#define SMT_ACTIVE	"/sys/devices/system/cpu/smt/active"
 
 /* In place of an owner, while a member is deciding on a chunk or going over it */
 #define IN_USE		USHRT_MAX
@@ -59,9 +60,20 @@ static long futex(atomic_int *word, int op, int value, const struct timespec *ti
 	return raw_syscall(SYS_futex, (long)word, op | FUTEX_PRIVATE_FLAG, value, (long)timeout);
 }
 
+/* @op is CHANNEL_HELD or CHANNEL_CACHED. */
+static int64_t chunk_bytes(enum channel_op op, int l3, int chunk)
+{
+	return channel(op, l3, 0, channel_range(all->physical[chunk], CHUNK));
+}
+
 static int64_t held(int l3, int chunk)
 {
-	return channel(CHANNEL_HELD, l3, 0, channel_range(all->physical[chunk], CHUNK));
+	return chunk_bytes(CHANNEL_HELD, l3, chunk);
+}
+
+static int64_t cached(int l3, int chunk)
+{
+	return chunk_bytes(CHANNEL_CACHED, l3, chunk);
 }
 
 static void go_over(struct member *m, int chunk)
@@ -85,7 +97,7 @@ static bool take_chunk(struct member *m, int l3)
 	if (last == IN_USE || all->members[last].resident ||
 	    !atomic_compare_exchange_strong(owner, &last, IN_USE))
 		return false;
-	if (held(l3, chunk)) {
+	if (cached(l3, chunk)) {
 		*owner = last;
 		return false;
 	}
@@ -129,7 +141,7 @@ void member_take_turn(struct member *m)
 	for (int chunk = 0; m->resident && chunk < NR_CHUNKS; chunk++) {
 		if (all->owner[l3][chunk] != m - all->members)
 			continue;
-		m->fetched[l3] += CHUNK - held(l3, chunk);
+		m->fetched[l3] += CHUNK - cached(l3, chunk);
 		go_over(m, chunk);
 		left -= CHUNK;
 	}
@@ -355,7 +367,7 @@ void crowds_forget(void)
 	}
 }
 
-int64_t true_occupancy(struct crowd crowd, int l3)
+static int64_t crowd_bytes(enum channel_op op, struct crowd crowd, int l3)
 {
 	unsigned int first = crowd.first - all->members;
 	int64_t sum = 0;
@@ -365,9 +377,28 @@ int64_t true_occupancy(struct crowd crowd, int l3)
 			continue;
 		for (int chunk = 0; chunk < NR_CHUNKS; chunk++)
 			if (all->owner[id][chunk] - first < (unsigned int)crowd.nr)
-				sum += held(id, chunk);
+				sum += chunk_bytes(op, id, chunk);
 	}
 	return sum;
+}
+
+int64_t true_occupancy(struct crowd crowd, int l3)
+{
+	return crowd_bytes(CHANNEL_HELD, crowd, l3);
+}
+
+int64_t true_cached(struct crowd crowd, int l3)
+{
+	return crowd_bytes(CHANNEL_CACHED, crowd, l3);
+}
+
+int64_t late_lines(void)
+{
+	static int cores;
+
+	if (!cores)
+		cores = topo()->nr_cpus / topo()->nr_l3s / (file_number(SMT_ACTIVE) ? 2 : 1);
+	return cores * topo()->l2_extra;
 }
 
 int64_t occupancy_outside_chunks(int l3)
@@ -390,7 +421,7 @@ int64_t true_traffic(struct crowd crowd, int l3)
 			sum += m->fetched[id];
 			/* What it wrote has gone back to memory, unless it is still there. */
 			if (m->writes)
-				sum += m->fetched[id] - true_occupancy(alone(m), id);
+				sum += m->fetched[id] - true_cached(alone(m), id);
 		}
 	}
 	return sum;

@@ -3,8 +3,8 @@
  * Thousands of tasks whose true occupancy and bandwidth are known without any RMID.
  *
  * The members of a crowd share one arena, which is cut into chunks. A member
- * takes a chunk only when the model says that its L3 holds none of it. So every
- * line of it misses, and whatever that L3 later holds of it is that member's.
+ * takes a chunk only when the model says that its L3 and L2s hold none of it. So
+ * every line of it misses, and whatever that L3 later holds of it is that member's.
  */
 #ifndef CROWD_H
 #define CROWD_H
@@ -95,6 +95,10 @@ void crowds_forget(void);
 /* The truth about the members' chunks, for the L3 with id @l3 or for ALL_L3S */
 int64_t true_occupancy(struct crowd crowd, int l3);
 int64_t true_traffic(struct crowd crowd, int l3);
+/* As true_occupancy(), with what is in the L2s */
+int64_t true_cached(struct crowd crowd, int l3);
+/* The manual's term for the L2s: what can reach an L3 under an RMID after its hand-over */
+int64_t late_lines(void);
 /* What the L3 holds of all other memory. The members' stacks and kernel data are among it. */
 int64_t occupancy_outside_chunks(int l3);
 /*

@@ -27,11 +27,6 @@ FIXTURE_TEARDOWN_PARENT(events)
 	resctrl_teardown();
 }
 
-static int counter_of(int event)
-{
-	return event > LOCAL_BYTES ? OCCUPANCY : event;
-}
-
 TEST_F(events, R1_sysfs_lists_just_these)
 {
 	static const char * const suffixes[] = { "", ".scale", ".unit" };
@@ -68,10 +63,11 @@ TEST_F(events, R1_these_count_and_the_rest_are_refused)
 		long in_file = cgroup_stat(cgroup, ALL_L3S, event_name(event));
 
 		if (variant->has[counter_of(event)]) {
-			EXPECT_NEAR(event_value(task[event]), 2 * FILL);
-			EXPECT_NEAR(event_value(group[event]), 2 * FILL);
-			EXPECT_NEAR(resctrl_value(GROUP, ALL_L3S, counter_of(event)), 2 * FILL);
-			EXPECT_NEAR(in_file, 2 * FILL);
+			EXPECT_COUNT(event, event_value(task[event]), 2 * FILL);
+			EXPECT_COUNT(event, event_value(group[event]), 2 * FILL);
+			EXPECT_COUNT(event, resctrl_value(GROUP, ALL_L3S, counter_of(event)),
+				     2 * FILL);
+			EXPECT_COUNT(event, in_file, 2 * FILL);
 		} else {
 			EXPECT_EQ(-EINVAL, task[event]);
 			EXPECT_EQ(-EINVAL, group[event]);

@@ -145,7 +145,7 @@ static void judge_groups(struct __test_metadata *_metadata, struct tenants *t, b
 				t->failed++;
 				continue;
 			}
-			EXPECT_FROM_TO(value, truth - group_limit() - rounding(t->of[i].nr),
+			EXPECT_FROM_TO(value, truth - group_limit() - unseen(t->of[i].nr),
 				       truth + margin(topo()->l3_size));
 			t->worst = MAX(t->worst, llabs(value - truth));
 		}

@@ -36,14 +36,14 @@ static inline int64_t resolution(void)
 	return bytes;
 }
 
-/* How much @nr targets that have run in one L3 can lose by rounding: a unit for each RMID */
-static inline int64_t rounding(int nr)
+/* How much @nr targets in one L3 can read too low: a unit for each RMID, and the late lines */
+static inline int64_t unseen(int nr)
 {
 	static int rmids;
 
 	if (!rmids)
 		rmids = usable_rmids();
-	return MIN(nr, rmids) * resolution();
+	return MIN(nr, rmids) * resolution() + late_lines();
 }
 
 /* The most that @crowd can hold in @l3, or in ALL_L3S if it is one member */
@@ -56,7 +56,7 @@ static inline int64_t most_held(struct crowd crowd, int l3)
 
 		own = MIN(own, outside);
 	}
-	return true_occupancy(crowd, l3) + own + resolution();
+	return true_cached(crowd, l3) + own + resolution() + late_lines();
 }
 
 /* Fill in @figures for each L3, with one read. */
@@ -108,7 +108,7 @@ static inline struct verdict judge_range(struct __test_metadata *_metadata,
 		const struct figures *f = &figures[l3];
 		int64_t answer = f->max - f->min > TOLERANCE ? -ENOKEY : f->min;
 
-		EXPECT_TRUE(f->min <= most[l3] && f->max >= after - rounding(crowd.nr) &&
+		EXPECT_TRUE(f->min <= most[l3] && f->max >= after - unseen(crowd.nr) &&
 			    f->min <= f->max && f->max <= topo()->l3_size && f->occupancy == answer)
 			TH_LOG("%s holds %ld to %ld in L3 %d, but reads %ld in %ld to %ld",
 			       cgroup->path, after, most[l3], l3, f->occupancy, f->min, f->max);
@@ -144,7 +144,7 @@ static inline struct verdict judge_exact(struct __test_metadata *_metadata,
 	int64_t __most = most_held(__crowd, __l3), occupancy = (value);		\
 										\
 	EXPECT_FROM_TO(occupancy,						\
-		       true_occupancy(__crowd, __l3) - TOLERANCE - rounding(__crowd.nr), \
+		       true_occupancy(__crowd, __l3) - TOLERANCE - unseen(__crowd.nr), \
 		       __most);							\
 } while (0)
 

@@ -192,7 +192,7 @@ TEST_F_TIMEOUT(unmerged, R17_2000_busy_threads, 10 * DEADLINE_SEC)
 	EXPECT_NEAR(total, true_traffic(threads, ALL_L3S));
 	if (occupancy != -ENODATA)
 		EXPECT_FROM_TO(occupancy, true_occupancy(threads, ALL_L3S) -
-			       topo()->nr_l3s * (TOLERANCE + rounding(threads.nr)),
+			       topo()->nr_l3s * (TOLERANCE + unseen(threads.nr)),
 			       topo()->nr_l3s * topo()->l3_size);
 }
 
@@ -213,7 +213,7 @@ TEST_F(unmerged, R17_threads_share_one_tolerance)
 	       true_occupancy(threads, ALL_L3S));
 	if (occupancy != -ENODATA)
 		EXPECT_FROM_TO(occupancy, true_occupancy(threads, near_l3()) - TOLERANCE -
-			       rounding(threads.nr), most + TOLERANCE);
+			       unseen(threads.nr), most + TOLERANCE);
 }
 
 /* Every CPU carries an RMID all the time, so it is the CPUs of one L3 that must fit. */
@@ -222,7 +222,7 @@ TEST_F(unmerged, R15_R17_more_cpus_than_rmids)
 	struct crowd hogs = crowd_of_threads(NULL, topo()->nr_cpus, ANY_CPU);
 	bool fits = topo()->nr_cpus / topo()->nr_l3s <= pmu_budget();
 	int64_t total, occupancy, all = topo()->nr_l3s * topo()->l3_size;
-	int64_t slack = topo()->nr_l3s * (TOLERANCE + rounding(hogs.nr));
+	int64_t slack = topo()->nr_l3s * (TOLERANCE + unseen(hogs.nr));
 	struct perf_stat stat;
 
 	ASSERT_LT(usable_rmids(), topo()->nr_cpus);

@@ -70,7 +70,7 @@ TEST_F(pool, R17_exact_past_the_cap)
 		probes[i] = probe(TOTAL_BYTES, near_cpu(0));
 		EXPECT_NEAR(event_value(probes[i].fd), BYTES);
 	}
-	EXPECT_NEAR(event_value(probe(OCCUPANCY, near_cpu(0)).fd), BYTES);
+	EXPECT_HELD(event_value(probe(OCCUPANCY, near_cpu(0)).fd), BYTES);
 
 	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
 		worker_stream(probes[i].w, BYTES);
@@ -86,7 +86,7 @@ static void crowd_in(struct __test_metadata *_metadata, int event, int cap)
 		struct worker *w = worker_start_thread(near_cpu(0));
 		int fd = open_task(event, w->tid);
 
-		worker_stream(w, 16 * KIB);
+		worker_stream(w, topo()->l2_extra + 16 * KIB);
 		EXPECT_LT(0, event_value(fd));
 	}
 }
@@ -143,25 +143,29 @@ TEST_F(pool, R1_sleeper_keeps_its_counter_while_monitors_come_and_go)
 	EXPECT_NEAR(event_value(sleeper.fd), 2 * BYTES);
 }
 
+/* Which RMID loses its counter is a matter of chance, so look at them all. */
 TEST_F(pool, R1_cap_above_the_pool_gives_EIO_but_no_wrong_number)
 {
-	struct probe oldest, newest;
+	struct probe probes[POOL + 16];
+	int failed = 0;
 
 	ASSERT_EQ(0, set_cap(2 * POOL));
-	oldest = probe(TOTAL_BYTES, near_cpu(0));
-	EXPECT_NEAR(event_value(oldest.fd), BYTES);
-	for (int i = 0; i < POOL; i++) {
-		struct worker *w = worker_start_thread(near_cpu(0));
-
-		ASSERT_LE(0, open_task(TOTAL_BYTES, w->tid));
-		worker_stream(w, 64 * KIB);
+	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
+		probes[i] = probe(TOTAL_BYTES, near_cpu(0));
+		EXPECT_NEAR(event_value(probes[i].fd), BYTES);
 	}
-	newest = probe(TOTAL_BYTES, near_cpu(0));
 	ASSERT_LT(self->lost, counters_lost());
 
-	worker_stream(oldest.w, BYTES / 2);
-	EXPECT_EQ(-EIO, event_value(oldest.fd));
-	EXPECT_NEAR(event_value(newest.fd), BYTES);
+	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
+		int64_t value;
+
+		worker_stream(probes[i].w, BYTES / 2);
+		value = event_value(probes[i].fd);
+		failed += value == -EIO;
+		if (value != -EIO)
+			EXPECT_NEAR(value, BYTES + BYTES / 2);
+	}
+	EXPECT_LE(16, failed);
 }
 
 /* Cgroups that run in turn take each other's counters again and again. */

@@ -48,7 +48,7 @@ TEST_F(quiet, R13_R16_closing_a_monitor_takes_nothing_from_another)
 
 	for (start = now_ns(); now_ns() - start < THREE_SWEEPS_NS;)
 		usleep(100000);
-	ASSERT_EQ(THREADS * CHUNK, true_occupancy(threads, near_l3()));
+	ASSERT_EQ(THREADS * CHUNK, true_cached(threads, near_l3()));
 	EXPECT_NEAR(cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept);
 	EXPECT_NEAR(resctrl_value("a", near_l3(), OCCUPANCY), in_group);
 
@@ -83,8 +83,9 @@ static void short_runs(struct __test_metadata *_metadata, int runs)
 		close(occupancy_fd);
 		close(total_fd);
 		if (run % 100 == 1)
-			ASSERT_EQ(SHORT_RUN, true_occupancy(alone(m), near_l3()));
-		EXPECT_FROM_TO(value, SHORT_RUN - TOLERANCE, SHORT_RUN + 2 * OWN_LINES);
+			ASSERT_EQ(SHORT_RUN, true_cached(alone(m), near_l3()));
+		EXPECT_FROM_TO(value, SHORT_RUN - TOLERANCE - late_lines(),
+			       SHORT_RUN + 2 * OWN_LINES + late_lines());
 		EXPECT_FROM_TO(total, SHORT_RUN - resolution(), SHORT_RUN + TOLERANCE);
 		ASSERT_TRUE(__test_passed(_metadata))
 			TH_LOG("in run %d", run);

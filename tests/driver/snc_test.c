@@ -60,9 +60,9 @@ TEST_F(snc, R6_one_fd_covers_both_nodes_of_its_l3)
 	worker_fill(self->w, FILL);
 	worker_move(self->w, self->cpu[1]);
 	worker_fill(self->w, FILL);
-	EXPECT_NEAR(event_value(contained), 2 * FILL);
-	EXPECT_NEAR(event_value(group), 2 * FILL);
-	EXPECT_NEAR(resctrl_value("a", 0, OCCUPANCY), 2 * FILL);
+	EXPECT_HELD(event_value(contained), 2 * FILL);
+	EXPECT_HELD(event_value(group), 2 * FILL);
+	EXPECT_HELD(resctrl_value("a", 0, OCCUPANCY), 2 * FILL);
 	EXPECT_RMIDS(0, 2);
 }
 

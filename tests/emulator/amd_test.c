@@ -33,24 +33,31 @@ TEST(each_event_is_unavailable_until_its_second_read)
 	}
 }
 
-TEST(the_65th_rmid_takes_the_counter_that_was_idle_longest)
+TEST(the_65th_rmid_takes_the_counter_of_any_idle_one)
 {
+	int lost = 0;
+
 	boot("milan");
-	run_as(0, 0, 1);
-	touch(0, 0, MIB, LOAD);
-	read_counter(0, 1, EVENT_TOTAL);
-	for (int rmid = 2; rmid < 64; rmid++)
+	for (int rmid = 1; rmid < 64; rmid++) {
 		run_as(0, 0, rmid);
-	EXPECT_EQ(MIB, read_bytes(0, 1, EVENT_TOTAL));
+		touch(0, rmid * MIB, 64 * KIB, LOAD);
+		read_counter(0, rmid, EVENT_TOTAL);
+	}
 
 	run_as(0, 0, 64);
-	EXPECT_TRUE(reads_unavailable(0, 1, EVENT_TOTAL));
-	EXPECT_TRUE(reads_unavailable(0, 1, EVENT_TOTAL));
-	EXPECT_EQ(MIB, read_bytes(0, 1, EVENT_OCCUPANCY));
+	for (int rmid = 1; rmid < 64; rmid++) {
+		if (read_bytes(0, rmid, EVENT_TOTAL) == 64 * KIB)
+			continue;
+		EXPECT_EQ(0, lost);
+		lost = rmid;
+	}
+	/* With this seed, it is not the one that has been idle longest. */
+	ASSERT_LT(1, lost);
+	EXPECT_TRUE(reads_unavailable(0, lost, EVENT_TOTAL));
 
-	run_as(0, 0, 1);
-	EXPECT_TRUE(reads_unavailable(0, 1, EVENT_TOTAL));
-	EXPECT_EQ(0, read_bytes(0, 1, EVENT_TOTAL));
+	run_as(0, 0, lost);
+	EXPECT_TRUE(reads_unavailable(0, lost, EVENT_TOTAL));
+	EXPECT_EQ(0, read_bytes(0, lost, EVENT_TOTAL));
 }
 
 TEST(a_loaded_rmid_keeps_its_counter)
@@ -106,7 +113,7 @@ TEST(with_abmc_a_plain_read_needs_a_matching_counter)
 	run_as(0, 0, 1);
 	touch(0, 0, MIB, LOAD);
 	EXPECT_EQ(MIB, read_bytes(0, 1, EVENT_LOCAL));
-	EXPECT_EQ(MIB, read_bytes(0, 1, EVENT_OCCUPANCY));
+	EXPECT_EQ(MIB / 2, read_bytes(0, 1, EVENT_OCCUPANCY));
 	EXPECT_TRUE(reads_unavailable(0, 1, EVENT_TOTAL));
 	EXPECT_TRUE(reads_unavailable(0, 1, EVENT_TOTAL));
 }

@@ -5,6 +5,7 @@
 #include "kselftest_harness.h"
 
 #define L3_SIZE		(16 * MIB)
+#define L2_SIZE		(256 * KIB)
 #define NODE_1		(GUEST_MEMORY / 2)
 /* A whole number of counts on icelake, and on sapphire-snc */
 #define INTEL_SIZE	(9 * 11 * 16 * KIB)
@@ -16,17 +17,51 @@ static void start(int cpu, u64 closid, u64 rmid)
 	read_counter(cpu, rmid, EVENT_LOCAL);
 }
 
-TEST(a_line_belongs_to_the_rmid_that_filled_it)
+TEST(in_an_inclusive_l3_a_line_belongs_to_the_rmid_that_filled_it)
+{
+	boot("broadwell");
+	run_as(0, 0, 1);
+	run_as(1, 0, 2);
+	touch(0, 0, INTEL_SIZE, LOAD);
+	touch(1, 0, 3 * INTEL_SIZE, LOAD);
+	EXPECT_EQ(INTEL_SIZE, read_bytes(0, 1, EVENT_OCCUPANCY));
+	EXPECT_EQ(INTEL_SIZE, read_bytes(0, 1, EVENT_TOTAL));
+	EXPECT_EQ(2 * INTEL_SIZE, read_bytes(0, 2, EVENT_OCCUPANCY));
+	EXPECT_EQ(2 * INTEL_SIZE, read_bytes(0, 2, EVENT_TOTAL));
+}
+
+TEST(a_line_reaches_a_victim_l3_late_under_the_rmid_that_fetched_it)
 {
 	boot("milan");
 	start(0, 0, 1);
-	start(1, 0, 2);
+	touch(0, 0, L2_SIZE, LOAD);
+	EXPECT_EQ(0, read_bytes(0, 1, EVENT_OCCUPANCY));
+	EXPECT_EQ(L2_SIZE, read_bytes(0, 1, EVENT_TOTAL));
+	start(0, 0, 2);
+	touch(0, MIB, MIB, LOAD);
+	EXPECT_EQ(L2_SIZE, read_bytes(0, 1, EVENT_OCCUPANCY));
+	EXPECT_EQ(MIB - L2_SIZE, read_bytes(0, 2, EVENT_OCCUPANCY));
+}
+
+TEST(a_hit_in_a_victim_l3_charges_the_line_anew_with_no_traffic)
+{
+	boot("milan");
+	start(0, 0, 1);
 	touch(0, 0, MIB, LOAD);
-	touch(1, 0, 3 * MIB, LOAD);
-	EXPECT_EQ(MIB, read_bytes(0, 1, EVENT_OCCUPANCY));
-	EXPECT_EQ(MIB, read_bytes(0, 1, EVENT_TOTAL));
-	EXPECT_EQ(2 * MIB, read_bytes(0, 2, EVENT_OCCUPANCY));
-	EXPECT_EQ(2 * MIB, read_bytes(0, 2, EVENT_TOTAL));
+	start(0, 0, 2);
+	touch(0, 0, MIB, LOAD);
+	EXPECT_EQ(0, read_bytes(0, 1, EVENT_OCCUPANCY));
+	EXPECT_EQ(MIB - L2_SIZE, read_bytes(0, 2, EVENT_OCCUPANCY));
+	EXPECT_EQ(0, read_bytes(0, 2, EVENT_TOTAL));
+}
+
+TEST(another_core_serves_what_is_in_its_l2)
+{
+	boot("rome");
+	touch(0, 0, L2_SIZE, LOAD);
+	start(2, 0, 1);
+	touch(2, 0, L2_SIZE, LOAD);
+	EXPECT_EQ(0, read_bytes(0, 1, EVENT_TOTAL));
 }
 
 TEST(each_l3_has_its_own_lines_and_counters)
@@ -36,24 +71,41 @@ TEST(each_l3_has_its_own_lines_and_counters)
 	start(2, 0, 1);
 	touch(1, 0, MIB, LOAD);
 	touch(2, 0, 2 * MIB, LOAD);
-	EXPECT_EQ(MIB, read_bytes(0, 1, EVENT_OCCUPANCY));
-	EXPECT_EQ(2 * MIB, read_bytes(3, 1, EVENT_OCCUPANCY));
+	EXPECT_EQ(MIB - L2_SIZE, read_bytes(0, 1, EVENT_OCCUPANCY));
+	EXPECT_EQ(2 * MIB - L2_SIZE, read_bytes(3, 1, EVENT_OCCUPANCY));
 	EXPECT_EQ(0, read_bytes(4, 1, EVENT_OCCUPANCY));
 }
 
-TEST(the_least_recently_used_lines_go_first)
+/* Fill ways @first to @end of broadwell's 20 for @rmid, or hit them. Returns its MiB then. */
+static u64 use_ways(u64 rmid, u64 first, u64 end)
 {
-	boot("milan");
-	start(0, 0, 1);
-	touch(0, 0, L3_SIZE / 2, LOAD);
-	start(0, 0, 2);
-	touch(0, L3_SIZE / 2, L3_SIZE / 2, LOAD);
-	touch(0, 0, L3_SIZE / 2, LOAD);
-	start(0, 0, 3);
-	touch(0, L3_SIZE, 3 * MIB, LOAD);
-	EXPECT_EQ(L3_SIZE / 2, read_bytes(0, 1, EVENT_OCCUPANCY));
-	EXPECT_EQ(L3_SIZE / 2 - 3 * MIB, read_bytes(0, 2, EVENT_OCCUPANCY));
-	EXPECT_EQ(3 * MIB, read_bytes(0, 3, EVENT_OCCUPANCY));
+	run_as(0, 0, rmid);
+	touch(0, first * MIB, (end - first) * MIB, LOAD);
+	return (read_bytes(0, rmid, EVENT_OCCUPANCY) + MIB / 2) / MIB;
+}
+
+TEST(lines_that_were_hit_stay_longer)
+{
+	boot("broadwell");
+	use_ways(1, 0, 10);
+	use_ways(2, 10, 20);
+	use_ways(1, 0, 10);
+	use_ways(3, 20, 23);
+	EXPECT_EQ(10, use_ways(1, 0, 0));
+	EXPECT_EQ(7, use_ways(2, 0, 0));
+}
+
+/* True LRU would evict the lines of RMID 2. */
+TEST(the_order_of_hits_is_forgotten)
+{
+	boot("broadwell");
+	use_ways(1, 0, 10);
+	use_ways(2, 10, 20);
+	use_ways(2, 10, 20);
+	use_ways(1, 0, 10);
+	use_ways(3, 20, 23);
+	EXPECT_EQ(7, use_ways(1, 0, 0));
+	EXPECT_EQ(10, use_ways(2, 0, 0));
 }
 
 TEST(a_stream_misses_on_every_pass)
@@ -70,13 +122,13 @@ TEST(the_filler_pays_for_a_write_back_and_amd_local_omits_it)
 {
 	boot("milan");
 	start(0, 0, 1);
-	touch(0, 0, 2 * MIB, LOAD);
-	start(0, 0, 2);
 	touch(0, 0, MIB, STORE);
-	touch(0, L3_SIZE, L3_SIZE, LOAD);
+	touch(0, MIB, MIB, LOAD);
+	start(0, 0, 2);
+	touch(0, L3_SIZE, 2 * L3_SIZE, LOAD);
 	EXPECT_EQ(3 * MIB, read_bytes(0, 1, EVENT_TOTAL));
 	EXPECT_EQ(2 * MIB, read_bytes(0, 1, EVENT_LOCAL));
-	EXPECT_EQ(L3_SIZE, read_bytes(0, 2, EVENT_TOTAL));
+	EXPECT_EQ(2 * L3_SIZE, read_bytes(0, 2, EVENT_TOTAL));
 }
 
 TEST(intel_local_has_the_fills_and_write_backs_of_its_node)
@@ -100,20 +152,20 @@ TEST(clflush_reaches_every_l3_and_writes_back)
 	touch(7, 0, 2 * MIB, LOAD);
 	for (u64 addr = SAMPLE_OFFSET; addr < MIB; addr += SAMPLE_SIZE)
 		model_clflush(model, addr);
-	EXPECT_EQ(MIB, read_bytes(0, 1, EVENT_OCCUPANCY));
-	EXPECT_EQ(MIB, read_bytes(7, 1, EVENT_OCCUPANCY));
+	EXPECT_EQ(MIB - L2_SIZE, read_bytes(0, 1, EVENT_OCCUPANCY));
+	EXPECT_EQ(MIB - L2_SIZE, read_bytes(7, 1, EVENT_OCCUPANCY));
 	EXPECT_EQ(3 * MIB, read_bytes(0, 1, EVENT_TOTAL));
 	EXPECT_EQ(2 * MIB, read_bytes(7, 1, EVENT_TOTAL));
 }
 
-TEST(a_way_mask_limits_fills_but_not_hits)
+TEST(a_way_mask_limits_fills)
 {
 	boot("milan");
 	ASSERT_TRUE(wrmsr(0, MSR_L3_MASK + 1, 0x8100));
 	start(0, 0, 1);
 	touch(0, 0, 4 * MIB, LOAD);
 	start(0, 1, 2);
-	touch(0, 0, 4 * MIB + L3_SIZE, LOAD);
+	touch(0, 4 * MIB, L3_SIZE, LOAD);
 	EXPECT_EQ(4 * MIB, read_bytes(0, 1, EVENT_OCCUPANCY));
 	EXPECT_EQ(2 * MIB, read_bytes(0, 2, EVENT_OCCUPANCY));
 	EXPECT_EQ(L3_SIZE, read_bytes(0, 2, EVENT_TOTAL));
@@ -126,7 +178,7 @@ TEST(a_class_with_no_ways_holds_nothing)
 	start(0, 1, 1);
 	touch(0, 0, MIB, STORE);
 	EXPECT_EQ(0, read_bytes(0, 1, EVENT_OCCUPANCY));
-	EXPECT_EQ(2 * MIB, read_bytes(0, 1, EVENT_TOTAL));
+	EXPECT_EQ(2 * MIB - L2_SIZE, read_bytes(0, 1, EVENT_TOTAL));
 }
 
 TEST(cdp_gives_data_the_even_masks)
@@ -166,6 +218,23 @@ TEST(the_erratum_shrinks_only_the_bandwidth_of_high_rmids)
 	EXPECT_EQ(1000, read_counter(2, 160, EVENT_OCCUPANCY));
 }
 
+TEST(errata_miscount_write_backs)
+{
+	const u64 size = 100 * 9 * 14 * KIB;
+
+	boot("skylake");
+	touch(0, 0, size, STORE);
+	run_as(0, 0, 1);
+	touch(0, 64 * MIB, 64 * MIB, LOAD);
+	EXPECT_EQ(size + size / 2, read_bytes(0, 0, EVENT_TOTAL));
+
+	boot("granite");
+	touch(0, 0, size, STORE);
+	run_as(0, 0, 1);
+	touch(0, 64 * MIB, 64 * MIB, LOAD);
+	EXPECT_EQ(2 * size + size / 2, read_bytes(0, 0, EVENT_TOTAL));
+}
+
 TEST(a_reset_empties_the_cache_and_the_registers)
 {
 	boot("icelake");
@@ -178,7 +247,7 @@ TEST(a_reset_empties_the_cache_and_the_registers)
 	EXPECT_EQ(0, read_bytes(0, 1, EVENT_OCCUPANCY));
 	EXPECT_EQ(0, read_bytes(0, 1, EVENT_TOTAL));
 	touch(0, 0, INTEL_SIZE, LOAD);
-	EXPECT_EQ(INTEL_SIZE, read_bytes(0, 0, EVENT_OCCUPANCY));
+	EXPECT_EQ(INTEL_SIZE, read_bytes(0, 0, EVENT_TOTAL));
 }
 
 /* Each line that a CPU reads is new to the cache. */

@@ -69,11 +69,12 @@ def enumeration():
 
 
 def occupancy():
-    """occupancy is what was read, up to the L3's size, in that L3 alone"""
+    """occupancy is what was read and has left the L2, up to the L3's size, in that L3 alone"""
     *others, (l3, cpu) = last_cpus().items()
     with watched(cpu) as (load, group):
         touched = load.stream(FILL)
-        tap.near("occupancy", system.mon_data(group, OCCUPANCY, l3), touched)
+        tap.near("occupancy", system.mon_data(group, OCCUPANCY, l3),
+                 touched - system.l2_extra())
         load.stream(FLOOD)
         tap.near("when full", system.mon_data(group, OCCUPANCY, l3), system.l3_size())
         for other, _ in others:
@@ -143,14 +144,17 @@ def error_bit():
 
 
 def unavailable():
-    """the 65th RMID to run takes the counter of the first"""
-    with ExitStack() as groups, watched(0) as (load, first):
-        load.stream(FILL)
-        for number in range(63):
-            tap.check(text_of(first, TOTAL, 0).isdigit(), f"lost after {number} more RMIDs")
-            load.join_resctrl(groups.enter_context(system.resctrl_group(f"mon_groups/{number}")))
+    """RMIDs past the 64th take the counters of others"""
+    with ExitStack() as stack, watched(0) as (load, first):
+        groups = [first]
+        for number in range(80):
+            texts = {text_of(group, TOTAL, 0) for group in groups}
+            tap.check(number > 62 or "Unavailable" not in texts, f"lost after {number} more RMIDs")
+            groups.append(stack.enter_context(system.resctrl_group(f"mon_groups/{number}")))
+            load.join_resctrl(groups[-1])
             load.stream(0)
-        tap.equal("total", text_of(first, TOTAL, 0), "Unavailable")
+            skip_first_reading(groups[-1], 0)
+        tap.check("Unavailable" in texts, "no counter was lost")
 
 
 def erratum():
@@ -198,6 +202,8 @@ MACHINES = {
     "broadwell": Machine(2, 2, 176, [erratum, *BASICS, remote_traffic, wrap]),
     "haswell": Machine(1, 1, 72, [enumeration, occupancy, limbo]),
     "sapphire-snc": Machine(2, 4, 176, [*BASICS, remote_traffic, sub_numa]),
+    "skylake": Machine(2, 2, 224, [*BASICS, remote_traffic, wrap]),
+    "granite": Machine(1, 1, 288, [*BASICS, way_mask]),
     "turin": Machine(2, 1, 4096, [*BASICS, unavailable, bmec]),
 }
 MACHINE = MACHINES[system.read("/proc/cpuinfo").split("Emulated ")[1].split()[0]]

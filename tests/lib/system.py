@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 
 from tests.lib import tap
 
@@ -13,6 +14,8 @@ CGROUP = "/sys/fs/cgroup"
 RESCTRL = "/sys/fs/resctrl"
 PMU = "/sys/devices/intel_cqm"
 CPUS = "/sys/devices/system/cpu"
+# Haswell and Broadwell
+INCLUSIVE_MODELS = 0x3f, 0x4f, 0x56
 
 
 def read(path: str) -> str:
@@ -43,15 +46,37 @@ def socket_of(cpu: int) -> int:
     return int(read(f"{CPUS}/cpu{cpu}/topology/physical_package_id"))
 
 
+def _cache_size(index: int) -> int:
+    return int(read(f"{CPUS}/cpu0/cache/index{index}/size").removesuffix("K")) * 1024
+
+
 def l3_size() -> int:
-    kib = read(f"{CPUS}/cpu0/cache/index3/size").removesuffix("K")
-    return int(kib) * 1024
+    return _cache_size(3)
+
+
+def l2_extra() -> int:
+    """What a core can cache that its L3 does not hold."""
+    with open("/proc/cpuinfo") as file:
+        pairs = (line.partition(":") for line in takewhile(str.strip, file))
+        cpu = {key.strip(): value.strip() for key, _, value in pairs}
+    inclusive = cpu["cpu family"] == "6" and int(cpu["model"]) in INCLUSIVE_MODELS
+    return 0 if inclusive else _cache_size(2)
+
+
+def check_held(what: str, seen: float, filled: float, cores: int = 1) -> None:
+    """Check the occupancy of what some cores have filled. Their L2s keep a part out of the L3."""
+    tap.near(what, seen, min(max(seen, filled - cores * l2_extra()), filled))
+
+
+def online_cpus() -> list[int]:
+    spans = (span.split("-") for span in read(f"{CPUS}/online").split(","))
+    return [cpu for span in spans for cpu in range(int(span[0]), int(span[-1]) + 1)]
 
 
 def l3_cpus() -> dict[int, list[int]]:
-    """Map each L3 id to its CPUs. All CPUs must be online."""
+    """Map each L3 id to its online CPUs."""
     domains: dict[int, list[int]] = {}
-    for cpu in range(os.sysconf("SC_NPROCESSORS_CONF")):
+    for cpu in online_cpus():
         domains.setdefault(l3_of(cpu), []).append(cpu)
     return domains
 

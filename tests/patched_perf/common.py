@@ -82,8 +82,8 @@ class Metrics:
 
     def check_occupancy(self, filled, size, **labels):
         """Check the size and the share of `filled` bytes in `size` bytes of L3."""
-        tap.near("bytes", self.value("rdt_llc_occupancy", "MiB", **labels) * system.MIB, filled)
-        tap.near("bytes by share", self.value("rdt_llc_share", "%", **labels) / 100 * size,
+        system.check_held("bytes", self.value("rdt_llc_occupancy", "MiB", **labels) * system.MIB, filled)
+        system.check_held("bytes by share", self.value("rdt_llc_share", "%", **labels) / 100 * size,
                  filled)
 
     def check_rate(self, name, moved, **labels):

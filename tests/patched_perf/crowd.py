@@ -51,8 +51,9 @@ def usual_file_limit():
 
 
 def check_range(name, low, high, held):
-    """A cgroup also holds some of the kernel's lines."""
-    tap.check(low <= held + 100 * 1024 and held * (1 - tap.TOLERANCE) <= high,
+    """A cgroup also holds some of the kernel's lines. Those of the L2 can go to the next owner."""
+    late = system.l2_extra()
+    tap.check(low <= held + 100 * 1024 + late and held * (1 - tap.TOLERANCE) - late <= high,
               f"{name} holds {held}, and its range is {low} to {high}")
 
 

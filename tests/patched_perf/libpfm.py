@@ -27,7 +27,8 @@ def listing():
     tap.equal("unit masks", re.findall(r"Umask.* \[([A-Z]+)\]", output), ["TOTAL", "LOCAL"])
     tap.equal("ranges", re.findall(r"Modif.* \[(\w+)\] .*range \[(.*)\]", output),
               [("cpu_filter", "0-1"), ("merge", "0-65535"),
-               ("l3_mask", "0x0-0xffffffffffffffff"), ("subtree", "0-1")])
+               ("l3_mask", "0x0-0xffffffffffffffff"), ("subtree", "0-1"),
+               ("l3_offset", "0-65535")])
 
 
 def perf_counts():

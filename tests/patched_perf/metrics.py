@@ -61,7 +61,7 @@ def cgroups():
     tap.equal("other socket", sockets.value("rdt_llc_share", "%", socket="S0"), 0)
     share = re.search(r"% +rdt_llc_share\s+a +([0-9.]+)", table.output)
     tap.check(share, f"no share in:\n{table.output}")
-    tap.near("bytes by share", float(share[1]) / 100 * system.l3_size(), touched["a"])
+    system.check_held("bytes by share", float(share[1]) / 100 * system.l3_size(), touched["a"])
 
 
 def hierarchy():

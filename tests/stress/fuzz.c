@@ -14,7 +14,7 @@
 
 #include "stress.h"
 
-#define CONFIG_BITS	(0xffULL | CPU_FILTER | SUBTREE | MERGE(0xffff))
+#define CONFIG_BITS	(0xffULL | CPU_FILTER | SUBTREE | MERGE(0xffff) | L3_OFFSET(0xffff))
 #define BIT_OF(limit)	(1ULL << below(limit))
 
 struct call {

@@ -13,6 +13,7 @@
 /* See Documentation/arch/x86/intel_cqm.rst. */
 #define CONFIG_SUBTREE		0x200
 #define CONFIG_MERGE_SHIFT	16
+#define CONFIG_L3_OFFSET_SHIFT	32
 
 static const u64 event_numbers[NR_EVENTS] = {
 	[EVENT_MIN] = 4, [EVENT_MAX] = 5, [EVENT_TOTAL] = 2, [EVENT_LOCAL] = 3,
@@ -144,10 +145,10 @@ void pmu_watch_subtree(int dir)
 	switch (errno) {
 	case EACCES:
 	case EPERM:
-		die("no permission to monitor; run cqmtop as root, or with CAP_PERFMON");
+		die("no permission to monitor; run cqmtop as root, or with CAP_PERFMON %s",
+		    "if kernel.perf_event_paranoid is 2 or less");
 	case EBUSY:
-		die("resctrl needs all RMIDs; %s",
-		    "write 'default' to its mbm_assign_mode, or unmount it if it has telemetry");
+		die("resctrl has package telemetry, which needs all RMIDs; unmount it");
 	case ENOSPC:
 		die("caps/max_monitors targets are watched already; stop another monitoring tool");
 	case ENOENT:
@@ -166,12 +167,10 @@ int pmu_open_thread(enum event event, pid_t tid, int l3, u16 merge)
 	};
 
 	if (l3 != ALL_L3S) {
-		/* The mask has a bit for each id. */
-		if (pmu.l3s[l3].id >= 64) {
-			errno = ERANGE;
-			return -1;
-		}
-		attr.config1 = 1ULL << pmu.l3s[l3].id;
+		u64 id = pmu.l3s[l3].id;
+
+		attr.config |= (id - id % 64) << CONFIG_L3_OFFSET_SHIFT;
+		attr.config1 = 1ULL << id % 64;
 	}
 	return open_event(&attr, tid, -1, 0);
 }

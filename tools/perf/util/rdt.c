@@ -23,6 +23,7 @@
 #include "pmu.h"
 #include "pmus.h"
 #include "rdt.h"
+#include "util.h"
 
 #define RDT_SYSFS "/sys/bus/event_source/devices/" RDT_PMU_NAME
 
@@ -167,7 +168,8 @@ void rdt__explain_parse_error(const char *events)
 	if (wanted && !pmu)
 		pr_err("This machine has no RDT monitoring: there is no " RDT_PMU_NAME " PMU.\n"
 		       "It needs a CPU with the cqm_llc flag in /proc/cpuinfo, which virtual machines lack,\n"
-		       "and a kernel with CONFIG_INTEL_RDT_M that was not booted with intel_cqm.enable=0.\n");
+		       "and a kernel with CONFIG_INTEL_RDT_M that was not booted with intel_cqm.enable=0.\n"
+		       "If it has both, the kernel log says why.\n");
 }
 
 static const char *rdt__why_invalid(const struct perf_event_attr *attr)
@@ -195,6 +197,11 @@ static const char *rdt__why_not_opened(const struct evsel *evsel, int err)
 	switch (err) {
 	case EACCES:
 	case EPERM:
+		/* Only the kernels of Debian and its like have this level. */
+		if (perf_event_paranoid() > 2)
+			return "No permission.\n"
+			       "kernel.perf_event_paranoid is above 2, where this kernel wants CAP_SYS_ADMIN.\n"
+			       "Run as root, or set it to 2 and have CAP_PERFMON, or set it to 0 or less.";
 		return "No permission.\n"
 		       "RDT reveals what other users do to the cache, so even your own tasks\n"
 		       "need CAP_PERFMON, or kernel.perf_event_paranoid set to 0 or less.";
@@ -206,8 +213,8 @@ static const char *rdt__why_not_opened(const struct evsel *evsel, int err)
 		       "The limit is in " RDT_SYSFS "/caps/max_monitors.\n"
 		       "Stop other monitoring, or do without --per-thread and merge=0.";
 	case EBUSY:
-		return "resctrl is in a mode that leaves perf no RMIDs or no bandwidth counters.\n"
-		       "The kernel log says which.";
+		return "resctrl has package telemetry, which leaves perf no RMIDs.\n"
+		       "Unmount resctrl, or boot with rdt=!energy,!perf.";
 	case EBADF:
 		return evsel->cgrp ? "That directory is not a cgroup or a resctrl group." : NULL;
 	case ENODEV:
@@ -227,6 +234,7 @@ static const char *rdt__why_not_read(int err)
 	case ENOSPC:
 		return "Out of RMIDs: see " RDT_SYSFS "/status.\n"
 		       "An L3 cache needs one for each resctrl group and each watched CPU.\n"
+		       "In resctrl's mbm_event mode, each of those also needs two counters for bandwidth.\n"
 		       "Remove resctrl groups, or watch fewer CPUs with -C.";
 	case E2BIG:
 		return "Too many monitors cover one thread.\n"
@@ -236,8 +244,8 @@ static const char *rdt__why_not_read(int err)
 		return "The resctrl group was removed, resctrl was unmounted,\n"
 		       "or an L3 cache went offline. Measure again once it is back.";
 	case EBUSY:
-		return "resctrl is now in a mode that leaves perf no RMIDs or bandwidth counters.\n"
-		       "Measure again, and the kernel log will say which.";
+		return "resctrl was mounted with package telemetry, which leaves perf no RMIDs.\n"
+		       "Unmount resctrl, or boot with rdt=!energy,!perf.";
 	case EIO:
 		return "The hardware lost a count. Measure again. If this repeats on AMD, lower\n"
 		       RDT_SYSFS "/bandwidth_counters.";

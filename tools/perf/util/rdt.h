@@ -16,6 +16,9 @@
 #define RDT_EVENT_OCCUPANCY_MIN	4
 #define RDT_EVENT_OCCUPANCY_MAX	5
 
+/* The cache id that bit 0 of l3_mask stands for */
+#define RDT_L3_OFFSET		0xffff00000000ULL
+
 #define RDT_WHY_NO_REMOTE \
 	"AMD counts write-backs in total_bytes but not in local_bytes. So local\n" \
 	"bandwidth is reads alone, and remote traffic cannot be told from write-backs."

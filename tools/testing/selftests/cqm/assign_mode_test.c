@@ -87,7 +87,7 @@ TEST_F(mode, R7_group_occupancy_leaves_the_assigned_counter_alone)
 	ASSERT_EQ(0, assign_total());
 	fd = open_group(OCCUPANCY, "a", near_cpu(0));
 	worker_fill(self->w, FILL);
-	EXPECT_NEAR(event_value(fd), FILL);
+	EXPECT_HELD(event_value(fd), FILL);
 
 	worker_stream(self->w, STREAM);
 	start = now_ns();
@@ -98,7 +98,7 @@ TEST_F(mode, R7_group_occupancy_leaves_the_assigned_counter_alone)
 	SET_MODE(DEFAULT);
 	cache_flush();
 	worker_fill(self->w, FILL);
-	EXPECT_NEAR(event_value(fd), FILL);
+	EXPECT_HELD(event_value(fd), FILL);
 }
 
 TEST_F(mode, R16_switch_stops_open_monitors)
@@ -116,12 +116,12 @@ TEST_F(mode, R16_switch_stops_open_monitors)
 	ASSERT_EQ(0, cgroup_monitor(self->cgroup, "1"));
 	worker_fill(self->w, FILL);
 	for (int i = 0; i < ARRAY_SIZE(fds); i++)
-		EXPECT_NEAR(event_value(fds[i]), FILL);
+		EXPECT_HELD(event_value(fds[i]), FILL);
 
 	SET_MODE(ASSIGNABLE);
 	EXPECT_RMIDS(ALL_L3S, 0);
 	EXPECT_LT(0, pmu_status(ALL_L3S).draining);
-	EXPECT_NEAR(resctrl_value("a", ALL_L3S, OCCUPANCY), FILL);
+	EXPECT_HELD(resctrl_value("a", ALL_L3S, OCCUPANCY), FILL);
 
 	ASSERT_EQ(0, assign_total());
 	worker_stream(self->w, STREAM);
@@ -162,7 +162,7 @@ TEST_F(mode, cells_drain_without_counters)
 	/* AMD's default is a few lines, and no flush evicts those that the kernel keeps hot. */
 	ASSERT_EQ(0, file_write("262144", THRESHOLD_FILE));
 	worker_fill(self->w, FILL);
-	EXPECT_NEAR(event_value(fd), FILL);
+	EXPECT_HELD(event_value(fd), FILL);
 	SET_MODE(ASSIGNABLE);
 	EXPECT_LT(0, pmu_status(ALL_L3S).draining);
 	cache_flush();

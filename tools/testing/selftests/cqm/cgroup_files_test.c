@@ -76,7 +76,7 @@ TEST_F(cgroup, R6_R14_three_values_per_l3)
 	EXPECT_NONE_OF(cgroup_stat(self->cgroup, near_l3(), "llc_occupancy"), FILL);
 	EXPECT_NEAR(cgroup_stat(self->cgroup, near_l3(), "total_bytes"), STREAM);
 	EXPECT_NEAR(cgroup_stat(self->cgroup, near_l3(), "local_bytes"), STREAM);
-	EXPECT_NEAR(cgroup_stat(self->cgroup, far_l3(), "llc_occupancy"), FILL);
+	EXPECT_HELD(cgroup_stat(self->cgroup, far_l3(), "llc_occupancy"), FILL);
 	EXPECT_NEAR(cgroup_stat(self->cgroup, far_l3(), "total_bytes"), 2 * STREAM + FILL);
 	EXPECT_NONE_OF(cgroup_stat(self->cgroup, far_l3(), "local_bytes"), STREAM);
 }
@@ -96,7 +96,7 @@ TEST_F(cgroup, R14_a_late_event_sees_a_warm_cgroup_only_if_it_was_kept)
 	worker_reread(self->w);
 	worker_reread(w);
 	EXPECT_NONE_OF(sum(&cold), FILL);
-	EXPECT_NEAR(sum(&warm), FILL);
+	EXPECT_HELD(sum(&warm), FILL);
 	EXPECT_RMIDS(ALL_L3S, 2);
 }
 

@@ -248,9 +248,14 @@ TEST_F(cgroup, occupancy_stays_with_the_cgroup_that_filled)
 	WATCH(&to, OCCUPANCY, other);
 	worker_fill(self->w, 2 * FILL);
 	cgroup_enter(other, self->w->pid);
-	worker_reread(self->w);
-	EXPECT_NEAR(sum(&from), 2 * FILL);
+	EXPECT_HELD(sum(&from), 2 * FILL);
 	EXPECT_NONE_OF(sum(&to), 2 * FILL);
+
+	/* An L3 that is not inclusive may charge a line anew when it is hit, but not twice. */
+	worker_reread(self->w);
+	EXPECT_HELD(sum(&from) + sum(&to), 2 * FILL);
+	if (!topo()->l2_extra)
+		EXPECT_NONE_OF(sum(&to), 2 * FILL);
 }
 
 TEST_F(cgroup, one_thread_of_a_process)

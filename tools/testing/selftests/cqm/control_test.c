@@ -88,11 +88,11 @@ TEST_F(target, occupancy_is_a_gauge)
 	int fd = target_open(&self->target, OCCUPANCY);
 
 	worker_fill(self->w, 2 * FILL);
-	EXPECT_NEAR(event_value(fd), 2 * FILL);
+	EXPECT_HELD(event_value(fd), 2 * FILL);
 	worker_reread(self->w);
-	EXPECT_NEAR(event_value(fd), 2 * FILL);
+	EXPECT_HELD(event_value(fd), 2 * FILL);
 	ASSERT_EQ(0, event_ioctl(fd, PERF_EVENT_IOC_RESET, 0));
-	EXPECT_NEAR(event_value(fd), 2 * FILL);
+	EXPECT_HELD(event_value(fd), 2 * FILL);
 
 	worker_stream(self->w, STREAM);
 	EXPECT_NEAR(event_value(fd), topo()->l3_size);
@@ -106,7 +106,7 @@ TEST_F(target, occupancy_after_disable)
 
 	worker_fill(self->w, 2 * FILL);
 	ASSERT_EQ(0, event_ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
-	EXPECT_NEAR(event_value(fd), 2 * FILL);
+	EXPECT_HELD(event_value(fd), 2 * FILL);
 
 	/* It goes on following the target, which would otherwise evict its own lines unseen. */
 	worker_stream(self->w, STREAM);
@@ -138,7 +138,7 @@ TEST_F(target, a_new_event_inherits_nothing)
 		int total = target_open(&self->target, TOTAL_BYTES);
 
 		worker_fill(self->w, 2 * FILL);
-		EXPECT_NEAR(event_value(occupancy), 2 * FILL);
+		EXPECT_HELD(event_value(occupancy), 2 * FILL);
 		EXPECT_WITHIN(event_value(total), 2 * FILL, STREAM);
 		close(occupancy);
 		close(total);

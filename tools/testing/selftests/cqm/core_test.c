@@ -32,6 +32,13 @@ FIXTURE_TEARDOWN_PARENT(core)
 	cqm_teardown();
 }
 
+/* Each unit may have come from another core. */
+#define EXPECT_UNITS(value, nr) do {						\
+	int64_t __nr = (nr), __in_l2 = variant->event == OCCUPANCY ? topo()->l2_extra : 0; \
+										\
+	EXPECT_BETWEEN(value, __nr * (self->unit - __in_l2), __nr * self->unit); \
+} while (0)
+
 TEST_F(core, R1_R2_a_task_and_nobody_else)
 {
 	struct worker *other = worker_start(near_cpu(0));
@@ -41,7 +48,7 @@ TEST_F(core, R1_R2_a_task_and_nobody_else)
 	worker_begin(other, self->unit);
 	worker_stream(self->w, self->unit);
 	worker_wait(other);
-	EXPECT_NEAR(event_value(fd), self->unit);
+	EXPECT_UNITS(event_value(fd), 1);
 	EXPECT_RMIDS(ALL_L3S, 1);
 }
 
@@ -53,8 +60,10 @@ TEST_F(core, R1_remote_memory_is_not_local)
 
 	self->w->node = remote;
 	worker_stream(self->w, self->unit);
-	EXPECT_WITHIN(event_value(fd), variant->event != LOCAL_BYTES || uniform ? self->unit : 0,
-		      self->unit);
+	if (variant->event != LOCAL_BYTES || uniform)
+		EXPECT_UNITS(event_value(fd), 1);
+	else
+		EXPECT_NONE_OF(event_value(fd), self->unit);
 }
 
 TEST_F(core, R4_merged_tasks_cost_one_rmid)
@@ -65,7 +74,7 @@ TEST_F(core, R4_merged_tasks_cost_one_rmid)
 
 	worker_stream(self->w, self->unit);
 	worker_stream(other, self->unit);
-	EXPECT_NEAR(event_value(first), 2 * self->unit);
+	EXPECT_UNITS(event_value(first), 2);
 	EXPECT_EQ(0, event_value(second));
 	EXPECT_RMIDS(ALL_L3S, 1);
 }
@@ -78,7 +87,7 @@ TEST_F(core, R5_a_child_joins_its_parent)
 	cache_flush();
 	worker_stream(self->w, self->unit);
 	worker_stream(child, self->unit);
-	EXPECT_NEAR(event_value(fd), 2 * self->unit);
+	EXPECT_UNITS(event_value(fd), 2);
 	EXPECT_RMIDS(ALL_L3S, 1);
 }
 
@@ -91,16 +100,18 @@ TEST_F(core, R6_a_task_that_visits_every_l3)
 	for (int i = 0; i < t->nr_l3s; i++) {
 		struct perf_event_attr attr = event_attr(variant->event);
 
-		attr.config1 = 1ULL << t->l3s[i];
+		name_l3(&attr, t->l3s[i]);
 		masked[i] = event_open(&attr, self->w->tid, -1, -1, 0);
 	}
 	for (int i = 0; i < t->nr_l3s; i++) {
 		worker_move(self->w, l3_cpu(t->l3s[i], 0));
 		worker_stream(self->w, self->unit);
-		for (int j = 0; j < t->nr_l3s; j++)
-			EXPECT_WITHIN(event_value(masked[j]), j <= i ? self->unit : 0, self->unit);
+		for (int j = 0; j <= i; j++)
+			EXPECT_UNITS(event_value(masked[j]), 1);
+		for (int j = i + 1; j < t->nr_l3s; j++)
+			EXPECT_NONE_OF(event_value(masked[j]), self->unit);
 	}
-	EXPECT_NEAR(event_value(all), t->nr_l3s * self->unit);
+	EXPECT_UNITS(event_value(all), t->nr_l3s);
 }
 
 TEST_F(core, R9_a_cpu_and_not_its_neighbour)
@@ -111,7 +122,7 @@ TEST_F(core, R9_a_cpu_and_not_its_neighbour)
 	worker_stream(other, self->unit);
 	EXPECT_NONE_OF(event_value(fd), self->unit);
 	worker_stream(self->w, self->unit);
-	EXPECT_NEAR(event_value(fd), self->unit);
+	EXPECT_UNITS(event_value(fd), 1);
 }
 
 TEST_F(core, R13_a_cgroup_its_child_and_a_task)
@@ -128,13 +139,13 @@ TEST_F(core, R13_a_cgroup_its_child_and_a_task)
 
 	worker_stream(self->w, self->unit);
 	worker_stream(other, self->unit);
-	EXPECT_NEAR(event_value(task), self->unit);
-	EXPECT_NEAR(sum(&inner), self->unit);
-	EXPECT_NEAR(sum(&outer), 2 * self->unit);
+	EXPECT_UNITS(event_value(task), 1);
+	EXPECT_UNITS(sum(&inner), 1);
+	EXPECT_UNITS(sum(&outer), 2);
 
 	close(task);
 	events_close(&inner);
-	EXPECT_NEAR(events_value(&outer, near_l3()), 2 * self->unit);
+	EXPECT_UNITS(events_value(&outer, near_l3()), 2);
 }
 
 TEST_F(core, R14_the_cgroup_files)
@@ -146,8 +157,8 @@ TEST_F(core, R14_the_cgroup_files)
 	worker_move(self->w, far_cpu(0));
 	ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
 	worker_stream(self->w, self->unit);
-	EXPECT_NEAR(cgroup_stat(cgroup, far_l3(), key), self->unit);
-	EXPECT_NEAR(cgroup_stat(cgroup, ALL_L3S, key), self->unit);
+	EXPECT_UNITS(cgroup_stat(cgroup, far_l3(), key), 1);
+	EXPECT_UNITS(cgroup_stat(cgroup, ALL_L3S, key), 1);
 }
 
 TEST_F(core, R15_every_cpu_is_covered)
@@ -168,7 +179,7 @@ TEST_F(core, R15_every_cpu_is_covered)
 		else
 			before = event_value(all.fd[i]);
 		worker_stream(self->w, self->unit);
-		EXPECT_NEAR(event_value(all.fd[i]) - before, self->unit);
+		EXPECT_UNITS(event_value(all.fd[i]) - before, 1);
 	}
 }
 

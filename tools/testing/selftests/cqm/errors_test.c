@@ -32,7 +32,7 @@ TEST_F(target, unknown_event)
 TEST_F(target, reserved_bits)
 {
 	for (int bit = 0; bit < 64; bit++) {
-		if ((bit > 9 && bit < 16) || bit > 31)
+		if ((bit > 9 && bit < 16) || bit > 47)
 			EXPECT_EQ(-EINVAL, OPEN_WITH(config, TOTAL_BYTES | 1ULL << bit));
 		EXPECT_EQ(-EINVAL, OPEN_WITH(config2, 1ULL << bit));
 	}
@@ -78,7 +78,8 @@ TEST_F(target, mask_without_an_l3)
 	uint64_t existing = 0;
 
 	for (int i = 0; i < topo()->nr_l3s; i++)
-		existing |= 1ULL << topo()->l3s[i];
+		if (topo()->l3s[i] < 64)
+			existing |= 1ULL << topo()->l3s[i];
 	EXPECT_EQ(-EINVAL, OPEN_WITH(config1, ~existing));
 	EXPECT_EQ(0, OPEN_WITH(config1, existing));
 	EXPECT_EQ(0, OPEN_WITH(config1, ~0ULL));

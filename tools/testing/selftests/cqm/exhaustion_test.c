@@ -191,7 +191,7 @@ TEST_F(exhaustion, R4_a_merged_crowd_needs_only_one)
 		worker_begin(crowd[i], FILL);
 	for (size_t i = 0; i < ARRAY_SIZE(crowd); i++)
 		worker_wait(crowd[i]);
-	EXPECT_NEAR(event_value(fds[0]), ARRAY_SIZE(crowd) * FILL);
+	EXPECT_HELD(event_value(fds[0]), ARRAY_SIZE(crowd) * FILL);
 }
 
 TEST_F(exhaustion, R17_the_lines_in_a_reused_rmid_are_not_inherited)
@@ -205,8 +205,8 @@ TEST_F(exhaustion, R17_the_lines_in_a_reused_rmid_are_not_inherited)
 	occupancy = open_task(OCCUPANCY, self->w->tid);
 	min = open_task(OCCUPANCY_MIN, self->w->tid);
 	worker_fill(self->w, FILL);
-	EXPECT_NEAR(event_value(min), FILL);
-	EXPECT_NEAR(event_value(occupancy), FILL);
+	EXPECT_HELD(event_value(min), FILL);
+	EXPECT_HELD(event_value(occupancy), FILL);
 }
 
 TEST_F(exhaustion, the_whole_group_read_fails)

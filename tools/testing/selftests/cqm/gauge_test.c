@@ -135,7 +135,7 @@ TEST_F(gauge, R1_disabled_event_follows_its_target)
 		worker_stream(neighbour, 2 * topo()->l3_size);
 		EXPECT_NONE_OF(sum_of(fds), topo()->l3_size);
 		worker_fill(w[0], 2 * FILL);
-		EXPECT_NEAR(sum_of(fds), 2 * FILL);
+		EXPECT_HELD(sum_of(fds), 2 * FILL);
 	}
 }
 

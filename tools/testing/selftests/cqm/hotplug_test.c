@@ -243,8 +243,8 @@ TEST_F(hotplug, R15_occupancy)
 	worker_fill(self->w, 2 * FILL);
 	worker_move(self->w, near_cpu(1));
 	ASSERT_EQ(0, cpu_set_online(far_cpu(0), false));
-	EXPECT_NEAR(cgroup_stat(self->cgroup, self->l3, "llc_occupancy"), 2 * FILL);
-	EXPECT_NEAR(event_value(self->occupancy), 2 * FILL);
+	EXPECT_HELD(cgroup_stat(self->cgroup, self->l3, "llc_occupancy"), 2 * FILL);
+	EXPECT_HELD(event_value(self->occupancy), 2 * FILL);
 
 	ASSERT_EQ(0, l3_set_online(self->l3, false));
 	EXPECT_NONE_OF(event_value(self->occupancy), 2 * FILL);
@@ -253,7 +253,7 @@ TEST_F(hotplug, R15_occupancy)
 	cache_flush();
 	worker_move(self->w, far_cpu(0));
 	worker_fill(self->w, 2 * FILL);
-	EXPECT_NEAR(event_value(self->occupancy), 2 * FILL);
+	EXPECT_HELD(event_value(self->occupancy), 2 * FILL);
 }
 
 TEST_F(hotplug, R15_l3_that_was_offline_at_the_open)

@@ -119,8 +119,8 @@ TEST_F(merge, R4_a_gauge_is_summed_once_while_its_fds_are_disabled)
 		total += event_value(fds[i]);
 		ASSERT_EQ(0, event_ioctl(fds[i], PERF_EVENT_IOC_DISABLE, 0));
 	}
-	EXPECT_NEAR(total, 2 * FILL);
-	EXPECT_NEAR(add_up(fds, THREADS), 2 * FILL);
+	EXPECT_HELD(total, 2 * FILL);
+	EXPECT_HELD(add_up(fds, THREADS), 2 * FILL);
 }
 
 TEST_F(merge, R4_unread_bytes_outlast_the_last_enabled_fd)

@@ -30,9 +30,9 @@ TEST_F(cgroup, R13_a_parent_is_its_children_and_its_own_tasks)
 	cache_flush();
 	for (int i = 0; i < 3; i++)
 		worker_fill(workers[i], FILL);
-	EXPECT_NEAR(sum(&occupancy[0]), 3 * FILL);
-	EXPECT_NEAR(sum(&occupancy[1]), FILL);
-	EXPECT_NEAR(sum(&occupancy[2]), FILL);
+	EXPECT_HELD(sum(&occupancy[0]), 3 * FILL);
+	EXPECT_HELD(sum(&occupancy[1]), FILL);
+	EXPECT_HELD(sum(&occupancy[2]), FILL);
 }
 
 TEST_F(cgroup, R13_a_parent_keeps_what_a_closed_child_filled)
@@ -44,17 +44,17 @@ TEST_F(cgroup, R13_a_parent_keeps_what_a_closed_child_filled)
 	WATCH(&outer, OCCUPANCY, self->cgroup);
 	worker_fill(self->w, FILL);
 	WATCH(&inner, OCCUPANCY, child);
-	EXPECT_NEAR(sum(&outer), FILL);
+	EXPECT_HELD(sum(&outer), FILL);
 	worker_fill(self->w, FILL);
-	EXPECT_NEAR(sum(&inner), FILL);
+	EXPECT_HELD(sum(&inner), FILL);
 
 	/* The parent now has two RMIDs for the same tasks. One of them drains. */
 	events_close(&inner);
 	EXPECT_TRUE(eventually(pmu_status(near_l3()).used == 1));
 	EXPECT_LE(1, pmu_status(near_l3()).draining);
-	EXPECT_NEAR(sum(&outer), 2 * FILL);
+	EXPECT_HELD(sum(&outer), 2 * FILL);
 	worker_fill(self->w, FILL);
-	EXPECT_NEAR(sum(&outer), 3 * FILL);
+	EXPECT_HELD(sum(&outer), 3 * FILL);
 
 	cache_flush();
 	EXPECT_TRUE(eventually(!pmu_status(near_l3()).draining));
@@ -114,7 +114,7 @@ TEST_F(cgroup, R13_a_child_keeps_its_lines_when_the_parent_closes)
 	worker_fill(self->w, FILL);
 	events_close(&outer);
 	worker_fill(self->w, FILL);
-	EXPECT_NEAR(sum(&inner), 2 * FILL);
+	EXPECT_HELD(sum(&inner), 2 * FILL);
 	EXPECT_RMIDS(ALL_L3S, 1);
 }
 

@@ -23,7 +23,7 @@ struct watch {
 	enum kind kind;
 	int cgroup, cpu;
 	bool tasks[NR_TASKS];	/* that a TASK or FAMILY watch covers */
-	uint64_t mask;
+	int l3;			/* or ALL_L3S */
 	struct events total, occupancy;
 	int64_t bytes;		/* that the model has charged since the last check */
 	int64_t last;		/* the value at that check */
@@ -56,7 +56,7 @@ static bool covers(const struct watch *watch, int index)
 {
 	const struct task *task = &tasks[index];
 
-	if (!watch->open || (watch->mask && !(watch->mask >> topo()->l3_of[task->cpu] & 1)))
+	if (!watch->open || (watch->l3 != ALL_L3S && watch->l3 != topo()->l3_of[task->cpu]))
 		return false;
 	switch (watch->kind) {
 	case CPU:
@@ -76,7 +76,8 @@ static void open_event(const struct watch *watch, struct events *events, int eve
 	int dir = cgroups[watch->cgroup]->fd;
 	int ret;
 
-	attr.config1 = watch->mask;
+	if (watch->l3 != ALL_L3S)
+		name_l3(&attr, watch->l3);
 	attr.inherit = watch->kind == FAMILY;
 	switch (watch->kind) {
 	case CGROUP:
@@ -110,8 +111,7 @@ static void open_watch(struct watch *watch)
 	watch->cgroup = pick(NR_CGROUPS);
 	watch->cpu = cpus[pick(NR_PLACES)];
 	watch->tasks[task] = true;
-	if (!pick(4))
-		watch->mask = 1ULL << topo()->l3_of[cpus[pick(NR_PLACES)]];
+	watch->l3 = pick(4) ? ALL_L3S : topo()->l3_of[cpus[pick(NR_PLACES)]];
 	open_event(watch, &watch->total, TOTAL_BYTES, task);
 	open_event(watch, &watch->occupancy, OCCUPANCY, task);
 }
@@ -127,7 +127,7 @@ static void check(struct __test_metadata *_metadata, struct watch *watch)
 	ASSERT_LE(watch->last, value);
 	EXPECT_WITHIN(value - watch->last, watch->bytes, watch->bytes + (2 + watch->age) * UNIT);
 	ASSERT_EQ(KSFT_PASS, _metadata->exit_code)
-		TH_LOG("kind %d, mask %#llx", watch->kind, (unsigned long long)watch->mask);
+		TH_LOG("kind %d, L3 %d", watch->kind, watch->l3);
 	watch->last = value;
 	watch->bytes = 0;
 	watch->age = 0;

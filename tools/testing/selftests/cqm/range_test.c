@@ -39,7 +39,10 @@ static void expect_all_three(struct __test_metadata *_metadata, const int fds[3]
 {
 	EXPECT_TRUE(eventually(event_value(fds[1]) == event_value(fds[0]) &&
 			       event_value(fds[2]) == event_value(fds[0])));
-	EXPECT_WITHIN(event_value(fds[0]), bytes, FILL);
+	if (bytes)
+		EXPECT_HELD(event_value(fds[0]), bytes);
+	else
+		EXPECT_NONE_OF(event_value(fds[0]), FILL);
 }
 
 TEST_F(target, R17_the_range_is_a_point_while_rmids_suffice)
@@ -72,8 +75,8 @@ TEST_F(target, R17_one_group_read_gives_both_bounds)
 	ASSERT_LE(0, target_open_attr(&self->target, &attr, leader));
 	worker_fill(self->w, FILL);
 	ASSERT_EQ(sizeof(group), read(leader, &group, sizeof(group)));
-	EXPECT_NEAR(group.min, FILL);
-	EXPECT_NEAR(group.max, FILL);
+	EXPECT_HELD(group.min, FILL);
+	EXPECT_HELD(group.max, FILL);
 }
 
 TEST_F(cgroup, R6_R17_each_l3_counts_once)
@@ -84,17 +87,17 @@ TEST_F(cgroup, R6_R17_each_l3_counts_once)
 		struct events events, masked;
 		struct perf_event_attr attr = event_attr(event);
 
-		attr.config1 = 1ULL << near_l3();
+		name_l3(&attr, near_l3());
 		WATCH(&events, event, cgroup);
 		ASSERT_EQ(0, events_open_attr(&masked, &attr, cgroup->fd));
 		ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
 		worker_fill(worker_in(cgroup, near_cpu(0)), FILL);
 		worker_fill(worker_in(cgroup, far_cpu(0)), 2 * FILL);
 
-		EXPECT_NEAR(events_value(&events, near_l3()), FILL);
-		EXPECT_NEAR(sum(&events), 3 * FILL);
-		EXPECT_NEAR(sum(&masked), FILL);
-		EXPECT_NEAR(cgroup_stat(cgroup, far_l3(), event_name(event)), 2 * FILL);
+		EXPECT_HELD(events_value(&events, near_l3()), FILL);
+		EXPECT_HELD(sum(&events), 3 * FILL);
+		EXPECT_HELD(sum(&masked), FILL);
+		EXPECT_HELD(cgroup_stat(cgroup, far_l3(), event_name(event)), 2 * FILL);
 	}
 }
 

@@ -81,9 +81,9 @@ TEST_F(lifetime, R11_occupancy_outlives_the_group)
 	worker_fill(w, FILL);
 	ASSERT_EQ(0, resctrl_rmdir("a"));
 	worker_fill(w, FILL);
-	EXPECT_NEAR(event_value(task), 2 * FILL);
+	EXPECT_HELD(event_value(task), 2 * FILL);
 	ASSERT_EQ(0, resctrl_umount());
-	EXPECT_NEAR(event_value(task), 2 * FILL);
+	EXPECT_HELD(event_value(task), 2 * FILL);
 }
 
 /* Every kind of event on one group. */

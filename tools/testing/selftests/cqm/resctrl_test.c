@@ -86,9 +86,9 @@ TEST_F(part, R16_mon_data_has_all_the_occupancy)
 
 	worker_fill(self->watched, 2 * FILL);
 	worker_fill(self->unwatched, FILL);
-	EXPECT_NEAR(resctrl_value("a", ALL_L3S, OCCUPANCY), 3 * FILL);
+	EXPECT_HELD(resctrl_value("a", ALL_L3S, OCCUPANCY), 3 * FILL);
 	unwatch(_metadata, fd);
-	EXPECT_NEAR(resctrl_value("a", ALL_L3S, OCCUPANCY), 3 * FILL);
+	EXPECT_HELD(resctrl_value("a", ALL_L3S, OCCUPANCY), 3 * FILL);
 	cache_flush();
 	EXPECT_NONE_OF(resctrl_value("a", ALL_L3S, OCCUPANCY), 3 * FILL);
 }

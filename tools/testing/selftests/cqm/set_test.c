@@ -111,7 +111,7 @@ TEST_F(set, R6_read_and_close_gives_the_value_once)
 	bytes = work(self);
 	for (int e = 0; e < ARRAY_SIZE(events); e++) {
 		for (int i = 0; i < 4; i++)
-			EXPECT_NEAR(read_and_close(&sets[e][i], i % 2), bytes);
+			EXPECT_COUNT(events[e], read_and_close(&sets[e][i], i % 2), bytes);
 	}
 }
 
@@ -123,8 +123,8 @@ TEST_F(set, R6_polled_set_can_be_read_and_closed)
 	ASSERT_EQ(0, events_open(&set, OCCUPANCY, self->dir));
 	bytes = work(self);
 	for (int poll = 0; poll < 3; poll++)
-		EXPECT_NEAR(read_set(&set), bytes);
-	EXPECT_NEAR(read_and_close(&set, false), bytes);
+		EXPECT_HELD(read_set(&set), bytes);
+	EXPECT_HELD(read_and_close(&set, false), bytes);
 }
 
 TEST_F(set, R6_the_rest_report_after_one_is_closed_between_polls)
@@ -133,9 +133,9 @@ TEST_F(set, R6_the_rest_report_after_one_is_closed_between_polls)
 				   open_dir(OCCUPANCY, self->dir, near_cpu(1)) } };
 
 	worker_fill(self->near, FILL);
-	EXPECT_NEAR(read_set(&set), FILL);
+	EXPECT_HELD(read_set(&set), FILL);
 	close(set.fd[0]);
-	EXPECT_NEAR(event_value(set.fd[1]), FILL);
+	EXPECT_HELD(event_value(set.fd[1]), FILL);
 }
 
 TEST_F(set, R13_named_sets_on_different_cpus_each_read_in_full)
@@ -150,7 +150,7 @@ TEST_F(set, R13_named_sets_on_different_cpus_each_read_in_full)
 	bytes = work(self);
 	for (int i = 0; i < 2; i++) {
 		EXPECT_NEAR(read_set(&total[i]), bytes);
-		EXPECT_NEAR(read_set(&occupancy[i]), bytes);
+		EXPECT_HELD(read_set(&occupancy[i]), bytes);
 	}
 }
 
@@ -239,9 +239,9 @@ TEST_F(set, R13_replacing_a_set_keeps_its_occupancy_and_costs_no_rmid)
 	int used = pmu_status(ALL_L3S).used;
 
 	ASSERT_EQ(0, events_open(&new, OCCUPANCY | MERGE(2), self->dir));
-	EXPECT_NEAR(read_set(&new), bytes);
-	EXPECT_NEAR(read_and_close(&old, false), bytes);
-	EXPECT_NEAR(read_set(&new), bytes);
+	EXPECT_HELD(read_set(&new), bytes);
+	EXPECT_HELD(read_and_close(&old, false), bytes);
+	EXPECT_HELD(read_set(&new), bytes);
 	work(self);
 	EXPECT_EQ(used, pmu_status(ALL_L3S).used);
 }
@@ -262,7 +262,7 @@ TEST_F(set, R13_a_name_belongs_to_its_process)
 	}
 	ASSERT_EQ(child, waitpid(child, &status, 0));
 	EXPECT_EQ(0, status);
-	EXPECT_NEAR(read_set(&mine), bytes);
+	EXPECT_HELD(read_set(&mine), bytes);
 }
 
 TEST_F(set, R15_replacing_a_set_after_hotplug)
@@ -279,10 +279,10 @@ TEST_F(set, R15_replacing_a_set_after_hotplug)
 
 	new = open_per_l3(TOTAL_BYTES | MERGE(2), self->dir, 1);
 	bytes = work(self);
-	EXPECT_NEAR(read_set(&new), bytes);
+	EXPECT_HELD(read_set(&new), bytes);
 	events_close(&old);
 	bytes += work(self);
-	EXPECT_NEAR(read_set(&new), bytes);
+	EXPECT_HELD(read_set(&new), bytes);
 }
 
 CQM_TEST_MAIN

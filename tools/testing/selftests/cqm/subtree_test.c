@@ -134,7 +134,7 @@ TEST_F(subtree, R18_a_late_event_sees_what_a_new_cgroup_has_filled)
 	HOLD(self->top);
 	cgroup = cgroup_new(self->child, "new");
 	worker_fill(worker_in(cgroup, near_cpu(0)), 2 * FILL);
-	EXPECT_NEAR(event_value(open_dir(OCCUPANCY, cgroup->fd, near_cpu(0))), 2 * FILL);
+	EXPECT_HELD(event_value(open_dir(OCCUPANCY, cgroup->fd, near_cpu(0))), 2 * FILL);
 }
 
 TEST_F(subtree, R18_nested_subtrees_end_in_either_order)

@@ -75,7 +75,8 @@ TEST_F(sysfs, format)
 	EXPECT_STREQ("config:9\n", content("format/", "subtree"));
 	EXPECT_STREQ("config:16-31\n", content("format/", "merge"));
 	EXPECT_STREQ("config1:0-63\n", content("format/", "l3_mask"));
-	EXPECT_EQ(5, count_files(PMU_DIR "/format/*"));
+	EXPECT_STREQ("config:32-47\n", content("format/", "l3_offset"));
+	EXPECT_EQ(6, count_files(PMU_DIR "/format/*"));
 }
 
 TEST_F(sysfs, names)

@@ -34,7 +34,7 @@ TEST_F(cat, R7_control_group_includes_monitor_groups)
 	worker_fill(self->w, FILL);
 	worker_fill(early, FILL);
 	worker_fill(late, FILL);
-	EXPECT_NEAR(event_value(occupancy), 3 * FILL);
+	EXPECT_HELD(event_value(occupancy), 3 * FILL);
 
 	worker_stream(self->w, STREAM - FILL);
 	worker_stream(early, STREAM - FILL);
@@ -73,8 +73,8 @@ TEST_F(cat, R8_occupancy_of_a_task_in_the_group)
 
 	worker_fill(self->w, 2 * FILL);
 	worker_fill(unwatched, FILL);
-	EXPECT_NEAR(event_value(task), 2 * FILL);
-	EXPECT_NEAR(event_value(group), 3 * FILL);
+	EXPECT_HELD(event_value(task), 2 * FILL);
+	EXPECT_HELD(event_value(group), 3 * FILL);
 }
 
 TEST_F(cat, R10_group_that_owns_cpus)
@@ -108,7 +108,7 @@ TEST_F(cat, R11_task_changes_group)
 	worker_fill(self->w, FILL);
 	ASSERT_EQ(0, resctrl_enter("b", self->w->tid));
 	worker_fill(self->w, 2 * FILL);
-	EXPECT_NEAR(event_value(occupancy), 3 * FILL);
+	EXPECT_HELD(event_value(occupancy), 3 * FILL);
 
 	worker_stream(self->w, 2 * STREAM - 2 * FILL);
 	ASSERT_EQ(0, resctrl_enter("a", self->w->tid));

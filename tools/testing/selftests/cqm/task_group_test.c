@@ -66,7 +66,7 @@ TEST_F(group, R7_occupancy_equals_mon_data)
 	EXPECT_NEAR(value, resctrl_value(variant->name, near_l3(), OCCUPANCY));
 	/* The default group also has the lines of the rest of the system. */
 	if (strcmp(variant->name, DEFAULT_GROUP))
-		EXPECT_NEAR(value, 2 * FILL);
+		EXPECT_HELD(value, 2 * FILL);
 	else
 		EXPECT_LE(2 * FILL - margin(2 * FILL), value);
 }
@@ -164,7 +164,7 @@ TEST_F(event, R6_l3_mask)
 	struct events events;
 
 	REQUIRE_TWO_L3S();
-	attr.config1 = 1ULL << far_l3();
+	name_l3(&attr, far_l3());
 	ASSERT_EQ(0, events_open_attr(&events, &attr, self->dir));
 	worker_stream(self->member, STREAM / 2);
 	worker_move(self->member, far_cpu(0));

@@ -50,11 +50,16 @@ TEST_F(worker, R2_occupancy_is_a_lower_bound_when_warm)
 
 	worker_fill(self->w, FILL);
 	fd = open_task(OCCUPANCY, self->w->tid);
-	worker_reread(self->w);
 	EXPECT_NONE_OF(event_value(fd), FILL);
+	/* An L3 that is not inclusive may charge a line anew when it is hit. */
+	worker_reread(self->w);
+	if (topo()->l2_extra)
+		EXPECT_BETWEEN(event_value(fd), 0, FILL);
+	else
+		EXPECT_NONE_OF(event_value(fd), FILL);
 	cache_flush();
 	worker_reread(self->w);
-	EXPECT_NEAR(event_value(fd), FILL);
+	EXPECT_HELD(event_value(fd), FILL);
 }
 
 TEST_F(worker, R2_asleep_and_after_exit)
@@ -66,10 +71,10 @@ TEST_F(worker, R2_asleep_and_after_exit)
 	cache_flush();
 	worker_fill(self->w, 2 * FILL);
 	worker_settle(self->w);
-	EXPECT_NEAR(event_value(occupancy), 2 * FILL);
+	EXPECT_HELD(event_value(occupancy), 2 * FILL);
 
 	worker_exit(self->w);
-	EXPECT_NEAR(event_value(occupancy), 2 * FILL);
+	EXPECT_HELD(event_value(occupancy), 2 * FILL);
 	EXPECT_NEAR(event_value(total), STREAM + 2 * FILL);
 	cache_flush();
 	EXPECT_NONE_OF(event_value(occupancy), 2 * FILL);

@@ -184,7 +184,7 @@ struct cqm_class {
  * @nr_cells:	base: the cells that have this base
  * @missed:	base: events for which a cell has run without a counter
  * @class:	that of @key
- * @ran_us:	about how long it has run since @occupancy was read for a ranking
+ * @ran_us:	about how long it has run of late. Each ranking lowers it.
  * @occupancy:	when it was last read
  * @inherited:	the most that can remain of the lines from before the last
  *		hand-over: the lowest @occupancy since

@@ -124,7 +124,8 @@ void cqm_cell_rank(struct cqm_table *t, u32 rmid)
 	    cqm_cell_read_occupancy(t, rmid))
 		return;
 
-	WRITE_ONCE(cell->ran_us, 0);
+	/* The lines that it filled last may be in an L2 still, and reach the L3 later. */
+	WRITE_ONCE(cell->ran_us, READ_ONCE(cell->ran_us) / 4);
 	cqm_cell_weigh(t, cell);
 	if (!cell->occupancy && !cqm_cell_may_run(cell))
 		cell_settle(t, rmid);

@@ -55,6 +55,9 @@ void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell)
 	u32 fair = recent_kib(&t->recent, t->fetched, period) / t->cap;
 	unsigned int i;
 
+	/* On a quiet node, that would be a few lines. */
+	fair = max(fair, t->size / 4 >> 10);
+
 	cell->heavy = cell->key.nr;
 	for (i = 0; i < cell->key.nr && cell->heavy; i++) {
 		struct cqm_share *share = cqm_share(t, cell->key.ids[i]);

@@ -27,6 +27,12 @@ struct perf_event_attr clock_attr(void)
 	return timed_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 }
 
+void name_l3(struct perf_event_attr *attr, int l3)
+{
+	attr->config = (attr->config & ~L3_OFFSET(0xffff)) | L3_OFFSET(l3 - l3 % 64);
+	attr->config1 = 1ULL << l3 % 64;
+}
+
 int event_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader,
 	       unsigned long flags)
 {

@@ -13,6 +13,7 @@
 #define CPU_FILTER	0x100ULL
 #define SUBTREE		0x200ULL
 #define MERGE(n)	((uint64_t)(n) << 16)
+#define L3_OFFSET(id)	((uint64_t)(id) << 32)
 
 struct reading {
 	uint64_t value, enabled, running;
@@ -22,6 +23,8 @@ struct reading {
 struct perf_event_attr event_attr(uint64_t config);
 /* The same for cpu-clock, the other PMU's event in mixed groups. */
 struct perf_event_attr clock_attr(void);
+/* Narrow @attr to the L3 with the id @l3, in place of any other. */
+void name_l3(struct perf_event_attr *attr, int l3);
 
 int event_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader,
 	       unsigned long flags);

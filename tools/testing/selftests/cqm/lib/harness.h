@@ -48,6 +48,31 @@ static inline void expect_within(struct __test_metadata *_metadata, const char *
 	expect_within(_metadata, __FILE__, __LINE__, #value, __value, __nearest, __nearest); \
 } while (0)
 
+/*
+ * @value is the occupancy of @bytes that were filled. Each FILL of them may have come
+ * from another core, whose L2 keeps the last lines out of the L3.
+ */
+#define EXPECT_HELD(value, bytes) do {						\
+	int64_t __held = (bytes), __in_l2 = howmany(__held, FILL) * topo()->l2_extra; \
+										\
+	EXPECT_BETWEEN(value, __held - __in_l2, __held);			\
+} while (0)
+
+static inline int counter_of(int event)
+{
+	return event > LOCAL_BYTES ? OCCUPANCY : event;
+}
+
+/* EXPECT_HELD() for an event of occupancy, and EXPECT_NEAR() for one of bandwidth */
+#define EXPECT_COUNT(event, value, bytes) do {					\
+	int64_t __count = (value), __moved = (bytes);				\
+										\
+	if (counter_of(event) == OCCUPANCY)					\
+		EXPECT_HELD(__count, __moved);					\
+	else									\
+		EXPECT_NEAR(__count, __moved);					\
+} while (0)
+
 /* @value holds next to nothing of @bytes that somebody else read. */
 #define EXPECT_NONE_OF(value, bytes) \
 	expect_within(_metadata, __FILE__, __LINE__, #value, value, 0, bytes)

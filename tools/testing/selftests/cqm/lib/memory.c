@@ -104,24 +104,36 @@ void stream(int64_t bytes)
 	region_read(memory_pool(LOCAL_NODE), bytes);
 }
 
+/* False for a CPU that has gone offline. */
+static bool move_to(int cpu)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	return !sched_setaffinity(0, sizeof(one), &one);
+}
+
 void cache_flush(void)
 {
 	const struct topology *t = topo();
 	uint64_t flushed[MAX_L3S] = {};
-	cpu_set_t saved, one;
+	cpu_set_t saved;
 
 	if (sched_getaffinity(0, sizeof(saved), &saved))
 		die("sched_getaffinity: %m");
+
+	/* First the L2s, whose lines would enter the L3 afterwards. */
+	for (int i = 0; t->l2_extra && i < t->nr_cpus; i++)
+		if (move_to(t->cpus[i]))
+			stream(2 * t->l2_extra);
 
 	/* Sub-NUMA clustering gives each node its own part of the L3. */
 	for (int i = 0; i < t->nr_cpus; i++) {
 		int cpu = t->cpus[i];
 		uint64_t node = 1ULL << t->node_of[cpu];
 
-		CPU_ZERO(&one);
-		CPU_SET(cpu, &one);
-		/* A CPU that has gone offline leaves the job to its neighbour. */
-		if (flushed[t->l3_of[cpu]] & node || sched_setaffinity(0, sizeof(one), &one))
+		if (flushed[t->l3_of[cpu]] & node || !move_to(cpu))
 			continue;
 		stream(2 * t->l3_size);
 		flushed[t->l3_of[cpu]] |= node;

@@ -39,7 +39,7 @@ struct region *memory_pool(int node);
 
 /* Read @bytes that miss the cache, from the local node, in the caller. */
 void stream(int64_t bytes);
-/* Replace every line of every L3 with a clean one that the caller filled. */
+/* Replace every line of every L2 and L3 with a clean one that the caller filled. */
 void cache_flush(void);
 
 #endif

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <cpuid.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -40,6 +42,16 @@ static void add_cpu(struct topology *t, int cpu)
 	t->l3s[t->nr_l3s++] = l3;
 }
 
+/* Does the L3 hold every line of the L2s? Each vendor has its own leaf for that. */
+static bool l3_is_inclusive(void)
+{
+	unsigned int eax = 0, ebx, ecx, edx = 0;
+
+	if (!__get_cpuid_count(4, 3, &eax, &ebx, &ecx, &edx) || !eax)
+		__get_cpuid_count(0x8000001d, 3, &eax, &ebx, &ecx, &edx);
+	return edx & 2;
+}
+
 const struct topology *topo(void)
 {
 	static struct topology t;
@@ -56,6 +68,8 @@ const struct topology *topo(void)
 	if (!t.nr_cpus)
 		die("no CPU has an L3 cache");
 	t.l3_size = file_number(L3_DIR "/size", t.cpus[0]) * KIB;
+	if (!l3_is_inclusive())
+		t.l2_extra = file_number(CPU_DIR "/cache/index2/size", t.cpus[0]) * KIB;
 	return &t;
 }
 

@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 #define MAX_CPUS	1024
-#define MAX_L3S		64
+#define MAX_L3S		1024	/* above any id: they have gaps */
 #define MAX_NODES	64
 #define ANY_CPU		(-1)
 #define ALL_L3S		(-1)
@@ -20,6 +20,7 @@ struct topology {
 	int l3_of[MAX_CPUS];	/* by CPU number */
 	int node_of[MAX_CPUS];	/* by CPU number */
 	int64_t l3_size;	/* bytes */
+	int64_t l2_extra;	/* what a core can cache that its L3 does not hold */
 };
 
 const struct topology *topo(void);
