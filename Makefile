@@ -70,7 +70,8 @@ $(B)/linux-%/pristine/Makefile: | $(PACKAGES)
 define linux_rules
 $(B)/linux-$(1)/stock/bzImage: configs/base.config
 $(B)/linux-$(1)/debug/bzImage: configs/debug.config
-$(B)/linux-$(1)/patched/bzImage $(B)/linux-$(1)/debug/bzImage: \
+$(B)/linux-$(1)/large/bzImage: configs/large.config
+$(foreach flavour,patched debug large,$(B)/linux-$(1)/$(flavour)/bzImage): \
 	configs/base.config configs/patched.config $(call files,arch include shim/common shim/linux-$(1)) \
 	$(wildcard patches/linux-$(1)/0[0-4]*.patch)
 
@@ -102,8 +103,8 @@ emulator-deps: $(EMULATOR)
 guest-deps: $(GUEST)
 test-deps: $(EMULATOR) $(GUEST) $(TEST_DEPS)
 
-kernel: | $(B)/linux-$(LINUX)/pristine/Makefile ## Build KERNEL=patched|debug|stock, with any edits made in the tree
-	$(if $(filter patched debug stock,$(KERNEL)),,$(error KERNEL must be patched, debug or stock))
+kernel: | $(B)/linux-$(LINUX)/pristine/Makefile ## Build KERNEL=patched|debug|large|stock, with any edits made in the tree
+	$(if $(filter patched debug large stock,$(KERNEL)),,$(error KERNEL must be patched, debug, large or stock))
 	$(call step,linux-$(LINUX)-$(KERNEL),Building Linux $(LINUX) ($(KERNEL))) \
 		scripts/build-kernel $(LINUX) $(KERNEL)
 

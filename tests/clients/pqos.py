@@ -11,8 +11,7 @@ from tests.lib.workload import Workload
 from tests.unpatched_perf.common import FLOOD, LOCAL, OCCUPANCY, RESCTRL_EVENTS, TOTAL, main, stat
 
 PQOS = "/usr/sbin/pqos"
-# The guest has no core PMU to count instructions and misses with.
-OPTIONS = "--disable-mon-ipc --disable-mon-llc_miss -u csv -i 1".split()
+OPTIONS = "-u csv -i 1".split()
 INTERVAL_SECONDS = 0.1
 # Not "all": that shows total - local in place of the total, and never below 0,
 # so it does not add up over intervals.

@@ -93,12 +93,12 @@ static long held(u16 l3, u64 addr, u64 size)
 
 TEST(a_range_is_held_by_the_l3s_that_read_it_whatever_the_rmid)
 {
-	boot("icelake");
+	boot("broadwell");
 	run_as(0, 0, 1);
 	touch(0, 64 * MIB, 2 * MIB, LOAD);
 	run_as(0, 0, 2);
 	touch(0, 66 * MIB, MIB, STORE);
-	touch(4, 66 * MIB, 8 * KIB, LOAD);
+	touch(2, 66 * MIB, 8 * KIB, LOAD);
 
 	EXPECT_EQ(3 * MIB, held(0, 64 * MIB, 3 * MIB));
 	EXPECT_EQ(8 * KIB, held(1, 64 * MIB, 3 * MIB));
@@ -109,9 +109,18 @@ TEST(a_range_is_held_by_the_l3s_that_read_it_whatever_the_rmid)
 	EXPECT_EQ(0, held(0, 65 * MIB, 0));
 }
 
-TEST(ranges_that_meet_count_each_line_once)
+TEST(lines_in_an_l2_are_cached_but_not_held)
 {
 	boot("icelake");
+	touch(0, 0, MIB, STORE);
+	EXPECT_EQ(MIB - 256 * KIB, held(0, 0, MIB));
+	EXPECT_EQ(MIB, request(CHANNEL_CACHED, 0, 0, channel_range(0, MIB)));
+	EXPECT_EQ(MIB, request(CHANNEL_MEMORY, ALL, 0, 0));
+}
+
+TEST(ranges_that_meet_count_each_line_once)
+{
+	boot("broadwell");
 	touch(0, 0, 4 * KIB, LOAD);
 	for (u64 cut = 0; cut <= 4 * KIB; cut++)
 		ASSERT_EQ(4 * KIB, held(0, 0, cut) + held(0, cut, 4 * KIB - cut));
@@ -119,9 +128,9 @@ TEST(ranges_that_meet_count_each_line_once)
 
 TEST(a_range_leaves_by_age_however_often_it_is_asked_for)
 {
-	boot("icelake");
+	boot("broadwell");
 	touch(0, 0, 4 * MIB, LOAD);
-	touch(0, 16 * MIB, 8 * MIB, LOAD);
+	touch(0, 8 * MIB, 16 * MIB, LOAD);
 	EXPECT_EQ(4 * MIB, held(0, 0, 4 * MIB));
 	touch(0, 24 * MIB, 3 * MIB, LOAD);
 	EXPECT_EQ(0, held(0, 0, 3 * MIB));

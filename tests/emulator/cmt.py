@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The kernel's own resctrl CMT selftest, alone and with perf watching it."""
+"""The kernel's own resctrl selftests, alone and with perf watching them."""
 
 from tests.lib import perf, system, tap
 from tests.lib.system import MIB
@@ -40,5 +40,12 @@ def cpu_event():
     check_watched("-C", CPU)
 
 
+def bandwidth():
+    """the resctrl MBM selftest, which reads the memory controller, passes"""
+    output = system.run("resctrl_tests", "-t", "MBM", "-p", "1")
+    tap.note(output)
+    tap.check("\nok 1 MBM: test\n" in output, "the selftest did not pass")
+
+
 if __name__ == "__main__":
-    main([alone, task_event, cpu_event])
+    main([alone, task_event, cpu_event, bandwidth])

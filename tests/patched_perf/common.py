@@ -82,9 +82,10 @@ class Metrics:
 
     def check_occupancy(self, filled, size, **labels):
         """Check the size and the share of `filled` bytes in `size` bytes of L3."""
-        system.check_held("bytes", self.value("rdt_llc_occupancy", "MiB", **labels) * system.MIB, filled)
-        system.check_held("bytes by share", self.value("rdt_llc_share", "%", **labels) / 100 * size,
-                 filled)
+        held = self.value("rdt_llc_occupancy", "MiB", **labels) * system.MIB
+        share = self.value("rdt_llc_share", "%", **labels) / 100
+        system.check_held("bytes", held, filled)
+        system.check_held("bytes by share", share * size, filled)
 
     def check_rate(self, name, moved, **labels):
         """Check that a metric in MB/s is `moved` bytes over the time of the run."""

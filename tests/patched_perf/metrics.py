@@ -18,9 +18,10 @@ def occupancy():
         touched = load.stream(FILL)
     result.check_occupancy(touched, 2 * system.l3_size())
     for bound in "min", "max":
-        tap.near(bound, result.value(f"rdt_llc_occupancy_{bound}", "MiB") * MIB, touched)
+        system.check_held(bound, result.value(f"rdt_llc_occupancy_{bound}", "MiB") * MIB, touched)
     result.check_rate("rdt_memory_bandwidth", touched)
-    tap.near("bytes/s by turnover", result.value("rdt_llc_turnover", "/s") * touched,
+    tap.near("bytes/s by turnover", result.value("rdt_llc_turnover", "/s") *
+             result.value("rdt_llc_occupancy", "MiB") * MIB,
              result.value("rdt_memory_bandwidth", "MB/s") * 1e6)
 
 

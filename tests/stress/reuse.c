@@ -74,10 +74,11 @@ void test_reuse(long runs)
 		__s64 least = bytes ?: topo()->l3_size - margin(topo()->l3_size);
 
 		run_perf(w, bytes, &occupancy, &total);
-		if (occupancy > total + rounding)
+		if (occupancy > total + rounding + topo()->l2_extra)
 			die("run %ld holds %lld bytes, and fetched only %lld", run,
 			    occupancy, total);
-		if (occupancy < least - allowed - rounding || total < least - rounding)
+		if (occupancy < least - allowed - rounding - topo()->l2_extra ||
+		    total < least - rounding)
 			die("run %ld holds %lld bytes and fetched %lld, and should have %lld", run,
 			    occupancy, total, least);
 	}

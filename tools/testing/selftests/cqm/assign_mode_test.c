@@ -1,29 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * resctrl's mbm_event mode, in which only an RMID with an assigned counter has
- * a bandwidth count. Events fail with EBUSY, and mon_data loses nothing.
+ * a bandwidth count. Events use the counters that resctrl has not assigned.
  */
 #include "lib/resctrl_harness.h"
 
 #define MODE_FILE	RESCTRL_DIR "/info/L3_MON/mbm_assign_mode"
-#define THRESHOLD_FILE	RESCTRL_DIR "/info/L3_MON/max_threshold_occupancy"
+#define FREE_FILE	RESCTRL_DIR "/info/L3_MON/available_mbm_cntrs"
+#define FILTER_FILE	RESCTRL_DIR "/info/L3_MON/event_configs/mbm_total_bytes/event_filter"
 #define ASSIGNABLE	"mbm_event\n"
 #define DEFAULT		"default\n"
 
 /* Longer than the interval at which the driver polls the counters. */
 #define POLL_NS		1500000000LL
 
-static bool mode_exists(void)
+static bool modes_have(const char *word)
 {
 	char text[64];
 
-	return file_read(text, sizeof(text), MODE_FILE) > 0 && strstr(text, "mbm_event");
+	return file_read(text, sizeof(text), MODE_FILE) > 0 && strstr(text, word);
 }
 
-/* Give group "a" a counter for its total bandwidth, and none for the local. */
-static int assign_total(void)
+/* Give @group a counter for its total bandwidth, and none for the local. */
+static int assign_total(const char *group)
 {
-	return file_write("mbm_total_bytes:*=e\n", RESCTRL_DIR "/a/mbm_L3_assignments");
+	return file_write("mbm_total_bytes:*=e\n", RESCTRL_DIR "/%s/mbm_L3_assignments", group);
+}
+
+/* In the first L3 */
+static int free_counters(void)
+{
+	char text[1024];
+
+	file_read(text, sizeof(text), FREE_FILE);
+	return atoi(strchr(text, '=') + 1);
+}
+
+/* Make groups, which get two counters each, until at most @left are free. Returns how many. */
+static int use_counters(int left)
+{
+	char name[32];
+	int nr = 0;
+
+	while (free_counters() > left) {
+		sprintf(name, "mon_groups/%d", nr++);
+		if (resctrl_mkdir(name))
+			die("cannot make %s", name);
+	}
+	return nr;
+}
+
+static int64_t read_total_once(const char *group)
+{
+	char domain[32];
+
+	sprintf(domain, "mon_L3_%02d", near_l3());
+	return resctrl_read(group, domain, TOTAL_BYTES);
 }
 
 #define SET_MODE(mode)	ASSERT_EQ(0, file_write(mode, MODE_FILE))
@@ -32,50 +64,165 @@ static int assign_total(void)
 FIXTURE(mode) {
 	struct worker *w;
 	struct cgroup *cgroup;
-	char threshold[32];
+	bool was_assignable;
 };
 
 FIXTURE_SETUP(mode)
 {
 	REQUIRE(pmu_has(OCCUPANCY) && pmu_has(TOTAL_BYTES), "occupancy and bandwidth events");
 	resctrl_setup_mounted(_metadata);
-	ASSERT_LT(0, file_read(self->threshold, sizeof(self->threshold), THRESHOLD_FILE));
-	if (!mode_exists()) {
+	if (!modes_have("mbm_event")) {
 		resctrl_teardown();
 		REQUIRE(false, "assignable counters");
 	}
+	self->was_assignable = modes_have("[mbm_event]");
+	SET_MODE(DEFAULT);
 	self->w = group_worker("a", near_cpu(0));
 	self->cgroup = cgroup_around(self->w);
 }
 
 FIXTURE_TEARDOWN_PARENT(mode)
 {
-	/* Both settings outlive the mount. */
+	/* The mode outlives the mount. */
 	if (!resctrl_mounted())
 		resctrl_mount(NULL);
-	file_write(DEFAULT, MODE_FILE);
-	file_write(self->threshold, THRESHOLD_FILE);
+	file_write(self->was_assignable ? ASSIGNABLE : DEFAULT, MODE_FILE);
 	resctrl_teardown();
 }
 
-TEST_F(mode, open_is_refused)
+TEST_F(mode, R16_every_target_counts_beside_mon_data)
 {
-	int cpu = near_cpu(0), log = klog_open();
+	int cpu = near_cpu(0), before, fds[2][5];
 
 	SET_MODE(ASSIGNABLE);
-	for (int event = OCCUPANCY; event <= TOTAL_BYTES; event++) {
-		EXPECT_EQ(-EBUSY, open_task(event, self->w->tid));
-		EXPECT_EQ(-EBUSY, open_cpu(event, cpu));
-		EXPECT_EQ(-EBUSY, open_dir(event, self->cgroup->fd, cpu));
-		EXPECT_EQ(-EBUSY, open_group(event | CPU_FILTER, "a", cpu));
-	}
-	EXPECT_EQ(-EBUSY, open_group(TOTAL_BYTES, "a", cpu));
-	EXPECT_EQ(-EBUSY, cgroup_monitor(self->cgroup, "1"));
-	EXPECT_EQ(0, pmu_status(ALL_L3S).open);
-	EXPECT_LT(0, klog_count(log, "intel_cqm:", "mbm_assign_mode"));
+	ASSERT_EQ(0, assign_total("a"));
+	before = free_counters();
+	for (int i = 0; i < 2; i++) {
+		int event = i ? LOCAL_BYTES : TOTAL_BYTES;
 
+		fds[i][0] = open_task(event, self->w->tid);
+		fds[i][1] = open_cpu(event, cpu);
+		fds[i][2] = open_dir(event, self->cgroup->fd, cpu);
+		fds[i][3] = open_group(event | CPU_FILTER, "a", cpu);
+		fds[i][4] = open_group(event, "a", cpu);
+	}
+	ASSERT_EQ(0, cgroup_monitor(self->cgroup, "1"));
+
+	worker_stream(self->w, STREAM);
+	for (int i = 0; i < 10; i++)
+		EXPECT_NEAR(event_value(fds[i / 5][i % 5]), STREAM);
+	EXPECT_NEAR(cgroup_stat(self->cgroup, ALL_L3S, "total_bytes"), STREAM);
+	EXPECT_NEAR(read_total_once("a"), STREAM);
+	EXPECT_EQ(before, free_counters());
+}
+
+TEST_F(mode, R2_a_task_counts_while_resctrl_is_unmounted)
+{
+	int fd;
+
+	SET_MODE(ASSIGNABLE);
 	ASSERT_EQ(0, resctrl_umount());
-	EXPECT_EQ(-EBUSY, open_task(TOTAL_BYTES, self->w->tid));
+	fd = open_task(TOTAL_BYTES, self->w->tid);
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(fd), STREAM);
+}
+
+TEST_F(mode, R7_a_group_counts_whether_or_not_it_has_a_counter)
+{
+	int fd;
+
+	SET_MODE(ASSIGNABLE);
+	fd = open_group(TOTAL_BYTES, "a", near_cpu(0));
+	worker_stream(self->w, STREAM);
+	ASSERT_EQ(0, assign_total("a"));
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(read_total_once("a"), STREAM);
+	ASSERT_EQ(0, file_write("mbm_total_bytes:*=_\n", RESCTRL_DIR "/a/mbm_L3_assignments"));
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(fd), 3 * STREAM);
+}
+
+#define CROWD	40
+
+/* Let each of @workers read a FILL, and expect that they have read @rounds of them by now. */
+static void run_crowd(struct __test_metadata *_metadata, struct worker **workers, int *fds,
+		      int rounds)
+{
+	for (int i = 0; i < CROWD; i++)
+		worker_stream(workers[i], FILL);
+	for (int i = 0; i < CROWD; i++)
+		EXPECT_NEAR(event_value(fds[i]), rounds * FILL);
+}
+
+TEST_F(mode, R16_R17_more_tasks_than_counters_while_resctrl_takes_most)
+{
+	struct worker *workers[CROWD];
+	int fds[CROWD], groups;
+	char last[32];
+
+	for (int i = 0; i < CROWD; i++)
+		workers[i] = group_worker("a", near_cpu(0));
+	cache_flush();
+	SET_MODE(ASSIGNABLE);
+	ASSERT_EQ(0, assign_total("a"));
+	for (int i = 0; i < CROWD; i++)
+		fds[i] = open_task(TOTAL_BYTES, workers[i]->tid);
+	run_crowd(_metadata, workers, fds, 1);
+
+	groups = use_counters(5);
+	run_crowd(_metadata, workers, fds, 2);
+	EXPECT_NEAR(read_total_once("a"), 2 * CROWD * FILL);
+
+	/* Its counter was a cell's until now. */
+	sprintf(last, "mon_groups/%d", groups - 1);
+	ASSERT_EQ(0, resctrl_enter(last, self->w->tid));
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(read_total_once(last), STREAM);
+}
+
+TEST_F(mode, R16_without_counters_bandwidth_fails_and_occupancy_goes_on)
+{
+	int total, occupancy;
+	int64_t start;
+
+	SET_MODE(ASSIGNABLE);
+	ASSERT_EQ(0, assign_total("a"));
+	total = open_task(TOTAL_BYTES, self->w->tid);
+	occupancy = open_task(OCCUPANCY, self->w->tid);
+	use_counters(1);
+	worker_fill(self->w, FILL);
+	EXPECT_EQ(-ENOSPC, event_value(total));
+	EXPECT_HELD(event_value(occupancy), FILL);
+
+	/* mon_data has missed that, and says so, also after resctrl's own poll has seen it. */
+	close(occupancy);
+	usleep(POLL_NS / 1000);
+	ASSERT_EQ(0, resctrl_rmdir("mon_groups/0"));
+	ASSERT_EQ(0, event_ioctl(total, PERF_EVENT_IOC_RESET, 0));
+	EXPECT_EQ(-ENODATA, read_total_once("a"));
+
+	start = read_total_once("a");
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(total), STREAM);
+	EXPECT_NEAR(read_total_once("a") - start, STREAM);
+}
+
+TEST_F(mode, R16_a_new_filter_applies_to_watched_tasks_too)
+{
+	int total, local;
+
+	SET_MODE(ASSIGNABLE);
+	ASSERT_EQ(0, assign_total("a"));
+	total = open_task(TOTAL_BYTES, self->w->tid);
+	local = open_task(LOCAL_BYTES, self->w->tid);
+	worker_stream(self->w, STREAM);
+
+	ASSERT_EQ(0, file_write("dirty_victim_writes_all\n", FILTER_FILE));
+	worker_stream(self->w, STREAM);
+	EXPECT_EQ(-EIO, event_value(total));
+	EXPECT_NEAR(event_value(local), 2 * STREAM);
+	EXPECT_NONE_OF(read_total_once("a"), STREAM);
+	SET_MODE(DEFAULT);
 }
 
 TEST_F(mode, R7_group_occupancy_leaves_the_assigned_counter_alone)
@@ -84,7 +231,7 @@ TEST_F(mode, R7_group_occupancy_leaves_the_assigned_counter_alone)
 	int fd;
 
 	SET_MODE(ASSIGNABLE);
-	ASSERT_EQ(0, assign_total());
+	ASSERT_EQ(0, assign_total("a"));
 	fd = open_group(OCCUPANCY, "a", near_cpu(0));
 	worker_fill(self->w, FILL);
 	EXPECT_HELD(event_value(fd), FILL);
@@ -101,37 +248,32 @@ TEST_F(mode, R7_group_occupancy_leaves_the_assigned_counter_alone)
 	EXPECT_HELD(event_value(fd), FILL);
 }
 
-TEST_F(mode, R16_switch_stops_open_monitors)
+TEST_F(mode, R16_a_switch_loses_the_bandwidth_so_far_and_no_occupancy)
 {
-	int cpu = near_cpu(0);
+	int cpu = near_cpu(0), occupancy = open_task(OCCUPANCY, self->w->tid);
 	int fds[] = {
 		open_task(TOTAL_BYTES, self->w->tid),
-		open_task(OCCUPANCY, self->w->tid),
 		open_cpu(TOTAL_BYTES, cpu),
 		open_dir(TOTAL_BYTES, self->cgroup->fd, cpu),
 		open_group(TOTAL_BYTES, "a", cpu),
 		open_group(TOTAL_BYTES | CPU_FILTER, "a", cpu),
 	};
 
-	ASSERT_EQ(0, cgroup_monitor(self->cgroup, "1"));
-	worker_fill(self->w, FILL);
-	for (int i = 0; i < ARRAY_SIZE(fds); i++)
-		EXPECT_HELD(event_value(fds[i]), FILL);
+	for (int round = 0; round < 2; round++) {
+		cache_flush();
+		worker_fill(self->w, FILL);
+		SET_MODE(round ? DEFAULT : ASSIGNABLE);
+		EXPECT_HELD(event_value(occupancy), FILL);
+		for (int i = 0; i < ARRAY_SIZE(fds); i++) {
+			int64_t value = event_value(fds[i]);
 
-	SET_MODE(ASSIGNABLE);
-	EXPECT_RMIDS(ALL_L3S, 0);
-	EXPECT_LT(0, pmu_status(ALL_L3S).draining);
-	EXPECT_HELD(resctrl_value("a", ALL_L3S, OCCUPANCY), FILL);
-
-	ASSERT_EQ(0, assign_total());
-	worker_stream(self->w, STREAM);
-	EXPECT_NEAR(mon_total("a"), STREAM);
-
-	/* They have missed that stream, so they stay failed. */
-	SET_MODE(DEFAULT);
-	for (int i = 0; i < ARRAY_SIZE(fds); i++)
-		EXPECT_EQ(-EBUSY, event_value(fds[i]));
-	EXPECT_EQ(-EBUSY, cgroup_stat(self->cgroup, ALL_L3S, "total_bytes"));
+			EXPECT_TRUE(value == -EIO || value == -ENOSPC);
+			ASSERT_EQ(0, event_ioctl(fds[i], PERF_EVENT_IOC_RESET, 0));
+		}
+		worker_stream(self->w, STREAM);
+		for (int i = 0; i < ARRAY_SIZE(fds); i++)
+			EXPECT_NEAR(event_value(fds[i]), STREAM);
+	}
 }
 
 TEST_F(mode, R16_counts_are_right_after_a_switch_back)
@@ -155,18 +297,19 @@ TEST_F(mode, R16_counts_are_right_after_a_switch_back)
 	}
 }
 
-TEST_F(mode, cells_drain_without_counters)
+TEST_F(mode, R16_cells_drain_without_counters)
 {
 	int fd = open_task(OCCUPANCY, self->w->tid);
 
-	/* AMD's default is a few lines, and no flush evicts those that the kernel keeps hot. */
-	ASSERT_EQ(0, file_write("262144", THRESHOLD_FILE));
 	worker_fill(self->w, FILL);
 	EXPECT_HELD(event_value(fd), FILL);
 	SET_MODE(ASSIGNABLE);
-	EXPECT_LT(0, pmu_status(ALL_L3S).draining);
+	use_counters(1);
+	close(fd);
+	EXPECT_TRUE(eventually(!pmu_status(ALL_L3S).used));
+	EXPECT_HELD(resctrl_value("a", ALL_L3S, OCCUPANCY), FILL);
 	cache_flush();
-	EXPECT_TRUE(eventually(!pmu_status(ALL_L3S).draining));
+	EXPECT_NONE_OF(resctrl_value("a", ALL_L3S, OCCUPANCY), FILL);
 }
 
 CQM_TEST_MAIN

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "kselftest_harness.h"
 #include "cqm.h"
@@ -120,6 +121,13 @@ static inline void cqm_teardown(void)
 /* In place of TEST_HARNESS_MAIN: all tests share the memory pools. */
 static inline __noreturn void cqm_main(int argc, char **argv)
 {
+	struct rlimit files;
+
+	/* An event on every CPU of a large machine takes hundreds of files. */
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
 	atexit(cgroup_leave_v1);
 	if (pmu_present())
 		memory_init();

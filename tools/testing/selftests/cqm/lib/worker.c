@@ -211,6 +211,23 @@ static void do_reread(struct worker *w, long unused)
 	region_reread(source(w), w->fill_pos, w->fill_bytes);
 }
 
+/* Not in the pool, whose pages the worker shares. The first call faults the memory in. */
+static void do_write(struct worker *w, long bytes)
+{
+	static struct region *own;
+	static int64_t pos;
+
+	if (!own)
+		own = region_new(4 * topo()->l3_size, LOCAL_NODE);
+	for (; bytes > 0; bytes -= 64, pos += 64)
+		asm volatile("movb $1, %0" : "=m" (((char *)own->base)[pos % own->size]));
+}
+
+void worker_write(struct worker *w, int64_t bytes)
+{
+	worker_call(w, do_write, bytes);
+}
+
 void worker_begin(struct worker *w, int64_t bytes)
 {
 	worker_post(w, do_stream, bytes);

@@ -49,6 +49,8 @@ int64_t worker_stream(struct worker *w, int64_t bytes);
 /* The same, and remember the lines: worker_reread() then hits on them. */
 int64_t worker_fill(struct worker *w, int64_t bytes);
 void worker_reread(struct worker *w);
+/* Write to @bytes of memory that is not cached, so that write-backs follow. */
+void worker_write(struct worker *w, int64_t bytes);
 
 /* worker_stream() in two halves, to run several workers at once. */
 void worker_begin(struct worker *w, int64_t bytes);

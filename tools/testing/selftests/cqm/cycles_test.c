@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Our events in groups with the core PMU's, which has too few counters to run them all. */
+#include "lib/fixtures.h"
+
+/* More than any processor has counters */
+#define TOO_MANY	24
+
+struct group_reading {
+	uint64_t nr, enabled, running;
+	uint64_t value[2];
+};
+
+static struct perf_event_attr in_group(struct perf_event_attr attr)
+{
+	attr.read_format |= PERF_FORMAT_GROUP;
+	return attr;
+}
+
+static struct perf_event_attr cycles_attr(bool pinned)
+{
+	struct perf_event_attr attr = in_group(clock_attr());
+
+	attr.type = PERF_TYPE_HARDWARE;
+	attr.config = PERF_COUNT_HW_CPU_CYCLES;
+	attr.pinned = pinned;
+	return attr;
+}
+
+/* Open a group of @first and @second as perf does, and return its leader. */
+static int open_pair(struct __test_metadata *_metadata, const struct target *target,
+		     struct perf_event_attr first, struct perf_event_attr second)
+{
+	struct perf_event_attr cycles = cycles_attr(false);
+	int leader = event_open(&cycles, 0, -1, -1, 0);
+
+	REQUIRE(leader >= 0, "a core PMU");
+	close(leader);
+
+	first.disabled = 1;
+	leader = target_open_attr(target, &first, -1);
+	ASSERT_LE(0, leader);
+	ASSERT_LE(0, target_open_attr(target, &second, leader));
+	ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_ENABLE, 0));
+	return leader;
+}
+
+static struct group_reading read_pair(int fd)
+{
+	struct group_reading reading;
+
+	if (read(fd, &reading, sizeof(reading)) != sizeof(reading))
+		die("read a group: %m");
+	return reading;
+}
+
+/* Take every counter of the CPU that can count cycles. */
+static void hog_counters(int cpu, int fds[TOO_MANY])
+{
+	struct perf_event_attr attr = cycles_attr(true);
+
+	for (int i = 0; i < TOO_MANY; i++)
+		fds[i] = event_open(&attr, -1, cpu, -1, 0);
+}
+
+/* @ours is our event's place in the group. */
+static void expect_whole(struct __test_metadata *_metadata, struct worker *w, int leader, int ours)
+{
+	struct group_reading reading;
+
+	worker_stream(w, STREAM);
+	reading = read_pair(leader);
+	EXPECT_NEAR(reading.value[ours], STREAM);
+	/* No processor reads a line in less than a cycle. */
+	EXPECT_LT(STREAM / 64, reading.value[!ours]);
+	EXPECT_EQ(reading.enabled, reading.running);
+
+	ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_DISABLE, 0));
+	worker_stream(w, STREAM);
+	EXPECT_NEAR(read_pair(leader).value[ours], STREAM);
+}
+
+TEST_F(target, led_by_cycles)
+{
+	expect_whole(_metadata, self->w,
+		     open_pair(_metadata, &self->target, cycles_attr(false),
+			       in_group(event_attr(TOTAL_BYTES))), 1);
+}
+
+TEST_F(target, with_cycles_as_a_member)
+{
+	expect_whole(_metadata, self->w,
+		     open_pair(_metadata, &self->target, in_group(event_attr(TOTAL_BYTES)),
+			       cycles_attr(false)), 0);
+}
+
+TEST_F(target, pinned_among_many)
+{
+	struct perf_event_attr other = cycles_attr(false);
+	int leader = open_pair(_metadata, &self->target, cycles_attr(true),
+			       in_group(event_attr(TOTAL_BYTES)));
+
+	for (int i = 0; i < TOO_MANY; i++)
+		ASSERT_LE(0, target_open_attr(&self->target, &other, -1));
+	expect_whole(_metadata, self->w, leader, 1);
+}
+
+TEST_F(target, R12_multiplexed_groups_each_have_all_the_bytes)
+{
+	int leaders[TOO_MANY], partial = 0;
+
+	for (int i = 0; i < TOO_MANY; i++)
+		leaders[i] = open_pair(_metadata, &self->target, cycles_attr(false),
+				       in_group(event_attr(TOTAL_BYTES)));
+	worker_stream(self->w, STREAM);
+	for (int i = 0; i < TOO_MANY; i++) {
+		struct group_reading reading = read_pair(leaders[i]);
+
+		EXPECT_NEAR(reading.value[1], STREAM);
+		partial += reading.running < reading.enabled;
+	}
+	EXPECT_LT(0, partial);
+}
+
+TEST_F(target, R12_a_group_that_gets_no_counter_has_no_time_but_its_occupancy)
+{
+	struct group_reading reading;
+	int leader, hogs[TOO_MANY];
+
+	hog_counters(near_cpu(0), hogs);
+	leader = open_pair(_metadata, &self->target, cycles_attr(false),
+			   in_group(event_attr(OCCUPANCY)));
+	worker_fill(self->w, 2 * FILL);
+	reading = read_pair(leader);
+	EXPECT_EQ(0, reading.running);
+	EXPECT_EQ(0, reading.value[0]);
+	EXPECT_HELD(reading.value[1], 2 * FILL);
+}
+
+TEST_F(target, a_pinned_group_that_gets_no_counter_reads_nothing_until_enabled_again)
+{
+	struct group_reading reading;
+	int leader, hogs[TOO_MANY];
+
+	hog_counters(near_cpu(0), hogs);
+	leader = open_pair(_metadata, &self->target, cycles_attr(true),
+			   in_group(event_attr(TOTAL_BYTES)));
+	worker_stream(self->w, STREAM);
+	EXPECT_EQ(0, read(leader, &reading, sizeof(reading)));
+
+	for (int i = 0; i < TOO_MANY; i++)
+		close(hogs[i]);
+	ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_ENABLE, 0));
+	ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP));
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(read_pair(leader).value[1], STREAM);
+}
+
+CQM_TEST_MAIN
