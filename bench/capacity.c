@@ -15,21 +15,19 @@ static struct {
 } watched[MAX_WATCHED];
 static int nr_watched;
 
-static bool rmids_are_back(void)
-{
-	struct pmu_status status;
-
-	cache_flush();
-	status = pmu_status(ALL_L3S);
-	return !status.used && !status.draining;
-}
-
-/* Returns once the RMIDs of earlier suites have left resctrl's limbo too. */
+/*
+ * Let the RMIDs of earlier suites drain, and leave resctrl's limbo. On AMD a few
+ * never do: one line that the kernel keeps hot is enough to hold an RMID.
+ */
 static void drain(void)
 {
 	memory_init();
-	if (!eventually(rmids_are_back()))
+	if (!eventually(!pmu_status(ALL_L3S).used))
 		die("somebody else is using the PMU");
+	for (int tries = 0; tries < 10 && pmu_status(ALL_L3S).draining; tries++) {
+		cache_flush();
+		sleep(1);
+	}
 	sleep(5);
 	cache_flush();
 	sleep(3);

@@ -4,10 +4,13 @@
 UNUSUAL := $(patsubst configs/unusual/%.config,check-config-%,$(wildcard configs/unusual/*.config))
 LINTERS := $(addprefix lint-,shell python style kernel layers manual)
 
-.PHONY: test test-upstream coverage report lint lint-packages $(LINTERS) check-configs $(UNUSUAL)
+.PHONY: test test-large test-upstream coverage report lint lint-packages $(LINTERS) check-configs $(UNUSUAL)
 
 test: | $(PACKAGES) ## Run the tests [ONLY='GLOB...'] [EXCEPT='GLOB...'] [LINUX=VERSION] [KERNEL=debug]
 	@set -f; scripts/run-tests --except $$EXCEPT $(LINUX_OPTION) --kernel $(KERNEL) -- $$ONLY
+
+test-large: | $(PACKAGES) ## Test on the large machines, and try `make report` on each machine [ONLY='GLOB...']
+	@set -f; scripts/run-tests --plans tests/plans/large -- $$ONLY
 
 UPSTREAM := $(addprefix $(B)/upstream/,mmap remove_on_exec sigtrap_threads watermark_signal)
 
@@ -24,7 +27,12 @@ coverage: | $(PACKAGES) ## Test on the debug kernel, and fail under 90% of the d
 	@scripts/run-tests --linux $(LINUX) --plans tests/plans/coverage --coverage $(B)/coverage '*'
 	@scripts/coverage $(B)/linux-$(LINUX)/tree/obj-debug $(B)/coverage
 
-report: $(B)/.selftests $(B)/bin/cqm_bench $(B)/linux-$(BASE)/bin/perf ## Test this machine's own RDT, and write cqm-report.txt
+$(B)/bin/cqm_experiments: $(wildcard tests/report/*.[ch]) $(SELFTEST_LIB) $(SELFTEST_HDR)
+	$(call program)
+
+TEST_DEPS += $(B)/bin/cqm_experiments
+
+report: $(B)/.selftests $(addprefix $(B)/bin/,cqm_bench cqm_experiments) $(B)/linux-$(BASE)/bin/perf ## Test this machine's own RDT, and write cqm-report.txt
 	@$(if $(filter 0,$(shell id -u)),,sudo) scripts/report
 
 lint: $(LINTERS) ## Run checkpatch, sparse, W=1, the layer check, shellcheck, flake8, mypy and Sphinx

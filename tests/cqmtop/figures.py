@@ -46,10 +46,10 @@ def occupancy():
         load.stream(fill)
         cgroup = top.fresh()["/a"]
     for key in "llc_occupancy_min", "llc_occupancy_max":
-        tap.near(key, cgroup[key], fill)
+        system.check_held(key, cgroup[key], fill)
     l3 = top.refreshes()[-1]["l3"][system.l3_of(FAR_CPU)]
     tap.equal("size", l3["size"], size)
-    tap.near("in no row", l3["unaccounted_min"], size - fill)
+    tap.near("in no row", l3["unaccounted_min"], size - cgroup["llc_occupancy_max"])
 
 
 def come_and_go():

@@ -72,7 +72,7 @@ def occupancy():
     """occupancy is what was read and has left the L2, up to the L3's size, in that L3 alone"""
     *others, (l3, cpu) = last_cpus().items()
     with watched(cpu) as (load, group):
-        touched = load.stream(FILL)
+        touched = load.stream(2 * FILL)
         tap.near("occupancy", system.mon_data(group, OCCUPANCY, l3),
                  touched - system.l2_extra())
         load.stream(FLOOD)
@@ -149,7 +149,8 @@ def unavailable():
         groups = [first]
         for number in range(80):
             texts = {text_of(group, TOTAL, 0) for group in groups}
-            tap.check(number > 62 or "Unavailable" not in texts, f"lost after {number} more RMIDs")
+            # The default group and those of earlier tests have counters too.
+            tap.check(number > 50 or "Unavailable" not in texts, f"lost after {number} more RMIDs")
             groups.append(stack.enter_context(system.resctrl_group(f"mon_groups/{number}")))
             load.join_resctrl(groups[-1])
             load.stream(0)

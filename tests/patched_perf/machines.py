@@ -115,6 +115,21 @@ def haswell_out_of_rmids():
     tap.equal("recorded count", report.rows(event=OCCUPANCY)[0].value, None)
 
 
+def large_per_cache():
+    """A task's traffic shows in the last L3, whatever its id, and no mask of all ones drops it"""
+    l3, cpus = max(system.l3_cpus().items())
+    named = f"intel_cqm/total_bytes,l3_offset={l3},l3_mask=1/"
+    ones = "intel_cqm/total_bytes,l3_mask=0xffffffffffffffff/"
+    tap.check(l3 > 63 or len(system.online_cpus()) >= 256, "this machine is not large")
+    with Workload(cpus[-1]) as load, stat(f"-e {TOTAL} --per-cache -p {load.pid}") as caches, \
+            stat(f"-e {named} -e {ones} -p {load.pid}") as masks, stat(f"-e {TOTAL} -a") as every:
+        touched = load.stream(4 * FLOOD)
+    near_each("total", caches, "place", {cache_row(cpus[0]): touched})
+    for event in named, ones:
+        tap.near(event, masks.value(event=event), touched)
+    tap.check(every.value() >= touched * (1 - tap.TOLERANCE), every.output)
+
+
 def none_absent():
     """With no RDT there are no metrics, and asking says what is missing"""
     tap.equal("metrics", listed_metrics(), set())
@@ -124,4 +139,4 @@ def none_absent():
 
 if __name__ == "__main__":
     main([milan_per_cache, milan_metrics, milan_ids, milan_list, snc_per_node, haswell_metrics,
-          haswell_out_of_rmids, none_absent])
+          haswell_out_of_rmids, large_per_cache, none_absent])

@@ -89,8 +89,8 @@ def summary():
     rows = [line.split(";") for line in session.output.splitlines() if line.startswith("summary")]
     tap.equal("summary", [row[3] for row in rows], [OCCUPANCY, by_number, TOTAL])
     for row in rows:
-        tap.near(row[3], float(row[1]), touched)
-    tap.near("last interval", session.rows(event=by_number)[-1].value, touched)
+        system.check_held(row[3], float(row[1]), touched)
+    system.check_held("last interval", session.rows(event=by_number)[-1].value, touched)
 
 
 def recorded_counts():
@@ -103,7 +103,7 @@ def recorded_counts():
         report = stat(f"report -A -i {data.name}").finish()
     last = perf.parse(report.output, ["-I", "-A"])[-1]
     tap.equal("last row", last.place, "CPU5")
-    tap.near("occupancy", last.value, touched)
+    system.check_held("occupancy", last.value, touched)
 
 
 def sampled_group():

@@ -62,7 +62,7 @@ def floor():
         says(output("-C 6 -A -G kept").output, FLOOR, "less than an L3")
 
         whole = output("-a --for-each-cgroup kept,empty")
-        tap.near("the kept cgroup", whole.value(group="kept"), FILL // 2)
+        system.check_held("the kept cgroup", whole.value(group="kept"), FILL // 2)
         for session in whole, output("--"), output("--task-group /"), \
                 output(f"-p {first.pid}", TOTAL):
             tap.check("Note" not in session.output, f"a needless note:\n{session.output}")
@@ -130,10 +130,10 @@ def full_path():
                 stat(f"-M rdt_llc_occupancy -a -G {web}/,{CGROUP}") as listed, \
                 stat(f"-e {TOTAL} -a --for-each-cgroup {CGROUP}/w.*") as matched:
             touched = load.stream(FILL)
-    tap.near("-G", plain.value(group="web"), touched)
-    tap.near("after -M", listed.value(group="web/"), touched)
+    system.check_held("-G", plain.value(group="web"), touched)
+    system.check_held("after -M", listed.value(group="web/"), touched)
     tap.check(listed.value(group="/") > touched, listed.output)
-    tap.near("a pattern", matched.value(group="web"), touched)
+    system.check_held("a pattern", matched.value(group="web"), touched)
 
 
 def named_sets():

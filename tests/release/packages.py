@@ -24,7 +24,8 @@ def main_job():
                           "intel_cqm/local_bytes/") as stat:
             touched = load.stream(system.l3_size() // 2)
     for event in "llc_occupancy", "total_bytes", "local_bytes":
-        tap.near(event, stat.value(event=f"intel_cqm/{event}/"), touched)
+        check = system.check_held if event == "llc_occupancy" else tap.near
+        check(event, stat.value(event=f"intel_cqm/{event}/"), touched)
 
 
 def top_job():

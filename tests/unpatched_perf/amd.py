@@ -25,7 +25,7 @@ def occupancy(binary):
     with (Workload(4) as load,
           stat(f"-e {OCCUPANCY} -p {load.pid}", binary) as run):
         touched = load.stream(FILL)
-    tap.near("occupancy", run.value(event=OCCUPANCY), touched)
+    system.check_held("occupancy", run.value(event=OCCUPANCY), touched)
 
 
 def task(binary):

@@ -25,7 +25,7 @@ def whole_cgroup():
         outsider.stream(FILL // 2)
         check_rmids(0, 1)
         check_rmids(1, 1)
-    tap.near("occupancy", run.values(group="p1")[-1], touched)
+    system.check_held("occupancy", run.values(group="p1")[-1], touched)
 
 
 def one_l3():
@@ -33,7 +33,7 @@ def one_l3():
     with (member("p1", 2, 7) as load,
           stat("-I 1000 -e intel_cqm_llc/llc_occupancy/ -C 5 -G p1") as run):
         load.stream(FILL)
-    tap.near("occupancy", run.values(group="p1")[-1], FILL)
+    system.check_held("occupancy", run.values(group="p1")[-1], FILL)
 
 
 def cpu_filter():

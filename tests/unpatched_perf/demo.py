@@ -14,8 +14,7 @@ def demo():
             if line.endswith(" MiB")]
     tap.equal("rows", len(rows), 9)
     for *name, measured, _, real, _ in rows:
-        check = system.check_held if "llc_occupancy" in name[-1] else tap.near
-        check(" ".join(name), float(measured) * MIB, float(real) * MIB)
+        tap.near(" ".join(name), float(measured) * MIB, float(real) * MIB)
     tap.check("The noisy neighbour is batch" in output, output)
     tap.check(re.search(r"cqmtop puts (/jobs/\d+) first, and the noisy one really was \1\.",
                         output), output)

@@ -19,7 +19,7 @@ def occupancy():
     """perf stat -e intel_cqm/llc_occupancy/ -p PID"""
     with Workload(4) as load, stat(f"-e {OCCUPANCY} -p {load.pid}") as run:
         touched = load.stream(FILL)
-    tap.near("occupancy", run.value(event=OCCUPANCY, unit="Bytes"), touched)
+    system.check_held("occupancy", run.value(event=OCCUPANCY, unit="Bytes"), touched)
 
 
 def bandwidth_intervals():
@@ -39,7 +39,7 @@ def occupancy_intervals():
         touched = load.stream(FILL)
         run.wait_for_interval()
     for row in run.rows()[-6:]:
-        tap.near(f"{row.event} at {row.time}", row.value, touched)
+        system.check_held(f"{row.event} at {row.time}", row.value, touched)
 
 
 def local_and_remote():
@@ -86,7 +86,7 @@ def group():
     with (Workload(4, node=0) as load,
           stat(f"-e {{{OCCUPANCY},{TOTAL},{LOCAL}}} -p {load.pid}") as run):
         touched = load.stream(FILL)
-    tap.near("occupancy", run.value(event=OCCUPANCY), touched)
+    system.check_held("occupancy", run.value(event=OCCUPANCY), touched)
     tap.near("total", run.value(event=TOTAL), touched)
     tap.negligible("local", run.value(event=LOCAL), touched)
 

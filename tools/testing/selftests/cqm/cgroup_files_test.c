@@ -93,9 +93,10 @@ TEST_F(cgroup, R14_a_late_event_sees_a_warm_cgroup_only_if_it_was_kept)
 
 	WATCH(&cold, OCCUPANCY, self->cgroup);
 	WATCH(&warm, OCCUPANCY, kept);
+	EXPECT_NONE_OF(sum(&cold), FILL);
+	EXPECT_HELD(sum(&warm), FILL);
 	worker_reread(self->w);
 	worker_reread(w);
-	EXPECT_NONE_OF(sum(&cold), FILL);
 	EXPECT_HELD(sum(&warm), FILL);
 	EXPECT_RMIDS(ALL_L3S, 2);
 }

@@ -257,8 +257,9 @@ TEST_F(set, R13_a_name_belongs_to_its_process)
 	if (!child) {
 		struct events own = open_per_l3(OCCUPANCY | MERGE(1), self->dir, 1);
 
-		_exit(!within(read_set(&own), bytes, bytes) ||
-		      !within(read_set(&mine), bytes, bytes));
+		EXPECT_HELD(read_set(&own), bytes);
+		EXPECT_HELD(read_set(&mine), bytes);
+		_exit(!__test_passed(_metadata));
 	}
 	ASSERT_EQ(child, waitpid(child, &status, 0));
 	EXPECT_EQ(0, status);

@@ -178,7 +178,7 @@ struct cqm_class {
  * @seen:	events for which the counter has given a valid value
  * @awaited:	it may have no pooled counter, so read it as soon as it is loaded
  * @unread:	it has stopped running, and @occupancy is from before that
- * @heavy:	its monitors make much of the traffic: see victim.c
+ * @heavy:	see cqm_cell_weigh()
  * @epoch:	how often @inherited has dropped to zero
  * @watchers:	base: the monitors of its own group and of that group's parent
  * @nr_cells:	base: the cells that have this base
@@ -315,6 +315,7 @@ struct cqm_table_ops {
  * @events:	the events that exist
  * @unit:	bytes per count
  * @wrap_time:	jiffies within which a bandwidth counter cannot go all the way round
+ * @victim_l3:	a hit can take a line out of the L3, to return under the RMID of the hit
  * @pooled:	bandwidth counters come from a pool, so a new cell's counter may
  *		start from zero and read Unavailable once, or not yet exist
  * @max_counters: the size of @counters
@@ -367,6 +368,7 @@ struct cqm_table {
 	unsigned int			events;
 	unsigned int			unit;
 	unsigned long			wrap_time;
+	bool				victim_l3;
 	bool				pooled;
 	unsigned int			max_counters;
 	const struct cqm_table_ops	*ops;

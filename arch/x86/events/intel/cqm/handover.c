@@ -108,8 +108,18 @@ static u32 find_rmid(struct cqm_table *t, const struct cqm_key *key, const struc
 
 	rmid = cqm_choose_spare(t, taker, &nr);
 	want_spares(t, taker, nr);
+	if (rmid)
+		return rmid;
 
-	return rmid ?: cqm_find_idle(t, taker, t->borrowed);
+	rmid = cqm_find_idle(t, taker, t->borrowed);
+
+	/* The read has shown a working set. There is no time to read another cell. */
+	if (rmid && t->cells[rmid].class.newest &&
+	    t->cells[rmid].occupancy > t->cells[rmid].inherited + cqm_tolerance_of(t->size) &&
+	    t->nr_clean > t->nr_owed && cqm_table_below_cap(t))
+		return find_first_bit(t->clean, t->nr_rmids);
+
+	return rmid;
 }
 
 /* In mbm_event mode, a cell that is about to run needs counters, or its bandwidth is lost. */

@@ -10,6 +10,10 @@
  *  - A line comes in by a fetch, which counts as total bandwidth. So the new
  *    lines are no more than the bandwidth since the hand-over.
  *
+ * An L3 that is not inclusive bends the second: a line that is hit can come back
+ * under the RMID of the hit, with no fetch. So there that fact is dropped for an
+ * RMID that is seen to break it, and vouches for a small part of a leftover only.
+ *
  * An upper bound for either part is a lower bound for the other. The range is
  * thus a single number until the cache evicts lines of that RMID, and again once
  * the RMID has been seen empty.
@@ -43,6 +47,16 @@ static u32 foreign_at(struct cqm_table *t, const struct cqm_cell *cell, int inde
 	return packed == U16_MAX ? CQM_NEWCOMER : packed * foreign_step(t);
 }
 
+/* As far as can be seen, has each new line of @cell come with a fetch? */
+static bool grows_by_fetches(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	u64 most = cell->inherited + cell->fetched - cell->fetched_before;
+
+	/* A few lines of the kernel are hit under every RMID. */
+	return t->counts_fills &&
+	       (!t->victim_l3 || cell->occupancy <= most + cqm_tolerance_of(t->size) / 2);
+}
+
 /* The part of @cell that belongs to the owner whose cqm_cell::foreign is @foreign. */
 static struct cqm_range cell_range(struct cqm_table *t, const struct cqm_cell *cell, u32 foreign)
 {
@@ -52,7 +66,7 @@ static struct cqm_range cell_range(struct cqm_table *t, const struct cqm_cell *c
 		return r;
 
 	r.least -= min3(foreign, cell->inherited, cell->occupancy);
-	if (foreign == CQM_NEWCOMER && t->counts_fills)
+	if (foreign == CQM_NEWCOMER && grows_by_fetches(t, cell))
 		r.most = clamp(cell->fetched - cell->fetched_before, r.least, r.most);
 
 	return r;
@@ -247,8 +261,10 @@ void cqm_range_add_leftovers(struct cqm_table *t, struct cqm_leftovers *left, u3
 		if (leftover->rmid != rmid)
 			continue;
 
-		if (t->counts_fills && others < cell->occupancy)
+		if (grows_by_fetches(t, cell) && others < cell->occupancy)
 			least = min_t(u64, cell->occupancy - others, leftover->most);
+		if (t->victim_l3)
+			least = min_t(u64, least, cqm_tolerance_of(t->size) / CQM_NR_LEFTOVERS);
 		range_add(t, sum, least, leftover->most);
 	}
 }

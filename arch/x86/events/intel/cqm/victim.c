@@ -16,6 +16,7 @@
 #include <linux/minmax.h>
 
 #include "protect.h"
+#include "range.h"
 #include "victim.h"
 
 /*
@@ -48,22 +49,49 @@ static u32 recent_kib(struct cqm_recent *recent, u64 total, u32 period)
 	return recent->kib;
 }
 
-/* A cell is heavy if each of its monitors has more than a fair part of the recent traffic. */
-void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell)
+static bool makes_much_traffic(struct cqm_table *t, const struct cqm_key *key)
 {
 	u32 period = t->fetched >> order_base_2((u64)CQM_HALF_LIFE * t->size);
 	u32 fair = recent_kib(&t->recent, t->fetched, period) / t->cap;
 	unsigned int i;
 
 	/* On a quiet node, that would be a few lines. */
-	fair = max(fair, t->size / 4 >> 10);
+	fair = max(fair, t->size / 32 >> 10);
 
-	cell->heavy = cell->key.nr;
-	for (i = 0; i < cell->key.nr && cell->heavy; i++) {
-		struct cqm_share *share = cqm_share(t, cell->key.ids[i]);
+	for (i = 0; i < key->nr; i++) {
+		struct cqm_share *share = cqm_share(t, key->ids[i]);
 
-		cell->heavy = recent_kib(&share->recent, share->bytes[0], period) > fair;
+		if (recent_kib(&share->recent, share->bytes[0], period) <= fair)
+			return false;
 	}
+
+	return key->nr;
+}
+
+static bool asker_has_left_much(struct cqm_table *t, const struct cqm_key *key)
+{
+	unsigned int i;
+
+	for (i = 0; i < key->nr; i++) {
+		struct cqm_share *share = cqm_share(t, key->ids[i]);
+
+		if (share->asked && share->left.nr &&
+		    cqm_leftovers_most(t, &share->left) > cqm_tolerance_of(t->size) / 2)
+			return true;
+	}
+
+	return false;
+}
+
+/*
+ * A cell is heavy if each of its monitors has more than a fair part of the recent
+ * traffic. So it is if it may take a working set back by hits, which is too quick
+ * for the time that it runs to show.
+ */
+void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell)
+{
+	cell->heavy = makes_much_traffic(t, &cell->key) ||
+		      (t->victim_l3 && cell->class.newest && asker_has_left_much(t, &cell->key));
 }
 
 /* What @cell probably holds. */

@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Sourced by scripts/report: what the selftests change on a machine, and putting it back.
+# They do that themselves, unless they are interrupted.
+
+resctrl=/sys/fs/resctrl
+info=$resctrl/info/L3_MON
+cgroup_v1=/run/cqm-cgroup-v1
+declare -A saved
+saved_in_order=()
+loaded_msr=false
+resctrl_is_ours=false
+
+# save FILE...: of those that exist. Of a list of choices, keep the one in brackets.
+save()
+{
+	local file
+
+	for file; do
+		[ -e "$file" ] || continue
+		saved[$file]=$(sed -n 's/^\[\(.*\)\]$/\1/p' "$file")
+		[ -n "${saved[$file]}" ] || saved[$file]=$(<"$file")
+		saved_in_order+=("$file")
+	done
+}
+
+save_state()
+{
+	save /sys/devices/system/cpu/cpu[0-9]*/online /proc/sys/kernel/perf_event_paranoid \
+	     /sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs \
+	     /sys/devices/intel_cqm/bandwidth_counters /sys/fs/cgroup/perf_event.cqm_{monitor,subtree}
+
+	if [ ! -e /dev/cpu/0/msr ] && modprobe -q msr 2>/dev/null; then
+		loaded_msr=true
+	fi
+
+	if [ ! -d $resctrl/info ]; then
+		resctrl_is_ours=true
+		mount -t resctrl resctrl $resctrl
+		# These outlive the mount.
+		save $info/{mbm_assign_mode,mbm_assign_on_mkdir,max_threshold_occupancy}
+		umount $resctrl
+	fi
+}
+
+# with_resctrl COMMAND...: run it while resctrl is mounted.
+with_resctrl()
+{
+	local status=0
+
+	$resctrl_is_ours && mount -t resctrl resctrl $resctrl
+	"$@" || status=$?
+	$resctrl_is_ours && umount $resctrl
+	return $status
+}
+
+write_back()
+{
+	local file
+
+	for file in "${saved_in_order[@]}"; do
+		[ ! -e "$file" ] || [ "$(<"$file")" = "${saved[$file]}" ] ||
+			echo "${saved[$file]}" >"$file" || echo "Could not restore $file" >&2
+	done
+}
+
+remove_test_cgroups()
+{
+	find "$1" -mindepth 1 -depth -type d -path "$1/cqm-*" -delete
+}
+
+# An unmount ends the hierarchy only once its removed cgroups have been freed.
+leave_cgroup_v1()
+{
+	[ -d $cgroup_v1 ] || return 0
+	for _ in {1..20}; do
+		mountpoint -q $cgroup_v1 || mount -t cgroup -o perf_event cgroup $cgroup_v1
+		remove_test_cgroups $cgroup_v1
+		umount -l $cgroup_v1
+		sleep 0.5
+		$had_cgroup_v1 || ! grep -q perf_event /proc/self/cgroup && break
+	done
+	rmdir $cgroup_v1
+}
+
+had_cgroup_v1=false
+if grep -q perf_event /proc/self/cgroup; then
+	had_cgroup_v1=true
+fi
+
+# No test is running any more. A step that fails does not keep the others from being tried.
+restore_state()
+{
+	set +e
+	leave_cgroup_v1
+	remove_test_cgroups /sys/fs/cgroup
+	if $resctrl_is_ours && [ -d $resctrl/info ]; then
+		umount $resctrl
+	fi
+	with_resctrl write_back
+	if $loaded_msr; then
+		modprobe -r msr
+	fi
+}
