@@ -20,6 +20,7 @@ struct resctrl_lend_domain;
  * @width:	bits in a bandwidth counter
  * @events:	bit N is set if event N can be read
  * @nr_counters: assignable bandwidth counters in each domain
+ * @inclusive:	the L3 holds every line that its cores' L2s do
  * @snc:	a domain is a Sub-NUMA cluster node, not a whole L3
  */
 struct resctrl_lend_caps {
@@ -28,6 +29,7 @@ struct resctrl_lend_caps {
 	unsigned int	width;
 	unsigned int	events;
 	unsigned int	nr_counters;
+	bool		inclusive;
 	bool		snc;
 };
 

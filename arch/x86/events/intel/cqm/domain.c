@@ -236,16 +236,6 @@ static struct cqm_l3 *l3_get(int id)
 	return l3;
 }
 
-/* Bit 1 of EDX in the L3's CPUID leaf, which is the fourth on every part with monitoring. */
-static bool l3_is_inclusive(void)
-{
-	u32 eax, ebx, ecx, edx;
-
-	cpuid_count(cqm_pooled ? 0x8000001d : 4, 3, &eax, &ebx, &ecx, &edx);
-
-	return edx & BIT(1);
-}
-
 /* Make an offline domain that nobody can find yet. */
 struct cqm_domain *cqm_domain_alloc(int id, int l3_id)
 {
@@ -262,7 +252,7 @@ struct cqm_domain *cqm_domain_alloc(int id, int l3_id)
 	d->table.events = cqm_caps.events;
 	d->table.unit = cqm_caps.resolution;
 	d->table.wrap_time = cqm_wrap_time();
-	d->table.victim_l3 = !l3_is_inclusive();
+	d->table.victim_l3 = !cqm_caps.inclusive;
 	d->table.pooled = cqm_pooled;
 	d->table.max_counters = cqm_caps.nr_counters;
 	d->table.ops = &table_ops;
@@ -462,10 +452,16 @@ void cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int even
 		cqm_reload(-1);
 }
 
-/* Make this CPU forget the RMIDs that it has cached, and choose again. Interrupts are off. */
-void cqm_reload_here(void)
+/* Make this CPU forget the RMIDs that it has cached. Interrupts are off. */
+void cqm_forget_here(void)
 {
 	atomic64_add(STAMP_STEP, this_cpu_ptr(&resctrl_client_cpu.stamp));
+}
+
+/* The same, and choose again. */
+void cqm_reload_here(void)
+{
+	cqm_forget_here();
 	resctrl_lend_reload();
 }
 

@@ -125,6 +125,7 @@ void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan);
 void cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events);
 void cqm_want_spares(void);
 
+void cqm_forget_here(void);
 void cqm_reload_here(void);
 void cqm_reload(int cpu);
 

@@ -262,6 +262,10 @@ static u32 rmid_of_key(struct cqm_table *t, struct cqm_key *key, u64 stamp)
 		WRITE_ONCE(shared->rmid, 0);
 		rmid = cqm_table_get(t, key, &failed);
 		WRITE_ONCE(shared->rmid, rmid);
+
+		/* Victims are chosen by how long they have run, which a cached RMID hides. */
+		if (t->handovers)
+			cqm_forget_here();
 	}
 
 	if (failed)

@@ -52,7 +52,7 @@ static u32 recent_kib(struct cqm_recent *recent, u64 total, u32 period)
 static bool makes_much_traffic(struct cqm_table *t, const struct cqm_key *key)
 {
 	u32 period = t->fetched >> order_base_2((u64)CQM_HALF_LIFE * t->size);
-	u32 fair = recent_kib(&t->recent, t->fetched, period) / t->cap;
+	u32 fair = recent_kib(&t->recent, t->fetched, period) / (2 * t->cap);
 	unsigned int i;
 
 	/* On a quiet node, that would be a few lines. */
@@ -84,9 +84,9 @@ static bool asker_has_left_much(struct cqm_table *t, const struct cqm_key *key)
 }
 
 /*
- * A cell is heavy if each of its monitors has more than a fair part of the recent
- * traffic. So it is if it may take a working set back by hits, which is too quick
- * for the time that it runs to show.
+ * A cell is heavy if each of its monitors has more than half a fair part of the
+ * recent traffic. So it is if it may take a working set back by hits, which is too
+ * quick for the time that it runs to show.
  */
 void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell)
 {
@@ -113,7 +113,8 @@ u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
 {
 	u32 bytes = cqm_cell_estimate(t, cell);
 
-	if (bytes > 4 * fair_part(t))
+	/* A guess alone must not put a cell behind the heavy ones. */
+	if ((cell->heavy || cell->class.newest ? bytes : cell->occupancy) > 4 * fair_part(t))
 		return CQM_HARM(CQM_HARM_LARGE, bytes);
 
 	/* The newest asker goes first. */

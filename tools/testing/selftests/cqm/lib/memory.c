@@ -12,6 +12,8 @@
 #define HUGE_SIZE	(2 * MIB)
 
 static struct region *pools[MAX_NODES];
+/* A slice for each CPU of an L3. Lines of a pool that stayed in an L2 would not miss. */
+static struct region *l2_scratch;
 
 static void bind_to_node(void *mem, int64_t size, int node)
 {
@@ -90,6 +92,8 @@ void memory_init(void)
 		if (!pools[node])
 			pools[node] = region_new(4 * t->l3_size, node);
 	}
+	if (t->l2_extra)
+		l2_scratch = region_new(2 * t->l2_extra * t->nr_cpus / t->nr_l3s, LOCAL_NODE);
 	cache_flush();
 }
 
@@ -114,19 +118,31 @@ static bool move_to(int cpu)
 	return !sched_setaffinity(0, sizeof(one), &one);
 }
 
+/* Replace the lines in the L2 of this CPU, the @nth of topo(). */
+static void flush_l2(int nth)
+{
+	const struct topology *t = topo();
+	int64_t slice = 2 * t->l2_extra, pos = 0;
+
+	for (int i = 0; i < nth; i++)
+		pos += t->l3_of[t->cpus[i]] == t->l3_of[t->cpus[nth]] ? slice : 0;
+	region_reread(l2_scratch, pos, slice);
+}
+
 void cache_flush(void)
 {
 	const struct topology *t = topo();
 	uint64_t flushed[MAX_L3S] = {};
 	cpu_set_t saved;
 
+	memory_init();
 	if (sched_getaffinity(0, sizeof(saved), &saved))
 		die("sched_getaffinity: %m");
 
 	/* First the L2s, whose lines would enter the L3 afterwards. */
 	for (int i = 0; t->l2_extra && i < t->nr_cpus; i++)
 		if (move_to(t->cpus[i]))
-			stream(2 * t->l2_extra);
+			flush_l2(i);
 
 	/* Sub-NUMA clustering gives each node its own part of the L3. */
 	for (int i = 0; i < t->nr_cpus; i++) {
@@ -136,6 +152,7 @@ void cache_flush(void)
 		if (flushed[t->l3_of[cpu]] & node || !move_to(cpu))
 			continue;
 		stream(2 * t->l3_size);
+		flush_l2(i);
 		flushed[t->l3_of[cpu]] |= node;
 	}
 	if (sched_setaffinity(0, sizeof(saved), &saved))

@@ -15,6 +15,17 @@ static struct rdt_resource *l3_resource(void)
 	return &rdt_resources_all[RDT_RESOURCE_L3].r_resctrl;
 }
 
+/* The L3 is the fourth cache on every Intel part with monitoring. AMD's is a victim cache. */
+static bool l3_is_inclusive(void)
+{
+	u32 eax, ebx, ecx, edx = 0;
+
+	if (boot_cpu_data.x86_vendor == X86_VENDOR_INTEL)
+		cpuid_count(4, 3, &eax, &ebx, &ecx, &edx);
+
+	return edx & BIT(1);
+}
+
 int resctrl_lend_caps(struct resctrl_lend_caps *caps)
 {
 	struct rdt_resource *r = l3_resource();
@@ -27,6 +38,7 @@ int resctrl_lend_caps(struct resctrl_lend_caps *caps)
 	caps->width = resctrl_to_arch_res(r)->mbm_width;
 	caps->events = rdt_mon_features;
 	caps->nr_counters = 0;
+	caps->inclusive = l3_is_inclusive();
 	caps->snc = r->mon_scope == RESCTRL_L3_NODE;
 
 	return 0;

@@ -7,7 +7,20 @@
 #include <linux/resctrl.h>
 #include <linux/resctrl_lend.h>
 
+#include <asm/cpuid/api.h>
+
 #include "internal.h"
+
+/* The L3 is the fourth cache on every Intel part with monitoring. AMD's is a victim cache. */
+static bool l3_is_inclusive(void)
+{
+	u32 eax, ebx, ecx, edx = 0;
+
+	if (boot_cpu_data.x86_vendor == X86_VENDOR_INTEL)
+		cpuid_count(4, 3, &eax, &ebx, &ecx, &edx);
+
+	return edx & BIT(1);
+}
 
 int resctrl_lend_caps(struct resctrl_lend_caps *caps)
 {
@@ -23,6 +36,7 @@ int resctrl_lend_caps(struct resctrl_lend_caps *caps)
 		.resolution	= hw_res->mon_scale,
 		.width		= hw_res->mbm_width,
 		.nr_counters	= r->mon.mbm_cntr_assignable ? r->mon.num_mbm_cntrs : 0,
+		.inclusive	= l3_is_inclusive(),
 		.snc		= r->mon_scope == RESCTRL_L3_NODE,
 	};
 
