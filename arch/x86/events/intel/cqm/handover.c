@@ -113,10 +113,9 @@ static u32 find_rmid(struct cqm_table *t, const struct cqm_key *key, const struc
 
 	rmid = cqm_find_idle(t, taker, t->borrowed);
 
-	/* The read has shown a working set. There is no time to read another cell. */
-	if (rmid && t->cells[rmid].class.newest &&
-	    t->cells[rmid].occupancy > t->cells[rmid].inherited + cqm_tolerance_of(t->size) &&
-	    t->nr_clean > t->nr_owed && cqm_table_below_cap(t))
+	/* There is no time to read another cell, but the margin is for such a case. */
+	if (rmid && cqm_cell_is_too_full(t, &t->cells[rmid]) && t->nr_clean > t->nr_owed &&
+	    cqm_table_below_cap(t))
 		return find_first_bit(t->clean, t->nr_rmids);
 
 	return rmid;

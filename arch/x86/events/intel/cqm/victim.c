@@ -108,6 +108,13 @@ u32 cqm_cell_estimate(struct cqm_table *t, const struct cqm_cell *cell)
 	return cell->occupancy + div_u64(4ULL * fair_part(t) * ran_us, ran_us + CQM_TYPICAL_US);
 }
 
+/* Has the read of a victim shown it to be a bad choice? */
+bool cqm_cell_is_too_full(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	return cell->occupancy > 2 * fair_part(t) ||
+	       (cell->class.newest && cell->occupancy > cell->inherited + cqm_tolerance_of(t->size));
+}
+
 /* The harm if a key of the same class takes @cell. */
 u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
 {

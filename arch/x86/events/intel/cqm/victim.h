@@ -28,6 +28,7 @@ enum cqm_harm {
 
 void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell);
 u32 cqm_cell_estimate(struct cqm_table *t, const struct cqm_cell *cell);
+bool cqm_cell_is_too_full(struct cqm_table *t, const struct cqm_cell *cell);
 u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell);
 u32 cqm_choose_spare(struct cqm_table *t, const struct cqm_class *taker, unsigned int *nr);
 u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const unsigned long *among);
