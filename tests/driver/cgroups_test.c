@@ -8,6 +8,8 @@
 #define LARGE_TURN	(8 * MIB)
 #define NR_LARGE	10
 #define NR_LARGEST	5
+/* All the traffic of a run with writers, at least */
+#define SETTLED		(8192 * MIB)
 
 #define TOTAL_EVENT	"intel_cqm/total_bytes/"
 #define RANGE_EVENTS	"intel_cqm/llc_occupancy_min/,intel_cqm/llc_occupancy_max/"
@@ -279,6 +281,10 @@ TEST_F_TIMEOUT(node, R17_busy_with_writers, TIMEOUT)
 	for (int i = 0; i < NR_LARGE; i++)
 		large_member(self->crowd, i)->writes = i % 2;
 	keep_busy(_metadata, self);
+
+	/* The manual allows an error of a few MiB until the driver has seen who is large. */
+	while (all_traffic(self->crowd) < SETTLED)
+		crowd_run(self->crowd, 3);
 
 	for_each_member(self->crowd) {
 		int64_t value = total_bytes(m->cgroup), truth = all_traffic(alone(m));
