@@ -60,6 +60,8 @@ TEST_F(suspend, R1_counts_go_on)
 	unsigned int closid;
 
 	ASSERT_EQ(0, resctrl_mount(NULL));
+	/* Where there is that mode, the counters must be assigned again too. */
+	file_write("mbm_event\n", RESCTRL_DIR "/info/L3_MON/mbm_assign_mode");
 	w = group_worker("a", 0);
 	unwatched = group_worker("a", 0);
 	closid = worker_closid(w);

@@ -16,7 +16,7 @@ const struct fault_text fault_texts[] = {
 				"over caps/max_monitors, or too few RMIDs for the CPUs" },
 	[FAULT_DEPTH]	    = { "too-deep", "nested deeper than caps/max_monitors_per_thread" },
 	[FAULT_RESCTRL]	    = { "resctrl",
-				"resctrl's mbm_event mode or telemetry needs all RMIDs" },
+				"resctrl's package telemetry needs all RMIDs" },
 	[FAULT_UNWATCHED]   = { "unwatched", "the kernel does not keep it monitored" },
 	[FAULT_NO_CONTROLLER] = { "disabled", "no perf_event files; " ENABLE_CONTROLLER },
 	[FAULT_DENIED]	    = { "denied", "no permission; run cqmtop as root" },

@@ -207,6 +207,34 @@ TEST_F(mode, R16_without_counters_bandwidth_fails_and_occupancy_goes_on)
 	EXPECT_NEAR(read_total_once("a") - start, STREAM);
 }
 
+TEST_F(mode, R7_a_child_group_without_counters_is_not_left_out_in_silence)
+{
+	int fds[2];
+
+	SET_MODE(ASSIGNABLE);
+	ASSERT_EQ(0, file_write("0\n", RESCTRL_DIR "/info/L3_MON/mbm_assign_on_mkdir"));
+	fds[0] = open_group(TOTAL_BYTES, "a", near_cpu(0));
+	fds[1] = open_group(LOCAL_BYTES, "a", near_cpu(0));
+	worker_stream(group_worker("a/mon_groups/m", near_cpu(0)), STREAM);
+	for (int i = 0; i < 2; i++)
+		EXPECT_EQ(-ENOSPC, event_value(fds[i]));
+}
+
+TEST_F(mode, R16_a_sleeper_without_counters_leaves_mon_data_alone)
+{
+	int fd;
+
+	SET_MODE(ASSIGNABLE);
+	ASSERT_EQ(0, assign_total("a"));
+	use_counters(1);
+	fd = open_task(OCCUPANCY, self->w->tid);
+	worker_fill(self->w, FILL);
+	worker_settle(self->w);
+	EXPECT_EQ(-ENODATA, read_total_once("a"));
+	EXPECT_LE(0, read_total_once("a"));
+	EXPECT_HELD(event_value(fd), FILL);
+}
+
 TEST_F(mode, R16_a_new_filter_applies_to_watched_tasks_too)
 {
 	int total, local;

@@ -186,6 +186,21 @@ TEST_F(hotplug, R15_fds_are_replaced)
 	EXPECT_NEAR(events_value(&fresh, self->l3), STREAM);
 }
 
+TEST_F(hotplug, R9_write_backs_after_its_cpu_has_gone_do_not_fail_an_fd)
+{
+	int64_t bytes;
+
+	worker_write(self->w, FILL);
+	worker_move(self->w, far_cpu(1));
+	ASSERT_EQ(0, cpu_set_online(far_cpu(0), false));
+	bytes = event_value(self->cpu);
+	EXPECT_LT(FILL / 2, bytes);
+	worker_stream(self->w, STREAM);
+	worker_move(self->w, near_cpu(1));
+	ASSERT_EQ(0, l3_set_online(self->l3, false));
+	EXPECT_EQ(bytes, event_value(self->cpu));
+}
+
 TEST_F(hotplug, R15_l3_goes_and_comes_back)
 {
 	struct events fresh;

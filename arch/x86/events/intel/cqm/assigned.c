@@ -37,7 +37,7 @@ void cqm_counter_bind(struct cqm_table *t, unsigned int id, u32 rmid, u32 evt)
 	t->steps += CQM_STEPS_READ;
 
 	/* Its first read may be Unavailable. */
-	cell->seen &= ~CQM_BANDWIDTH;
+	cell->seen &= ~BIT(evt);
 	cell->last_at[evt - CQM_TOTAL] = 0;
 }
 
@@ -64,7 +64,7 @@ static unsigned int nr_free(struct cqm_table *t)
 }
 
 /* The events for which @rmid has no counter. */
-static unsigned int uncounted(struct cqm_table *t, u32 rmid)
+unsigned int cqm_uncounted_events(struct cqm_table *t, u32 rmid)
 {
 	unsigned int events = 0;
 	u32 evt;
@@ -86,7 +86,7 @@ bool cqm_counters_have_room(struct cqm_table *t)
 /* Give @rmid the counters that it lacks, if it needs them and all are free. Is it counted now? */
 bool cqm_counters_attach(struct cqm_table *t, u32 rmid)
 {
-	unsigned int events = uncounted(t, rmid), id = t->nr_counters;
+	unsigned int events = cqm_uncounted_events(t, rmid), id = t->nr_counters;
 	u32 evt;
 
 	if (!needs_counters(&t->cells[rmid]) || nr_free(t) < hweight32(events))

@@ -41,19 +41,25 @@ static void cell_charge(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64
 		t->cells[cell->key.base].cell_bytes[bw(evt)] += bytes;
 }
 
-/* Some of the bandwidth of @rmid has not been counted. Its monitors' reads give @error. */
+/* Some of a monitor's bandwidth has not been counted, so its reads give @error. */
+void cqm_share_lose(struct cqm_share *share, unsigned int events, int error)
+{
+	u32 evt;
+
+	cqm_for_each_evt(evt, events & CQM_BANDWIDTH)
+		share->losses[bw(evt)]++;
+	WRITE_ONCE(share->owner->loss, error);
+}
+
+/* The same for all the monitors of @rmid. */
 void cqm_cell_lose(struct cqm_table *t, u32 rmid, unsigned int events, int error)
 {
 	struct cqm_share *shares[CQM_MAX_SHARES];
 	struct cqm_cell *cell = &t->cells[rmid];
 	unsigned int nr = cqm_cell_shares(t, cell, shares);
-	u32 evt;
 
-	while (nr--) {
-		cqm_for_each_evt(evt, events & CQM_BANDWIDTH)
-			shares[nr]->losses[bw(evt)]++;
-		WRITE_ONCE(shares[nr]->owner->loss, error);
-	}
+	while (nr--)
+		cqm_share_lose(shares[nr], events, error);
 
 	if (error == -ENOSPC && cell->state != CQM_BASE && cell->key.base != CQM_NO_BASE)
 		t->cells[cell->key.base].missed |= events;
@@ -90,10 +96,13 @@ static int read_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 	int err = read_counter(t, rmid, evt, &val);
 
 	if (err == -EINVAL) {
-		/* The counter of both events has restarted. A pooled one starts that way. */
-		if (!t->pooled || (cell->seen & CQM_BANDWIDTH))
-			cqm_cell_lose(t, rmid, CQM_BANDWIDTH, -EIO);
-		cell->seen &= ~CQM_BANDWIDTH;
+		/* Unless it is assigned, one counter serves both events. */
+		unsigned int events = t->nr_counters ? BIT(evt) : CQM_BANDWIDTH;
+
+		/* It has restarted. A pooled one starts that way. */
+		if (!t->pooled || (cell->seen & events))
+			cqm_cell_lose(t, rmid, events, -EIO);
+		cell->seen &= ~events;
 		return err;
 	}
 	if (err) {

@@ -12,6 +12,7 @@ int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid);
 unsigned int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events);
 void cqm_cell_read_first(struct cqm_table *t, u32 rmid);
 void cqm_base_count_from_now(struct cqm_table *t, u32 base, u32 evt);
+void cqm_share_lose(struct cqm_share *share, unsigned int events, int error);
 void cqm_cell_lose(struct cqm_table *t, u32 rmid, unsigned int events, int error);
 void cqm_cell_reset(struct cqm_table *t, u32 rmid, u32 evt);
 int cqm_base_read(struct cqm_table *t, u32 base, u32 evt, u64 *val);

@@ -17,7 +17,6 @@
 #include "count.h"
 #include "domain.h"
 #include "protect.h"
-#include "reassign.h"
 
 /* A CPU's stamp grows by more than any RMID whenever a cached one may have become wrong. */
 #define STAMP_STEP	BIT_ULL(16)
@@ -27,6 +26,7 @@
 
 struct resctrl_lend_caps cqm_caps __ro_after_init;
 bool cqm_pooled __ro_after_init;
+bool cqm_total_is_filtered;
 struct workqueue_struct *cqm_wq __ro_after_init;
 DEFINE_MUTEX(cqm_mutex);	/* see domain.h */
 
@@ -156,14 +156,14 @@ void cqm_domain_follow_mode(struct cqm_domain *d)
 	}
 }
 
-/* See cqm_counter_restart(). The caller cannot leave the domain. */
-void cqm_domain_restart_counters(struct cqm_domain *d)
+/* Call @fn for each assignable counter. The caller cannot leave the domain. */
+void cqm_domain_visit_counters(struct cqm_domain *d, void (*fn)(struct cqm_table *, unsigned int))
 {
 	unsigned int id;
 
 	for (id = 0; id < d->table.nr_counters; id++) {
 		cqm_with_table(d)
-			cqm_counter_restart(&d->table, id);
+			fn(&d->table, id);
 	}
 }
 
@@ -263,6 +263,7 @@ struct cqm_domain *cqm_domain_alloc(int id, int l3_id)
 		kfree(d);
 		return NULL;
 	}
+	d->table.counts_fills &= !cqm_total_is_filtered;
 
 	return d;
 }

@@ -27,6 +27,9 @@ extern struct resctrl_lend_caps cqm_caps;
  */
 extern bool cqm_pooled;
 
+/* The event_filter of total bandwidth has been written. Guarded by cqm_mutex. */
+extern bool cqm_total_is_filtered;
+
 /* caps/occupancy_tolerance: that of the smallest L3 that has been online. */
 extern unsigned int cqm_tolerance;
 
@@ -117,7 +120,7 @@ void cqm_domain_free(struct cqm_domain *d);
 void cqm_domain_publish(struct cqm_domain *d);
 void cqm_domain_protect(struct cqm_domain *d, unsigned int id);
 void cqm_domain_follow_mode(struct cqm_domain *d);
-void cqm_domain_restart_counters(struct cqm_domain *d);
+void cqm_domain_visit_counters(struct cqm_domain *d, void (*fn)(struct cqm_table *, unsigned int));
 void cqm_domain_restarted(struct cqm_domain *d, bool lost);
 
 void cqm_scan_here(struct cqm_domain *d, struct cqm_scan *scan);

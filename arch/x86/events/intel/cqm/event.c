@@ -113,6 +113,12 @@ static void set_start(struct cqm_monitor *m, struct cqm_set *set)
 	ce->error = error;
 }
 
+/* Does the monitor count on given CPUs alone, and not on their whole L3? */
+static bool is_per_cpu(struct cqm_monitor *m)
+{
+	return m->target.cpu >= 0 || m->target.kind == CQM_MERGED_CPUS;
+}
+
 /*
  * Every member's CPU has gone offline. Fail if the target has run since in a
  * way that the set stood for, as nobody reports that. A CPU that has come back
@@ -120,11 +126,10 @@ static void set_start(struct cqm_monitor *m, struct cqm_set *set)
  */
 static int set_orphan_error(struct cqm_monitor *m, struct cqm_set *set)
 {
-	bool per_cpu = m->target.cpu >= 0 || m->target.kind == CQM_MERGED_CPUS;
 	u32 evt = set->counter;
 	struct cqm_scan scan;
 
-	if (per_cpu && set->outages == READ_ONCE(set->l3->outages)) {
+	if (is_per_cpu(m) && set->outages == READ_ONCE(set->l3->outages)) {
 		if (evt == CQM_OCCUPANCY)
 			set_refresh(m, set);
 		return 0;
@@ -533,6 +538,31 @@ static void event_end(struct cqm_event *ce)
 void cqm_events_cpu_offline(unsigned int cpu)
 {
 	visit_cpu_events(cpu, event_end);
+}
+
+/*
+ * The last CPU of @l3 is going offline. The lines of CPUs that went earlier may have
+ * been written back since, which must not pass for their having run again.
+ */
+void cqm_events_l3_offline(struct cqm_l3 *l3)
+{
+	struct cqm_monitor *m;
+	struct cqm_scan scan;
+	struct cqm_set *set;
+	unsigned long id;
+
+	xa_for_each(&cqm_monitors, id, m) {
+		guard(mutex)(&m->mutex);
+
+		list_for_each_entry(set, &m->sets, node) {
+			if (set->l3 != l3 || set->nr_live || !is_per_cpu(m) ||
+			    set->outages != l3->outages)
+				continue;
+
+			set_scan(m, set, 0, &scan);
+			set->last = scan.sum.bytes[set->counter];
+		}
+	}
 }
 
 /* @cpu has just come online, or is online for the last moment. */

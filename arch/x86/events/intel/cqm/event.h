@@ -154,6 +154,7 @@ void cqm_event_stop(struct cqm_event *ce);
 void cqm_event_settle(struct cqm_event *ce);
 void cqm_event_move(struct cqm_event *ce, struct cqm_set *set);
 void cqm_events_cpu_offline(unsigned int cpu);
+void cqm_events_l3_offline(struct cqm_l3 *l3);
 void cqm_events_check_ended(unsigned int cpu);
 
 #endif /* _CQM_EVENT_H */

@@ -88,6 +88,16 @@ u32 cqm_find_idle(struct cqm_table *t, const struct cqm_class *taker, const unsi
 	return rmid;
 }
 
+/*
+ * In mbm_event mode, free the counters of a cell that has been parked and read.
+ * The write-backs of the lines that it holds go uncounted.
+ */
+void cqm_cell_retire(struct cqm_table *t, u32 rmid)
+{
+	cqm_cell_set_state(t, rmid, CQM_DRAINING);
+	cqm_counters_detach(t, rmid);
+}
+
 static u32 find_rmid(struct cqm_table *t, const struct cqm_key *key, const struct cqm_class *taker)
 {
 	unsigned int nr, surplus = cqm_table_clean_surplus(t);
@@ -96,8 +106,12 @@ static u32 find_rmid(struct cqm_table *t, const struct cqm_key *key, const struc
 	/* With no counters to assign, only an RMID that has some will count bandwidth. */
 	if (t->nr_counters && !cqm_counters_have_room(t)) {
 		rmid = cqm_find_idle(t, taker, cqm_counted_cells(t));
-		if (rmid)
+		if (rmid && t->cells[rmid].key.base == key->base)
 			return rmid;
+
+		/* Another group's lines must not pass for this one's. */
+		if (rmid)
+			cqm_cell_retire(t, rmid);
 	}
 
 	/* The lowest goes first, so that the high ones stay clean in every domain. */

@@ -10,6 +10,7 @@
 
 u32 cqm_table_get(struct cqm_table *t, struct cqm_key *key, bool *failed);
 u32 cqm_find_idle(struct cqm_table *t, const struct cqm_class *taker, const unsigned long *among);
+void cqm_cell_retire(struct cqm_table *t, u32 rmid);
 bool cqm_cell_try_park(struct cqm_table *t, u32 rmid);
 bool cqm_cell_renew(struct cqm_table *t, u32 rmid);
 bool cqm_table_can_return(struct cqm_table *t, u32 rmid, u32 limit);

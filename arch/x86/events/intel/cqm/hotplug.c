@@ -15,6 +15,7 @@
 #include "event.h"
 #include "hotplug.h"
 #include "quirks.h"
+#include "reassign.h"
 #include "supply.h"
 
 static struct cqm_domain *domain_create(int id, int l3_id)
@@ -101,8 +102,10 @@ static int cqm_cpu_offline(unsigned int cpu)
 	cqm_events_cpu_offline(cpu);
 
 	cpumask_clear_cpu(cpu, d->l3->cpus);
-	if (cpumask_empty(d->l3->cpus))
+	if (cpumask_empty(d->l3->cpus)) {
+		cqm_events_l3_offline(d->l3);
 		WRITE_ONCE(d->l3->outages, d->l3->outages + 1);
+	}
 
 	return 0;
 }
@@ -116,8 +119,10 @@ static int cqm_suspend(void *unused)
 	struct cqm_scan scan = { .type = CQM_SCAN_ALL, .events = cqm_caps.events & CQM_BANDWIDTH };
 	struct cqm_domain *d = this_cpu_read(cqm_home);
 
-	if (d)
+	if (d) {
 		cqm_scan_here(d, &scan);
+		cqm_domain_visit_counters(d, cqm_counter_read);
+	}
 
 	return 0;
 }
@@ -127,7 +132,7 @@ static void cqm_resume(void *unused)
 	struct cqm_domain *d = this_cpu_read(cqm_home);
 
 	if (d) {
-		cqm_domain_restart_counters(d);
+		cqm_domain_visit_counters(d, cqm_counter_restart);
 		cqm_domain_restarted(d, false);
 	}
 }

@@ -25,8 +25,10 @@ bool cqm_cpu_is_clustered_wrongly(unsigned int cpu)
 		return false;
 
 	for_each_online_cpu(other) {
-		if (topology_logical_die_id(other) == topology_logical_die_id(cpu) &&
-		    cpu_to_node(other) != cpu_to_node(cpu)) {
+		bool near = topology_logical_die_id(other) == topology_logical_die_id(cpu) ||
+			    per_cpu_llc_id(other) == per_cpu_llc_id(cpu);
+
+		if (near && cpu_to_node(other) != cpu_to_node(cpu)) {
 			pr_err_once("Cluster-on-Die or Sub-NUMA clustering is on, and resctrl does not support it here, so counts would be wrong: turn it off in the firmware\n");
 			return true;
 		}

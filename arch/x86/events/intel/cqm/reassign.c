@@ -4,20 +4,13 @@
  *
  * Between cells, counters pass with their RMID in a hand-over, which loses
  * nothing. resctrl's groups have RMIDs of their own, so for them the emptiest idle
- * cell retires: it is read, gives up its counters, and drains. Only the
- * write-backs of the lines that it holds go uncounted.
+ * cell retires: it is read, gives up its counters, and drains.
  */
 
 #include "assigned.h"
 #include "count.h"
 #include "handover.h"
 #include "reassign.h"
-
-static void cell_retire(struct cqm_table *t, u32 rmid)
-{
-	cqm_cell_set_state(t, rmid, CQM_DRAINING);
-	cqm_counters_detach(t, rmid);
-}
 
 /* Free the counters of one RMID, unless CPUs run all that have some. */
 static void make_room(struct cqm_table *t)
@@ -31,7 +24,7 @@ static void make_room(struct cqm_table *t)
 	rmid = cqm_find_idle(t, &nobody, cqm_counted_cells(t));
 	if (rmid) {
 		cqm_cell_read(t, rmid, t->events & CQM_BANDWIDTH);
-		cell_retire(t, rmid);
+		cqm_cell_retire(t, rmid);
 	}
 }
 
@@ -39,7 +32,13 @@ static void make_room(struct cqm_table *t)
 bool cqm_counters_recover(struct cqm_table *t, u32 rmid)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
+	unsigned int events = cqm_uncounted_events(t, rmid);
 
+	if (!events)
+		return false;
+
+	/* That holds for an event that was not being read too. */
+	cqm_cell_lose(t, rmid, events, -ENOSPC);
 	if (cqm_counters_attach(t, rmid))
 		return true;
 
@@ -48,11 +47,11 @@ bool cqm_counters_recover(struct cqm_table *t, u32 rmid)
 		return cqm_counters_attach(t, rmid);
 	}
 
-	/* When its key next runs, it will take over an RMID that is counted. */
-	if (cell->state == CQM_LIVE && !bitmap_empty(cqm_counted_cells(t), t->nr_rmids) &&
-	    cqm_cell_try_park(t, rmid)) {
+	/* An idle cell loses nothing. When its key next runs, it can take over a counted RMID. */
+	if (cell->state == CQM_LIVE && cqm_cell_try_park(t, rmid)) {
 		cqm_cell_read_occupancy(t, rmid);
-		cell_retire(t, rmid);
+		if (!bitmap_empty(cqm_counted_cells(t), t->nr_rmids))
+			cqm_cell_retire(t, rmid);
 	}
 
 	return false;
@@ -88,13 +87,20 @@ void cqm_counter_give(struct cqm_table *t, unsigned int id, u32 base, u32 evt)
 {
 	int old = cqm_counter_find(t, base, evt);
 
-	if (old >= 0) {
-		cqm_cell_read(t, base, t->events & CQM_BANDWIDTH);
+	/* The group's monitors get its bytes so far, or learn that there was no counter. */
+	cqm_cell_read(t, base, BIT(evt));
+	if (old >= 0)
 		t->counters[old].evt = 0;
-	}
 
 	cqm_counter_bind(t, id, base, evt);
 	cqm_base_count_from_now(t, base, evt);
+}
+
+/* Read what the counter @id has counted, if it is in use. */
+void cqm_counter_read(struct cqm_table *t, unsigned int id)
+{
+	if (t->counters[id].evt)
+		cqm_cell_read(t, t->counters[id].rmid, BIT(t->counters[id].evt));
 }
 
 /* The hardware may have forgotten the counter @id, or must count other traffic from now on. */

@@ -10,6 +10,7 @@
 bool cqm_counters_recover(struct cqm_table *t, u32 rmid);
 void cqm_counter_vacate(struct cqm_table *t, unsigned int id);
 void cqm_counter_give(struct cqm_table *t, unsigned int id, u32 base, u32 evt);
+void cqm_counter_read(struct cqm_table *t, unsigned int id);
 void cqm_counter_restart(struct cqm_table *t, unsigned int id);
 
 #endif /* _CQM_REASSIGN_H */

@@ -202,10 +202,8 @@ static void restart_in_ipi(void *info)
 		if (t->counters[a->id].evt != a->evt)
 			break;
 
-		/* Binding forgets which counters have been valid, so see any loss first. */
-		cqm_cell_read(t, t->counters[a->id].rmid, t->events & CQM_BANDWIDTH);
+		cqm_counter_read(t, a->id);
 		cqm_counter_restart(t, a->id);
-		cqm_cell_lose(t, t->counters[a->id].rmid, BIT(a->evt), -EIO);
 	}
 }
 
@@ -213,15 +211,24 @@ static void restart_in_ipi(void *info)
 static void filter_changed(u32 evt)
 {
 	struct assignment a = { .evt = evt };
+	struct cqm_monitor *m;
+	unsigned long id;
+
+	guard(mutex)(&cqm_mutex);
+
+	cqm_total_is_filtered |= evt == CQM_TOTAL;
 
 	cqm_for_each_domain(a.d) {
-		if (!a.d->resctrl)
-			continue;
-
 		cqm_with_table(a.d)
-			a.d->table.counts_fills &= evt != CQM_TOTAL;
-		for (a.id = 0; a.id < a.d->table.nr_counters; a.id++)
+			a.d->table.counts_fills &= !cqm_total_is_filtered;
+
+		for (a.id = 0; a.d->resctrl && a.id < a.d->table.nr_counters; a.id++)
 			smp_call_function_any(a.d->cpus, restart_in_ipi, &a, true);
+
+		xa_for_each(&cqm_monitors, id, m) {
+			cqm_with_table(a.d)
+				cqm_share_lose(cqm_share(&a.d->table, m->owner.id), BIT(evt), -EIO);
+		}
 	}
 }
 
