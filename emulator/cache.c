@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <emmintrin.h>
 #include <stdlib.h>
 
 #include "cache.h"
@@ -7,7 +8,7 @@
 #define TAG_VALID	1U
 #define TAG_DIRTY	2U
 
-enum { AGE_HIT, AGE_FILLED, AGE_OLDEST = 3 };
+enum { AGE_HIT, AGE_FILLED };
 
 bool cache_init(struct cache *cache, unsigned int ways, u64 way_size)
 {
@@ -27,23 +28,43 @@ static u32 tag_of(u64 addr, bool dirty)
 	return (addr & ~(SAMPLE_SIZE - 1)) | TAG_VALID | (dirty ? TAG_DIRTY : 0);
 }
 
+/*
+ * A bit for each way whose tag is @tag once the bits of @ignore are set. This is
+ * most of the model's time, so it compares four tags at once.
+ */
+static u32 ways_with(const struct cache *cache, struct cache_set *set, u32 tag, u32 ignore)
+{
+	__m128i wanted = _mm_set1_epi32(tag), ignored = _mm_set1_epi32(ignore);
+	u32 ways = 0;
+
+	for (unsigned int way = 0; way < cache->ways; way += 4) {
+		__m128i tags = _mm_loadu_si128((const __m128i *)&set->tag[way]);
+		__m128i equal = _mm_cmpeq_epi32(_mm_or_si128(tags, ignored), wanted);
+
+		ways |= _mm_movemask_ps(_mm_castsi128_ps(equal)) << way;
+	}
+	return ways;
+}
+
 /* The way that holds @addr, or -1 */
 static int find_way(struct cache *cache, u64 addr, bool only_dirty)
 {
-	u32 ignore = only_dirty ? 0 : TAG_DIRTY;
-	struct cache_set *set = set_of(cache, addr);
+	return __builtin_ffs(ways_with(cache, set_of(cache, addr), tag_of(addr, true),
+				       only_dirty ? 0 : TAG_DIRTY)) - 1;
+}
 
-	for (unsigned int way = 0; way < cache->ways; way++)
-		if ((READ_ONCE(set->tag[way]) | ignore) == tag_of(addr, true))
-			return way;
-	return -1;
+/* Two CPUs that race here may lose one's update, which harms nothing. */
+static void set_age(struct cache_set *set, int way, u32 age)
+{
+	WRITE_ONCE(set->age_low, (READ_ONCE(set->age_low) & ~BIT(way)) | age << way);
+	WRITE_ONCE(set->age_high, READ_ONCE(set->age_high) & ~BIT(way));
 }
 
 /* Leave the host's cache line shared if nothing changes. */
 static void mark_used(struct cache_set *set, int way)
 {
-	if (READ_ONCE(set->age[way]) != AGE_HIT)
-		WRITE_ONCE(set->age[way], AGE_HIT);
+	if ((READ_ONCE(set->age_low) | READ_ONCE(set->age_high)) & BIT(way))
+		set_age(set, way, AGE_HIT);
 }
 
 static struct line evict(struct cache_set *set, int way)
@@ -108,39 +129,33 @@ bool cache_hit(struct cache *cache, u64 addr, bool store)
 	return true;
 }
 
-/* An empty way of @way_mask, or else the first of its oldest. All age until that is AGE_OLDEST. */
-static int choose_way(struct cache_set *set, u32 way_mask)
+/* An empty way of @way_mask, or else the first of its oldest. All age until one is 3. */
+static int choose_way(struct cache *cache, struct cache_set *set, u32 way_mask)
 {
-	int chosen = 0, oldest = -1;
+	u32 empty = ways_with(cache, set, 0, 0) & way_mask;
 
-	for (u32 ways = way_mask; ways; ways &= ways - 1) {
-		int way = __builtin_ctz(ways), age = READ_ONCE(set->age[way]);
+	if (empty)
+		return __builtin_ctz(empty);
 
-		if (!READ_ONCE(set->tag[way]))
-			return way;
-		if (age > oldest) {
-			oldest = age;
-			chosen = way;
-		}
+	for (;;) {
+		u32 low = READ_ONCE(set->age_low), high = READ_ONCE(set->age_high);
+
+		if (low & high & way_mask)
+			return __builtin_ctz(low & high & way_mask);
+		WRITE_ONCE(set->age_low, low ^ way_mask);
+		WRITE_ONCE(set->age_high, high | (low & way_mask));
 	}
-
-	for (u32 ways = way_mask; ways && oldest < AGE_OLDEST; ways &= ways - 1) {
-		atomic_uchar *age = &set->age[__builtin_ctz(ways)];
-
-		WRITE_ONCE(*age, READ_ONCE(*age) + AGE_OLDEST - oldest);
-	}
-	return chosen;
 }
 
 /* @line must be absent, and @way_mask not empty. */
 struct line cache_fill(struct cache *cache, struct line line, u32 way_mask)
 {
 	struct cache_set *set = set_of(cache, line.addr);
-	int way = choose_way(set, way_mask);
+	int way = choose_way(cache, set, way_mask);
 	struct line victim = evict(set, way);
 
 	set->owner[way] = line.owner;
-	WRITE_ONCE(set->age[way], AGE_FILLED);
+	set_age(set, way, AGE_FILLED);
 	WRITE_ONCE(set->tag[way], tag_of(line.addr, line.dirty));
 	return victim;
 }

@@ -20,7 +20,7 @@
 /* Not the first or the last line of a page, which are hotter than the rest */
 #define SAMPLE_OFFSET	(6 * LINE_SIZE)
 
-#define MAX_WAYS	20
+#define MAX_WAYS	20	/* a multiple of 4 */
 
 /* What a line remembers of the access that brought it in */
 struct owner {
@@ -39,7 +39,7 @@ struct line {
 
 struct cache_set {
 	atomic_uint tag[MAX_WAYS];
-	atomic_uchar age[MAX_WAYS];
+	atomic_uint age_low, age_high;	/* the two bits of the age, for each way */
 	struct owner owner[MAX_WAYS];
 };
 

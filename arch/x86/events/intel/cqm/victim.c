@@ -171,6 +171,14 @@ static u64 harm(struct cqm_table *t, const struct cqm_cell *cell, const struct c
 	bytes = cqm_cell_estimate(t, cell);
 	age = oldest_in_one(t, &cell->class, taker);
 
+	/*
+	 * Where the unit is one line, an RMID that nobody uses seldom gets to zero. All
+	 * that are this empty hold no more than the tolerance between them.
+	 */
+	if (!cell->key.nr && cell->claim == CQM_UNCLAIMED &&
+	    bytes <= cqm_tolerance_of(t->size) / t->cap)
+		return CQM_HARM(CQM_HARM_LITTLE, bytes);
+
 	/* Slight harm must not add up, so leave a protected monitor's own cells alone. */
 	if (bytes <= cqm_tolerance_of(t->size) / 8 && !cell->class.oldest[0])
 		return CQM_HARM(CQM_HARM_SLIGHT, bytes);
@@ -224,10 +232,10 @@ u32 cqm_choose_spare(struct cqm_table *t, const struct cqm_class *taker, unsigne
 /* Is @best, the least harm of @seen candidates, such that only the key's class can do better? */
 static bool will_do(u64 best, unsigned int seen)
 {
-	if (best < CQM_HARM(CQM_HARM_SLIGHT, 0))
+	if (best < CQM_HARM(CQM_HARM_ASKER, 0))
 		return seen >= CQM_CANDIDATES;
 
-	/* Another class pays for this one, so look longer for an empty one. */
+	/* Somebody pays for this one, so look longer for an empty one. */
 	return seen >= BITS_PER_LONG && best < CQM_HARM(CQM_HARM_OWED, 0);
 }
 
