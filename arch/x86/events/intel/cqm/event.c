@@ -266,8 +266,10 @@ static struct perf_event *next_member(struct perf_event *member, struct perf_eve
 /* Can one scan serve both? */
 static bool read_together(struct cqm_event *a, struct cqm_event *b)
 {
-	return a->monitor == b->monitor && a->cpu == b->cpu &&
-	       cqm_same_l3s(cqm_event_filter(a->event), cqm_event_filter(b->event));
+	const struct perf_event_attr *x = &a->event->attr, *y = &b->event->attr;
+
+	return a->monitor == b->monitor && a->cpu == b->cpu && x->config1 == y->config1 &&
+	       (!x->config1 || !((x->config ^ y->config) & CQM_CONFIG_L3_OFFSET));
 }
 
 /* Would a tool find that the group of @ce has had time to count something? */

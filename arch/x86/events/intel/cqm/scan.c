@@ -15,13 +15,16 @@
 #include "spare.h"
 
 /* Returns true if the scan adds up occupancy, and this RMID's is fresh. */
-static bool read_cell(struct cqm_table *t, struct cqm_scan *scan, u32 rmid, unsigned int events)
+static __always_inline bool
+read_cell(struct cqm_table *t, struct cqm_scan *scan, u32 rmid, unsigned int events)
 {
 	unsigned int failed = cqm_cell_read(t, rmid, events);
 
-	if (unlikely(failed & CQM_BANDWIDTH) && t->nr_counters && cqm_counters_recover(t, rmid))
-		failed = cqm_cell_read(t, rmid, events);
-	scan->sum.failed |= failed;
+	if (unlikely(failed)) {
+		if (t->nr_counters && (failed & CQM_BANDWIDTH) && cqm_counters_recover(t, rmid))
+			failed = cqm_cell_read(t, rmid, events);
+		scan->sum.failed |= failed;
+	}
 
 	return events & ~failed & BIT(CQM_OCCUPANCY);
 }

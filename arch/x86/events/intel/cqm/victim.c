@@ -24,6 +24,8 @@
  * and stops when it has seen this many candidates.
  */
 #define CQM_CANDIDATES	16
+/* The most that it weighs, unless each would do much harm. */
+#define CQM_MAX_CANDIDATES	40
 
 /* A thread that has run this long is taken to have filled twice its fair part. */
 #define CQM_TYPICAL_US	2000
@@ -236,13 +238,15 @@ static bool will_do(u64 best, unsigned int seen)
 		return seen >= CQM_CANDIDATES;
 
 	/* Somebody pays for this one, so look longer for an empty one. */
-	return seen >= BITS_PER_LONG && best < CQM_HARM(CQM_HARM_OWED, 0);
+	return seen >= CQM_MAX_CANDIDATES && best < CQM_HARM(CQM_HARM_OWED, 0);
 }
 
 /* The least harmful of the borrowed RMIDs in @among that is not in cqm_table::loaded, or zero. */
 u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const unsigned long *among)
 {
 	unsigned int words = BITS_TO_LONGS(t->nr_rmids), found = 0, good = 0, seen = 0;
+	/* The search may end within a word, so begin at another bit each time. */
+	unsigned int turn = (t->handovers * CQM_CANDIDATES + 1) % BITS_PER_LONG;
 	u64 best = CQM_HARM_TOO_MUCH;
 	bool own_class = false;
 
@@ -255,8 +259,11 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const un
 		unsigned int word = next_word(t);
 		unsigned long bits;
 
-		for (bits = among[word] & ~t->loaded[word]; bits; bits &= bits - 1) {
-			unsigned int rmid = word * BITS_PER_LONG + __ffs(bits);
+		bits = among[word] & ~t->loaded[word];
+		bits = bits >> turn | bits << (BITS_PER_LONG - turn);
+		for (; bits; bits &= bits - 1) {
+			unsigned int bit = (__ffs(bits) + turn) % BITS_PER_LONG;
+			unsigned int rmid = word * BITS_PER_LONG + bit;
 			u64 this;
 
 			if (own_class && t->cells[rmid].class.hash != taker->hash)
@@ -270,6 +277,8 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const un
 			}
 
 			own_class = will_do(best, ++seen);
+			if (seen >= CQM_MAX_CANDIDATES && best < CQM_HARM(CQM_HARM_RESTING, 0))
+				return found;
 		}
 
 		/* The key's class has mostly large cells, so looking on would gain little. */
