@@ -163,6 +163,9 @@ void cqm_cell_make_spare(struct cqm_table *t, u32 rmid)
 	struct cqm_cell *cell = &t->cells[rmid];
 	bool enough = t->nr_at_hand + cqm_table_clean_surplus(t) >= cqm_spares_wanted(t);
 
+	/* Weighing the harm is as much work again as the look at a cell. */
+	t->steps++;
+
 	if ((enough && rest_wanted(t) <= 0) || !cqm_cell_may_run(cell) ||
 	    harm_as_spare(t, cell) > t->spare_limit || !cqm_cell_try_park(t, rmid))
 		return;

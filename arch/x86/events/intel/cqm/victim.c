@@ -25,7 +25,7 @@
  */
 #define CQM_CANDIDATES	16
 /* The most that it weighs, unless each would do much harm. */
-#define CQM_MAX_CANDIDATES	40
+#define CQM_MAX_CANDIDATES	32
 
 /* A thread that has run this long is taken to have filled twice its fair part. */
 #define CQM_TYPICAL_US	2000
@@ -51,49 +51,40 @@ static u32 recent_kib(struct cqm_recent *recent, u64 total, u32 period)
 	return recent->kib;
 }
 
-static bool makes_much_traffic(struct cqm_table *t, const struct cqm_key *key)
+static bool makes_much_traffic(struct cqm_table *t, struct cqm_share *share)
 {
 	u32 period = t->fetched >> order_base_2((u64)CQM_HALF_LIFE * t->size);
 	u32 fair = recent_kib(&t->recent, t->fetched, period) / (2 * t->cap);
-	unsigned int i;
 
 	/* On a quiet node, that would be a few lines. */
-	fair = max(fair, t->size / 32 >> 10);
-
-	for (i = 0; i < key->nr; i++) {
-		struct cqm_share *share = cqm_share(t, key->ids[i]);
-
-		if (recent_kib(&share->recent, share->bytes[0], period) <= fair)
-			return false;
-	}
-
-	return key->nr;
+	return recent_kib(&share->recent, share->bytes[0], period) > max(fair, t->size / 32 >> 10);
 }
 
-static bool asker_has_left_much(struct cqm_table *t, const struct cqm_key *key)
+static bool may_take_lines_back(struct cqm_table *t, struct cqm_share *share)
 {
-	unsigned int i;
-
-	for (i = 0; i < key->nr; i++) {
-		struct cqm_share *share = cqm_share(t, key->ids[i]);
-
-		if (share->asked && share->left.nr &&
-		    cqm_leftovers_most(t, &share->left) > cqm_tolerance_of(t->size) / 2)
-			return true;
-	}
-
-	return false;
+	return t->victim_l3 && share->asked &&
+	       cqm_leftovers_most(t, &share->left) > cqm_tolerance_of(t->size) / 2;
 }
 
 /*
- * A cell is heavy if each of its monitors has more than half a fair part of the
- * recent traffic. So it is if it may take a working set back by hits, which is too
- * quick for the time that it runs to show.
+ * A cell is heavy if the smallest of its monitors has more than half a fair part of
+ * the recent traffic. So it is if that one may take a working set back by hits,
+ * which is too quick for the time that it runs to show.
  */
 void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell)
 {
-	cell->heavy = makes_much_traffic(t, &cell->key) ||
-		      (t->victim_l3 && cell->class.newest && asker_has_left_much(t, &cell->key));
+	struct cqm_share *least = NULL;
+	unsigned int i;
+
+	for (i = 0; i < cell->key.nr; i++) {
+		struct cqm_share *share = cqm_share(t, cell->key.ids[i]);
+
+		if (!least || share->bytes[0] < least->bytes[0])
+			least = share;
+	}
+
+	t->steps += cell->key.nr / 4;
+	cell->heavy = least && (makes_much_traffic(t, least) || may_take_lines_back(t, least));
 }
 
 /* What @cell probably holds. */
@@ -277,13 +268,11 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const un
 			}
 
 			own_class = will_do(best, ++seen);
+
+			/* The key's class has mostly large cells: looking on would gain little. */
 			if (seen >= CQM_MAX_CANDIDATES && best < CQM_HARM(CQM_HARM_RESTING, 0))
 				return found;
 		}
-
-		/* The key's class has mostly large cells, so looking on would gain little. */
-		if (seen >= 2 * CQM_CANDIDATES && best < CQM_HARM(CQM_HARM_RESTING, 0))
-			break;
 	}
 
 	return found;
