@@ -72,7 +72,8 @@ u32 imc_read(struct controller *c, u16 device, u32 offset)
 
 	lock_and_catch_up(c);
 	if (in_range(offset, IMC_COUNT, 8 * NR_CONTROLLER_COUNTERS))
-		value = (c->counters[(offset - IMC_COUNT) / 8].count & COUNT_MASK) >> offset % 8 * 8;
+		value = (c->counters[(offset - IMC_COUNT) / 8].count & COUNT_MASK) >>
+			offset % 8 * 8;
 	else if (in_range(offset, IMC_CONTROL, 4 * NR_CONTROLLER_COUNTERS))
 		value = c->counters[(offset - IMC_CONTROL) / 4].control;
 	else if (offset == IMC_BOX)

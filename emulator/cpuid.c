@@ -148,7 +148,8 @@ static void amd_leaf(const struct cpu *cpu, u32 leaf, u32 subleaf, u32 regs[4])
 		break;
 	case LEAF_AMD_PERFMON:
 		if (m->amd_perfmon_v2)
-			set(regs, 1, NR_CONTROLLER_COUNTERS << 16 | NR_AMD_COUNTERS, 1 /* UMC */, 0);
+			set(regs, 1, NR_CONTROLLER_COUNTERS << 16 | NR_AMD_COUNTERS,
+			    1 /* one UMC */, 0);
 		break;
 	}
 }

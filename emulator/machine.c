@@ -119,7 +119,7 @@ static const struct machine machines[] = {
 		.rmids = 224, .scale = 114688 / 8, .mbm_bits = 24, .mbm_erratum = true,
 		.shared_evtsel = true,
 	}, {
-		.name = "broadwell-cod",	/* Cluster-on-Die: a socket has two L3s and two nodes */
+		.name = "broadwell-cod",	/* Cluster-on-Die: two L3s and nodes a socket */
 		.family = 6, .model = 0x4f, .stepping = 1,
 		.shape = { .sockets = 1, .l3s = 2, .clusters = 2, .cores = 1, .threads = 1 },
 		.l2_kib = 256, .inclusive = true, .ways = 20,

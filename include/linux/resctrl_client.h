@@ -34,7 +34,7 @@
  *		!@assign know that the group no longer has it. Returns false if
  *		resctrl must do that by itself.
  * @filter_changed: assigned counters must count other kinds of traffic for @evt
- * @yield:	resctrl is about to use a feature that borrowed RMIDs would
+ * @give_way:	resctrl is about to use a feature that borrowed RMIDs would
  *		falsify: stop.
  *
  * A group is named by its RMID and a domain by its id. For all but @sched_in,
@@ -52,7 +52,7 @@ struct resctrl_client {
 	void (*counters_reset)(int domain, bool reconfigured);
 	bool (*assign_counter)(int domain, u32 id, u32 rmid, u32 evt, bool assign);
 	void (*filter_changed)(u32 evt);
-	void (*yield)(void);
+	void (*give_way)(void);
 };
 
 /* Once, before resctrl can be mounted. */
@@ -119,7 +119,7 @@ static inline void resctrl_client_filter_changed(u32 evt)
 static inline void resctrl_client_yield(void)
 {
 	if (resctrl_has_client())
-		resctrl_client->yield();
+		resctrl_client->give_way();
 }
 
 /*

@@ -88,8 +88,8 @@ void resctrl_lend_hook(bool on);
 
 /*
  * Why resctrl's state forbids to run tasks under lent RMIDs, and what the user
- * can do about it. NULL if it does not. resctrl calls the client's yield() before
- * it enters such a state.
+ * can do about it. NULL if it does not. resctrl calls the client's give_way()
+ * before it enters such a state.
  */
 const char *resctrl_lend_conflict(void);
 

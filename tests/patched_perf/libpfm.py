@@ -48,7 +48,8 @@ def perf_counts():
         intervals.wait_for_interval()
         intervals.wait_for_interval()
     for gauge in gauges:
-        system.check_held(f"last interval of {gauge}", intervals.rows(event=gauge)[-1].value, touched)
+        system.check_held(f"last interval of {gauge}", intervals.rows(event=gauge)[-1].value,
+                          touched)
     refused(f"perf stat --pfm-events {OCCUPANCY}:merge=65536 true", "invalid event attribute value")
 
 

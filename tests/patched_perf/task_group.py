@@ -62,7 +62,8 @@ def default_metrics():
         load.join_resctrl(group)
         with metrics("--task-group gold") as result:
             touched = load.stream(FILL)
-    system.check_held("occupancy", result.value("rdt_llc_occupancy", "MiB", cgroup="gold") * system.MIB,
+    system.check_held("occupancy",
+                      result.value("rdt_llc_occupancy", "MiB", cgroup="gold") * system.MIB,
                       touched)
     result.check_rate("rdt_memory_bandwidth", touched, cgroup="gold")
 

@@ -102,7 +102,7 @@ static void hits(void)
 	subject_end(second);
 }
 
-static void replacement(void)
+static void streaming_loop(void)
 {
 	struct region *region = region_new(L3_SIZE * 3 / 2, topo()->node_of[near_cpu(0)]);
 	struct subject s = subject_new();
@@ -149,7 +149,7 @@ static void write_backs(void)
 }
 
 /* The kernel's reads set the register, so this need not write it. */
-static void selector(void)
+static void evtsel_scope(void)
 {
 	int other = -1, agreed = 0, tries = 20;
 	struct subject s;
@@ -252,9 +252,9 @@ int main(void)
 	pin(0, topo()->cpus[topo()->nr_cpus - 1]);
 	late_lines();
 	hits();
-	replacement();
+	streaming_loop();
 	write_backs();
-	selector();
+	evtsel_scope();
 	unknown_rmid();
 	counter_pool();
 	workers_kill();

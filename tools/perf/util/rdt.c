@@ -201,7 +201,7 @@ static const char *rdt__why_not_opened(const struct evsel *evsel, int err)
 		if (perf_event_paranoid() > 2)
 			return "No permission.\n"
 			       "kernel.perf_event_paranoid is above 2, where this kernel wants CAP_SYS_ADMIN.\n"
-			       "Run as root, or set it to 2 and have CAP_PERFMON, or set it to 0 or less.";
+			       "Be root, or set it to 2 and have CAP_PERFMON, or to 0 or less.";
 		return "No permission.\n"
 		       "RDT reveals what other users do to the cache, so even your own tasks\n"
 		       "need CAP_PERFMON, or kernel.perf_event_paranoid set to 0 or less.";

@@ -142,9 +142,10 @@ static const struct cqm_table_ops assigned_ops = {
 void cqm_domain_follow_mode(struct cqm_domain *d)
 {
 	struct cqm_table *t = &d->table;
+	unsigned long flags;
 	unsigned int id;
 
-	guard(raw_spinlock_irqsave)(&t->lock);
+	raw_spin_lock_irqsave(&t->lock, flags);
 
 	t->nr_counters = resctrl_lend_assigns_counters() ? t->max_counters : 0;
 	t->ops = t->nr_counters ? &assigned_ops : &table_ops;
@@ -154,6 +155,8 @@ void cqm_domain_follow_mode(struct cqm_domain *d)
 
 		t->counters[id] = (struct cqm_counter){ .rmid = rmid, .evt = evt, .resctrl = evt };
 	}
+
+	raw_spin_unlock_irqrestore(&t->lock, flags);
 }
 
 /* Call @fn for each assignable counter. The caller cannot leave the domain. */

@@ -261,5 +261,5 @@ const struct resctrl_client cqm_resctrl_client = {
 	.counters_reset	= counters_reset,
 	.assign_counter	= assign_counter,
 	.filter_changed	= filter_changed,
-	.yield		= yield_to_resctrl,
+	.give_way	= yield_to_resctrl,
 };

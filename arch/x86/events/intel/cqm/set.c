@@ -113,7 +113,6 @@ static unsigned int user_flags(struct cqm_event *ce)
 int cqm_set_join(struct cqm_event *ce, const struct cqm_target *target)
 {
 	bool (*usable)(struct cqm_monitor *m, void *arg) = NULL;
-	u64 evt = FIELD_GET(CQM_CONFIG_EVENT, ce->event->attr.config);
 	struct cqm_monitor *m;
 	struct cqm_set *set;
 	int err;

@@ -104,8 +104,10 @@ u32 cqm_cell_estimate(struct cqm_table *t, const struct cqm_cell *cell)
 /* Has the read of a victim shown it to be a bad choice? */
 bool cqm_cell_is_too_full(struct cqm_table *t, const struct cqm_cell *cell)
 {
-	return cell->occupancy > 2 * fair_part(t) ||
-	       (cell->class.newest && cell->occupancy > cell->inherited + cqm_tolerance_of(t->size));
+	if (cell->occupancy > 2 * fair_part(t))
+		return true;
+
+	return cell->class.newest && cell->occupancy > cell->inherited + cqm_tolerance_of(t->size);
 }
 
 /* The harm if a key of the same class takes @cell. */
