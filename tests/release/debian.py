@@ -79,7 +79,7 @@ def measure():
 
 def features():
     """The packaged perf has a TUI, unwinds by DWARF and counts with BPF"""
-    tap.check("[ on  ]" in printed["tui"], printed["tui"])
+    tap.check(re.search(r"libslang: .*on ", printed["tui"]), printed["tui"])
     tap.check("main" in printed["dwarf"].split(), printed["dwarf"])
     tap.check(count("bpf", "cpu-clock") > 0, printed["bpf"])
 
