@@ -94,15 +94,15 @@ static bool check_actors(void)
  * their L3 an RMID for each CPU and four more: one for each witness, one that is
  * kept for mkdir, and one that can drain meanwhile. Has it ever left fewer?
  */
-static bool rmids_ran_short(void)
+bool rmids_ran_short(void)
 {
 	int l3 = topo()->l3_of[WITNESS_CPU];
 	struct pmu_status status = pmu_status(l3);
 	int for_cpus = status.used + status.draining + status.free - 4;
-	static bool ever;
 
-	ever |= for_cpus < 0 || l3_cpu(l3, for_cpus) >= 0;
-	return ever;
+	if (for_cpus < 0 || l3_cpu(l3, for_cpus) >= 0)
+		world->ran_short = true;
+	return world->ran_short;
 }
 
 static __s64 read_witness(const struct witness *w, int fd)

@@ -18,12 +18,14 @@ struct world {
 	/* Threads to be watched and moved. An entry may be 0, or stale. */
 	atomic_int target[NR_TARGETS];
 	pid_t witness;
+	atomic_bool ran_short;
 	const struct cgroup *top;	/* of the cgroups that come and go */
 	atomic_long opens, reads, read_errors[EHWPOISON + 1], probes, probes_refused;
 };
 
 extern struct world *world;
 
+bool rmids_ran_short(void);
 pid_t random_target(void);
 /* Paths from a small set, so that they often exist. */
 void random_cgroup(char path[PATH_MAX]);

@@ -155,8 +155,9 @@ void step_resctrl(void)
 	} else if (action < 2) {
 		umount2(RESCTRL_DIR, MNT_DETACH);
 	} else if (action < 30) {
-		if (a_group_leaves_each_cpu_an_rmid())
-			mkdir(path, 0755);
+		/* The shortage may be over again before the witness is next read. */
+		if (a_group_leaves_each_cpu_an_rmid() && !mkdir(path, 0755))
+			rmids_ran_short();
 	} else if (action < 55) {
 		write_number(random_target(), path, "tasks");
 	} else if (action < 70 || is_root) {
