@@ -34,6 +34,8 @@ static struct cgroup *cgroup;
 static int good_dirs[4], bad_dirs[6];
 static pid_t tasks[4];
 static long opened, refused, written;
+/* With bandwidth_counters, which the test raises past the pool, so counts get lost. */
+static bool has_cap;
 
 static __u64 random_u64(void)
 {
@@ -191,7 +193,7 @@ static void expect_readable(int fd)
 
 	if (!len)
 		die("an event is in the error state");
-	allow(len < 0 ? -errno : 0, "read", ENOSPC, E2BIG, ECHILD);
+	allow(len < 0 ? -errno : 0, "read", ENOSPC, E2BIG, ECHILD, has_cap ? EIO : ENOSPC);
 }
 
 static void fuzz_open(void)
@@ -262,7 +264,7 @@ static void fuzz_number(const char *dir, const char *file, __s64 min, __s64 max)
 	written++;
 }
 
-static void fuzz_write(bool has_cap)
+static void fuzz_write(void)
 {
 	if (has_cap && one_in(3)) {
 		fuzz_number(PMU_DIR, "bandwidth_counters", 1, pmu_cap("rmids"));
@@ -287,8 +289,8 @@ void test_fuzz(long calls)
 	const struct cgroup *root = cgroup_root(2);
 	struct worker *w = worker_start(ANY_CPU);
 	char cap[16];
-	bool has_cap = file_read(cap, sizeof(cap), PMU_DIR "/bandwidth_counters") > 0;
 
+	has_cap = file_read(cap, sizeof(cap), PMU_DIR "/bandwidth_counters") > 0;
 	cgroup = cgroup_new(root, "fuzz");
 	cgroup_enter(cgroup, w->pid);
 	allow(resctrl_mount(NULL), "mount resctrl");
@@ -309,7 +311,7 @@ void test_fuzz(long calls)
 
 	for (long i = 0; i < calls; i++) {
 		if (one_in(8))
-			fuzz_write(has_cap);
+			fuzz_write();
 		else
 			fuzz_open();
 		if (one_in(64))
