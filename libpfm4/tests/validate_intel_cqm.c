@@ -34,8 +34,8 @@ static const struct valid {
 	{ "LLC_OCCUPANCY:merge=65535", "llc_occupancy", 0xffff0001, 0,
 	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=65535:l3_mask=0:subtree=0:l3_offset=0" },
 	{ "LLC_OCCUPANCY:l3_mask=0xffffffffffffffff", "llc_occupancy", 0x1, ~0ULL,
-	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0xffffffffffffffff:subtree=0:"
-	  "l3_offset=0" },
+	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0xffffffffffffffff:subtree=0:l3_offset=0"
+	},
 	{ "LLC_OCCUPANCY:l3_offset=120:l3_mask=1", "llc_occupancy", 0x7800000001, 0x1,
 	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0x1:subtree=0:l3_offset=120" },
 	{ "LLC_OCCUPANCY_MIN", "llc_occupancy_min", 0x4, 0,
