@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-obj-y					+= assigned.o cell.o count.o protect.o range.o
+obj-y					+= assigned.o cell.o count.o l2.o protect.o range.o
 obj-y					+= handover.o reassign.o scan.o spare.o victim.o
 obj-y					+= base.o domain.o monitor.o quirks.o supply.o tag.o worker.o
 obj-y					+= event.o sample.o set.o tolerance.o

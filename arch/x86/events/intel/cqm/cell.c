@@ -535,6 +535,7 @@ void cqm_base_add(struct cqm_table *t, u32 base)
 		.base_foreign	= CQM_NEWCOMER,
 		.fetched	= cell->fetched,
 		.fetched_before	= cell->fetched,
+		.fetches	= cell->fetches,
 		.last		= { cell->last[0], cell->last[1] },
 	};
 	*t->base_left[base] = (struct cqm_leftovers){};

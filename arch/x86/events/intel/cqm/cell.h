@@ -170,6 +170,18 @@ struct cqm_class {
 };
 
 /**
+ * struct cqm_fetches - What an RMID has fetched of late: see l2.c
+ * @before_period: cqm_cell::fetched when this period began
+ * @last_period: the bytes of the one before, up to cqm_table::l2_size
+ * @period_began: when that was
+ */
+struct cqm_fetches {
+	u64	before_period;
+	u32	last_period;
+	u32	period_began;
+};
+
+/**
  * struct cqm_cell - One RMID in one domain
  * @key:	who is charged. A base has no monitors here, and is its own base.
  * @next:	the next RMID in the hash chain, or zero
@@ -187,11 +199,12 @@ struct cqm_class {
  * @ran_us:	about how long it has run of late. Each ranking lowers it.
  * @occupancy:	when it was last read
  * @inherited:	the most that can remain of the lines from before the last
- *		hand-over: the lowest @occupancy since
+ *		hand-over: the lowest @occupancy since, plus what the L2s may have held
  * @base_foreign: the most of @inherited that is not the base's, or CQM_NEWCOMER
  * @fetched:	all its total bandwidth, under any key. No fewer bytes have come
  *		into the cache.
  * @fetched_before: @fetched at the last hand-over
+ * @fetches:	the recent part of @fetched
  * @last:	the bandwidth counters when they were last read
  * @last_at:	the jiffies of that, or zero if it does not matter
  * @cell_bytes:	base: the bandwidth of all cells that ever had this base
@@ -217,6 +230,7 @@ struct cqm_cell {
 	u32		base_foreign;
 	u64		fetched;
 	u64		fetched_before;
+	struct cqm_fetches fetches;
 	u64		last[2];
 	u32		last_at[2];
 	union {
@@ -315,7 +329,6 @@ struct cqm_table_ops {
  * @events:	the events that exist
  * @unit:	bytes per count
  * @wrap_time:	jiffies within which a bandwidth counter cannot go all the way round
- * @victim_l3:	a hit can take a line out of the L3, to return under the RMID of the hit
  * @pooled:	bandwidth counters come from a pool, so a new cell's counter may
  *		start from zero and read Unavailable once, or not yet exist
  * @max_counters: the size of @counters
@@ -326,6 +339,9 @@ struct cqm_table_ops {
  * @lock:	guards what follows, @cells, @buckets and the shares' contents.
  *		Taken under the runqueue lock.
  * @size:	of the cache, in bytes
+ * @l2_size:	of all its cores' L2s, or zero if the L3 is inclusive. If it is not, a
+ *		hit takes a line out of the L3, to return under the RMID of the hit.
+ * @kib_per_jiffy: the traffic that ages the L2s' lines as much as a jiffy does
  * @nr_cpus:	how many cells can run at once
  * @cap:	no clean RMID is used once this many are in use, bases included
  * @counts_fills: total bandwidth includes every line that is filled
@@ -368,7 +384,6 @@ struct cqm_table {
 	unsigned int			events;
 	unsigned int			unit;
 	unsigned long			wrap_time;
-	bool				victim_l3;
 	bool				pooled;
 	unsigned int			max_counters;
 	const struct cqm_table_ops	*ops;
@@ -377,6 +392,8 @@ struct cqm_table {
 
 	raw_spinlock_t			lock ____cacheline_aligned_in_smp;
 	unsigned int			size;
+	unsigned int			l2_size;
+	unsigned int			kib_per_jiffy;
 	unsigned int			nr_cpus;
 	unsigned int			cap;
 	bool				counts_fills;

@@ -11,6 +11,7 @@
 #include <linux/jiffies.h>
 
 #include "count.h"
+#include "l2.h"
 
 static unsigned int bw(u32 evt)
 {
@@ -196,7 +197,8 @@ int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid)
 	cell->occupancy = val;
 	cell->unread = false;
 	if (val < cell->inherited)
-		cqm_cell_set_inherited(t, cell, val);
+		cqm_cell_set_inherited(t, cell, min_t(u64, val + cqm_inherited_in_l2(t, cell),
+						      cell->inherited));
 
 	return 0;
 }

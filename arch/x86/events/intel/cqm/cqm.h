@@ -22,6 +22,7 @@
  *   handover.c			finding an RMID for a combination of monitors
  *   victim.c			which RMID changes hands
  *   protect.c, range.c, count.c	the oldest monitors, occupancy, and the counters
+ *   l2.c			lines that have yet to reach the L3
  *   assigned.c			which RMIDs have counters in AMD's mbm_event mode
  *   cell.c			one RMID for each combination of monitors
  *

@@ -255,7 +255,6 @@ struct cqm_domain *cqm_domain_alloc(int id, int l3_id)
 	d->table.events = cqm_caps.events;
 	d->table.unit = cqm_caps.resolution;
 	d->table.wrap_time = cqm_wrap_time();
-	d->table.victim_l3 = !cqm_caps.inclusive;
 	d->table.pooled = cqm_pooled;
 	d->table.max_counters = cqm_caps.nr_counters;
 	d->table.ops = &table_ops;

@@ -16,6 +16,7 @@
 #include "assigned.h"
 #include "count.h"
 #include "handover.h"
+#include "l2.h"
 #include "protect.h"
 #include "range.h"
 #include "victim.h"
@@ -276,7 +277,7 @@ bool cqm_table_can_return(struct cqm_table *t, u32 rmid, u32 limit)
 
 	/* Whatever the new group does, an older one must keep its llc_occupancy. */
 	return cell->key.base == CQM_NO_BASE ||
-	       cqm_leftovers_most(t, t->base_left[cell->key.base]) + cell->occupancy <= limit;
+	       cqm_leftovers_most(t, t->base_left[cell->key.base]) + cqm_cell_lines(t, cell) <= limit;
 }
 
 /* Hand such an RMID over to resctrl. */

@@ -36,10 +36,30 @@ static struct cqm_domain *domain_create(int id, int l3_id)
 	return d;
 }
 
+/* What the cores of @d can cache beside their L3. */
+static unsigned int l2_size(struct cqm_domain *d)
+{
+	unsigned int cpu, size = 0;
+
+	for_each_cpu(cpu, d->cpus) {
+		struct cacheinfo *l2 = get_cpu_cacheinfo_level(cpu, 2);
+
+		if (l2 && cpu == cpumask_first_and(&l2->shared_cpu_map, d->cpus))
+			size += l2->size;
+	}
+
+	return cqm_caps.inclusive ? 0 : size;
+}
+
 static void domain_resize(struct cqm_domain *d)
 {
+	unsigned int l2 = l2_size(d);
+
 	cqm_with_table(d) {
 		d->table.size = d->l3->size;
+		/* The lines of a core that has gone offline may be on their way still. */
+		d->table.l2_size = max(d->table.l2_size, l2);
+		d->table.kib_per_jiffy = DIV_ROUND_UP(d->l3->size >> 10, HZ);
 		d->table.nr_cpus = cpumask_weight(d->cpus);
 	}
 }

@@ -6,7 +6,7 @@
  * that it has inherited from earlier keys. Two facts tell them apart:
  *
  *  - Inherited lines only leave. So they are no more than the lowest reading
- *    since the hand-over.
+ *    since the hand-over, plus those that were still in an L2: see l2.c.
  *  - A line comes in by a fetch, which counts as total bandwidth. So the new
  *    lines are no more than the bandwidth since the hand-over.
  *
@@ -26,6 +26,7 @@
 #include <linux/minmax.h>
 #include <linux/string.h>
 
+#include "l2.h"
 #include "range.h"
 
 /* cqm_cell::foreign counts in steps of this, rounded up, to keep the table small. */
@@ -54,18 +55,19 @@ static bool grows_by_fetches(struct cqm_table *t, const struct cqm_cell *cell)
 
 	/* A few lines of the kernel are hit under every RMID. */
 	return t->counts_fills &&
-	       (!t->victim_l3 || cell->occupancy <= most + cqm_tolerance_of(t->size) / 2);
+	       (!t->l2_size || cell->occupancy <= most + cqm_tolerance_of(t->size) / 2);
 }
 
-/* The part of @cell that belongs to the owner whose cqm_cell::foreign is @foreign. */
-static struct cqm_range cell_range(struct cqm_table *t, const struct cqm_cell *cell, u32 foreign)
+/* The part of @cell's @lines that belongs to the owner whose cqm_cell::foreign is @foreign. */
+static struct cqm_range cell_range(struct cqm_table *t, const struct cqm_cell *cell, u32 lines,
+				   u32 foreign)
 {
-	struct cqm_range r = { .least = cell->occupancy, .most = cell->occupancy };
+	struct cqm_range r = { .least = lines, .most = lines };
 
 	if (!cell->inherited || !foreign)
 		return r;
 
-	r.least -= min3(foreign, cell->inherited, cell->occupancy);
+	r.least -= min3(foreign, cell->inherited, lines);
 	if (foreign == CQM_NEWCOMER && grows_by_fetches(t, cell))
 		r.most = clamp(cell->fetched - cell->fetched_before, r.least, r.most);
 
@@ -148,7 +150,7 @@ static void leave_lines(struct cqm_table *t, struct cqm_leftovers *left, u32 rmi
 	const struct cqm_cell *cell = &t->cells[rmid];
 	struct cqm_leftover leftover = {
 		.others_from	= cell->fetched - min(foreign, cell->inherited),
-		.most		= cell_range(t, cell, foreign).most,
+		.most		= cell_range(t, cell, cqm_cell_lines(t, cell), foreign).most,
 		.rmid		= rmid,
 		.epoch		= cell->epoch,
 	};
@@ -212,7 +214,7 @@ void cqm_cell_pass_lines(struct cqm_table *t, u32 rmid, const struct cqm_key *to
 		cell->base_foreign = CQM_NEWCOMER;
 	}
 
-	cqm_cell_set_inherited(t, cell, cell->unread ? t->size : cell->occupancy);
+	cqm_cell_set_inherited(t, cell, cell->unread ? t->size : cqm_cell_lines(t, cell));
 	cell->fetched_before = cell->fetched;
 }
 
@@ -241,7 +243,8 @@ void cqm_range_add_cell(struct cqm_table *t, u32 rmid, u16 id, struct cqm_range 
 
 	/* A monitor that is not in the key watches the base. */
 	at = cqm_key_index(&cell->key, id);
-	r = cell_range(t, cell, at < 0 ? cell->base_foreign : foreign_at(t, cell, at));
+	r = cell_range(t, cell, cell->occupancy,
+		       at < 0 ? cell->base_foreign : foreign_at(t, cell, at));
 	range_add(t, sum, r.least, r.most);
 }
 
@@ -263,9 +266,9 @@ void cqm_range_add_leftovers(struct cqm_table *t, struct cqm_leftovers *left, u3
 
 		if (grows_by_fetches(t, cell) && others < cell->occupancy)
 			least = min_t(u64, cell->occupancy - others, leftover->most);
-		if (t->victim_l3)
+		if (t->l2_size)
 			least = min_t(u64, least, cqm_tolerance_of(t->size) / CQM_NR_LEFTOVERS);
-		range_add(t, sum, least, leftover->most);
+		range_add(t, sum, least, min(leftover->most, cell->occupancy));
 	}
 }
 

@@ -10,6 +10,7 @@
 
 #include "count.h"
 #include "handover.h"
+#include "l2.h"
 #include "reassign.h"
 #include "scan.h"
 #include "spare.h"
@@ -76,6 +77,7 @@ static void visit(struct cqm_table *t, struct cqm_scan *scan, u32 rmid)
 	case CQM_SCAN_ALL:
 		if (cqm_cell_has_key(cell) || cell->watchers[0] || cell->watchers[1])
 			read_cell(t, scan, rmid, scan->events);
+		cqm_cell_age(t, cell);
 		break;
 	case CQM_SCAN_REAP:
 		scan->moved |= cqm_cell_renew(t, rmid);

@@ -15,6 +15,7 @@
 
 #include "count.h"
 #include "handover.h"
+#include "l2.h"
 #include "protect.h"
 #include "spare.h"
 #include "victim.h"
@@ -45,11 +46,13 @@ static void cell_settle(struct cqm_table *t, u32 rmid)
 	if (cqm_cell_read(t, rmid, t->events | BIT(CQM_OCCUPANCY)))
 		return;
 
-	if (!cell->occupancy) {
+	cqm_cell_age(t, cell);
+	if (!cqm_cell_lines(t, cell)) {
+		cqm_cell_set_inherited(t, cell, 0);
 		t->handovers += cell->state == CQM_PARKED;
 		cqm_cell_clear_key(t, rmid, CQM_CLEAN);
 	} else if (!cell->key.nr && cell->key.base == CQM_NO_BASE) {
-		cqm_cell_set_inherited(t, cell, cell->occupancy);
+		cqm_cell_set_inherited(t, cell, cqm_cell_lines(t, cell));
 		cqm_cell_clear_key(t, rmid, CQM_DIRTY);
 	}
 }
@@ -64,6 +67,7 @@ void cqm_cell_reap(struct cqm_table *t, u32 rmid)
 	case CQM_UNKNOWN:
 		cqm_for_each_evt(evt, t->events & CQM_BANDWIDTH)
 			cqm_cell_reset(t, rmid, evt);
+		cqm_cell_forget_fetches(cell);
 		cell_settle(t, rmid);
 		break;
 	case CQM_CLOSING:
@@ -118,13 +122,20 @@ static u32 top_of(unsigned int rank)
 void cqm_cell_rank(struct cqm_table *t, u32 rmid)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
+	unsigned int events = BIT(CQM_OCCUPANCY);
 	u64 harm;
 
-	if (cell->state == CQM_UNKNOWN || cell->state == CQM_CLEAN ||
-	    cqm_cell_read_occupancy(t, rmid))
+	if (cell->state == CQM_UNKNOWN || cell->state == CQM_CLEAN)
 		return;
 
-	/* The lines that it filled last may be in an L2 still, and reach the L3 later. */
+	/* Only its fetches tell what a cell that has run has in the L2s. */
+	if (t->l2_size && cqm_cell_may_run(cell))
+		events |= t->events & BIT(CQM_TOTAL);
+
+	cqm_cell_age(t, cell);
+	if (cqm_cell_read(t, rmid, events) & BIT(CQM_OCCUPANCY))
+		return;
+
 	WRITE_ONCE(cell->ran_us, READ_ONCE(cell->ran_us) / 4);
 	cqm_cell_weigh(t, cell);
 	if (!cell->occupancy && !cqm_cell_may_run(cell))

@@ -18,6 +18,7 @@
 #include <linux/bitmap.h>
 
 #include "handover.h"
+#include "l2.h"
 #include "supply.h"
 
 /* The only size of AMD's pool of bandwidth counters that is known. */
@@ -108,7 +109,7 @@ static u64 worth_in(struct cqm_table *t, const struct cqm_cell *cell)
 	if (cell->state == CQM_CLEAN)
 		return (u64)owed << 32;
 
-	return ((u64)!!cell->class.oldest[0] << 32) + cell->occupancy + 1;
+	return ((u64)!!cell->class.oldest[0] << 32) + cqm_cell_lines(t, cell) + 1;
 }
 
 /* How much it would hurt to do without @rmid. Zero if it is clean everywhere, and not owed. */

@@ -15,6 +15,7 @@
 #include <linux/math64.h>
 #include <linux/minmax.h>
 
+#include "l2.h"
 #include "protect.h"
 #include "range.h"
 #include "victim.h"
@@ -62,7 +63,7 @@ static bool makes_much_traffic(struct cqm_table *t, struct cqm_share *share)
 
 static bool may_take_lines_back(struct cqm_table *t, struct cqm_share *share)
 {
-	return t->victim_l3 && share->asked &&
+	return t->l2_size && share->asked &&
 	       cqm_leftovers_most(t, &share->left) > cqm_tolerance_of(t->size) / 2;
 }
 
@@ -90,24 +91,26 @@ void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell)
 /* What @cell probably holds. */
 u32 cqm_cell_estimate(struct cqm_table *t, const struct cqm_cell *cell)
 {
-	u32 ran_us = READ_ONCE(cell->ran_us);
+	u32 ran_us = READ_ONCE(cell->ran_us), lines = cqm_cell_lines(t, cell);
 
 	if (!cqm_cell_may_run(cell))
-		return cell->unread ? t->size : cell->occupancy;
+		return cell->unread ? t->size : lines;
 	if (!ran_us)
-		return cell->occupancy;
+		return lines;
 
 	/* Only the order matters much: the longer it has run since its read, the more. */
-	return cell->occupancy + div_u64(4ULL * fair_part(t) * ran_us, ran_us + CQM_TYPICAL_US);
+	return lines + div_u64(4ULL * fair_part(t) * ran_us, ran_us + CQM_TYPICAL_US);
 }
 
 /* Has the read of a victim shown it to be a bad choice? */
 bool cqm_cell_is_too_full(struct cqm_table *t, const struct cqm_cell *cell)
 {
-	if (cell->occupancy > 2 * fair_part(t))
+	u32 lines = cqm_cell_lines(t, cell);
+
+	if (lines > 2 * fair_part(t))
 		return true;
 
-	return cell->class.newest && cell->occupancy > cell->inherited + cqm_tolerance_of(t->size);
+	return cell->class.newest && lines > cell->inherited + cqm_tolerance_of(t->size);
 }
 
 /* The harm if a key of the same class takes @cell. */
@@ -253,7 +256,7 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const un
 		unsigned long bits;
 
 		bits = among[word] & ~t->loaded[word];
-		bits = bits >> turn | bits << (BITS_PER_LONG - turn);
+		bits = bits >> turn | bits << (-turn % BITS_PER_LONG);
 		for (; bits; bits &= bits - 1) {
 			unsigned int bit = (__ffs(bits) + turn) % BITS_PER_LONG;
 			unsigned int rmid = word * BITS_PER_LONG + bit;

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The lines of an RMID that have yet to reach the L3.
+ *
+ * Behind an L3 that is not inclusive, a line goes from memory into a core's L2. It
+ * counts as occupancy only once the L2 has evicted it, which can be after its RMID
+ * has changed hands. A thread that runs in short turns would thus leave all its
+ * lines in RMIDs that read zero.
+ *
+ * No counter shows such lines, but each was a recent fetch. A busy core turns its
+ * L2 over in milliseconds and an idle one flushes it, so a fetch stops being recent
+ * after one to two periods. A period ends after half a second, or sooner if the
+ * domain has fetched half of its L3.
+ */
+
+#include <linux/jiffies.h>
+#include <linux/minmax.h>
+
+#include "l2.h"
+
+/* The KiB that the domain has fetched, with time counted as traffic. It wraps. */
+static u32 l2_clock(struct cqm_table *t)
+{
+	return (t->fetched >> 10) + jiffies * t->kib_per_jiffy;
+}
+
+/* The most that the L2s can hold under @cell's RMID, if there were no end to their size. */
+static u64 recent_fetches(const struct cqm_cell *cell)
+{
+	return cell->fetches.last_period + cell->fetched - cell->fetches.before_period;
+}
+
+/* Begin a new period for @cell, if it is time. To be late only makes ranges wider. */
+void cqm_cell_age(struct cqm_table *t, struct cqm_cell *cell)
+{
+	struct cqm_fetches *f = &cell->fetches;
+	u32 now;
+
+	if (!t->l2_size || !recent_fetches(cell))
+		return;
+
+	now = l2_clock(t);
+	if (now - f->period_began <= t->size / 2 >> 10)
+		return;
+
+	f->last_period = min_t(u64, cell->fetched - f->before_period, t->l2_size);
+	f->before_period = cell->fetched;
+	f->period_began = now;
+}
+
+/* @cell comes from resctrl, whose limbo has outlasted its lines in the L2s. */
+void cqm_cell_forget_fetches(struct cqm_cell *cell)
+{
+	cell->fetches = (struct cqm_fetches){ .before_period = cell->fetched };
+}
+
+/* The most that @cell has in the L3 and the L2s together, as of its last read. */
+u32 cqm_cell_lines(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	u64 in_l2 = min_t(u64, recent_fetches(cell), t->l2_size);
+	u64 came_in = cell->inherited + cell->fetched - cell->fetched_before;
+
+	/* What has been seen to arrive in the L3 is no longer on its way. */
+	return clamp_t(u64, came_in, cell->occupancy, cell->occupancy + in_l2);
+}
+
+/* The most that the L2s can hold of the lines from before @cell's last hand-over. */
+u32 cqm_inherited_in_l2(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	u64 recent = recent_fetches(cell), since = cell->fetched - cell->fetched_before;
+
+	return recent > since ? min_t(u64, recent - since, t->l2_size) : 0;
+}
