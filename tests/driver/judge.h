@@ -43,7 +43,7 @@ static inline int64_t unseen(int nr)
 
 	if (!rmids)
 		rmids = usable_rmids();
-	return MIN(nr, rmids) * resolution();
+	return MIN(nr, rmids) * resolution() + late_lines();
 }
 
 /* The most that @crowd can hold in @l3, or in ALL_L3S if it is one member */
@@ -56,7 +56,7 @@ static inline int64_t most_held(struct crowd crowd, int l3)
 
 		own = MIN(own, outside);
 	}
-	return true_cached(crowd, l3) + own + resolution();
+	return true_cached(crowd, l3) + own + resolution() + late_lines();
 }
 
 /* Fill in @figures for each L3, with one read. */

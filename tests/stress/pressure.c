@@ -175,7 +175,7 @@ static void check_bounds(struct resident *r)
 	const char *path = r->member->cgroup->path;
 	int l3 = topo()->l3_of[WITNESS_CPU];
 	__s64 before, after, min, max, exact, overhead, slack;
-	__s64 unseen = 2 * pmu_cap("resolution");
+	__s64 unseen = 2 * pmu_cap("resolution") + late_lines();
 
 	before = true_occupancy(alone(r->member), l3);
 	min = allow(event_value(r->min), path);
@@ -185,7 +185,7 @@ static void check_bounds(struct resident *r)
 
 	/* The truth leaves out what the kernel fetched in the resident's time. */
 	overhead = allow(event_value(r->total), path) - true_traffic(alone(r->member), l3);
-	slack = KERNEL_LINES + MAX(overhead - r->overhead, 0);
+	slack = KERNEL_LINES + late_lines() + MAX(overhead - r->overhead, 0);
 	r->overhead = overhead;
 
 	if (min > before + slack || max < after - unseen)

@@ -172,7 +172,7 @@ struct cqm_class {
 /**
  * struct cqm_fetches - What an RMID has fetched of late: see l2.c
  * @before_period: cqm_cell::fetched when this period began
- * @last_period: the bytes of the one before, up to cqm_table::l2_size
+ * @last_period: the bytes of the one before, up to cqm_table::size
  * @period_began: when that was
  */
 struct cqm_fetches {

@@ -43,15 +43,25 @@ void cqm_cell_age(struct cqm_table *t, struct cqm_cell *cell)
 	if (now - f->period_began <= t->size / 2 >> 10)
 		return;
 
-	f->last_period = min_t(u64, cell->fetched - f->before_period, t->l2_size);
+	f->last_period = min_t(u64, cell->fetched - f->before_period, t->size);
 	f->before_period = cell->fetched;
 	f->period_began = now;
 }
 
-/* @cell comes from resctrl, whose limbo has outlasted its lines in the L2s. */
+/* No L2 has a line of @cell any more. */
 void cqm_cell_forget_fetches(struct cqm_cell *cell)
 {
 	cell->fetches = (struct cqm_fetches){ .before_period = cell->fetched };
+}
+
+/*
+ * @cell has just read zero. If it has fetched more than the L2s can hold, the L3 has
+ * turned over since, perhaps by unwatched traffic, which the clock does not see.
+ */
+void cqm_cell_seen_empty(struct cqm_table *t, struct cqm_cell *cell)
+{
+	if (recent_fetches(cell) > t->l2_size)
+		cqm_cell_forget_fetches(cell);
 }
 
 /* The most that @cell has in the L3 and the L2s together, as of its last read. */

@@ -9,6 +9,7 @@
 
 void cqm_cell_age(struct cqm_table *t, struct cqm_cell *cell);
 void cqm_cell_forget_fetches(struct cqm_cell *cell);
+void cqm_cell_seen_empty(struct cqm_table *t, struct cqm_cell *cell);
 u32 cqm_cell_lines(struct cqm_table *t, const struct cqm_cell *cell);
 u32 cqm_inherited_in_l2(struct cqm_table *t, const struct cqm_cell *cell);
 

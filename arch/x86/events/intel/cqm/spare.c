@@ -67,6 +67,7 @@ void cqm_cell_reap(struct cqm_table *t, u32 rmid)
 	case CQM_UNKNOWN:
 		cqm_for_each_evt(evt, t->events & CQM_BANDWIDTH)
 			cqm_cell_reset(t, rmid, evt);
+		/* It has been through resctrl's limbo. */
 		cqm_cell_forget_fetches(cell);
 		cell_settle(t, rmid);
 		break;
@@ -90,12 +91,35 @@ void cqm_cell_reap(struct cqm_table *t, u32 rmid)
 	}
 }
 
+/* Would the class of @cell still have an RMID for each CPU without it? */
+static bool class_can_spare(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	unsigned int rmid, nr = 0, seen = 0;
+
+	if (cqm_cell_is_last(t, cell))
+		return false;
+
+	for_each_set_bit(rmid, t->borrowed, t->nr_rmids) {
+		const struct cqm_cell *other = &t->cells[rmid];
+
+		nr += other->class.hash == cell->class.hash && other->claim == CQM_UNCLAIMED;
+		if (nr > t->nr_cpus)
+			break;
+		seen++;
+	}
+	t->steps += seen / 4;
+
+	return nr > t->nr_cpus;
+}
+
 /* The harm if those who want spares take @cell. */
 static u64 harm_as_spare(struct cqm_table *t, const struct cqm_cell *cell)
 {
 	if (!cqm_cell_has_key(cell) || cell->claim != CQM_UNCLAIMED)
 		return CQM_HARM_TOO_MUCH;
-	if (cell->class.hash == t->wanted_class)
+
+	/* A class that has too few can get more only if another lets some drain. */
+	if (cell->class.hash == t->wanted_class || (rest_wanted(t) > 0 && class_can_spare(t, cell)))
 		return cqm_harm_in_class(t, cell);
 
 	/* An empty one becomes clean, whoever had it. */

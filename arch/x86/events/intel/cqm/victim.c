@@ -149,6 +149,14 @@ static u32 oldest_in_one(struct cqm_table *t, const struct cqm_class *a, const s
 	return a->oldest[1] ? 1 : 0;
 }
 
+static enum cqm_harm harm_of_clean(struct cqm_table *t)
+{
+	if (t->nr_clean > t->nr_owed)
+		return CQM_HARM_MARGIN;
+
+	return t->nr_clean > t->nr_owed / 2 + 1 ? CQM_HARM_LENT : CQM_HARM_OWED;
+}
+
 /* The harm if @taker takes any borrowed RMID. */
 static u64 harm(struct cqm_table *t, const struct cqm_cell *cell, const struct cqm_class *taker)
 {
@@ -161,7 +169,7 @@ static u64 harm(struct cqm_table *t, const struct cqm_cell *cell, const struct c
 	if (cell->claim == CQM_RESERVED)
 		return CQM_HARM(CQM_HARM_RESCTRL, cqm_cell_estimate(t, cell));
 	if (clean)
-		return CQM_HARM(t->nr_clean > t->nr_owed ? CQM_HARM_MARGIN : CQM_HARM_OWED, 0);
+		return CQM_HARM(harm_of_clean(t), 0);
 	if (same_class(cell, taker))
 		return cell->claim == CQM_RESTING ? CQM_HARM(CQM_HARM_RESTING, cell->occupancy) :
 						    cqm_harm_in_class(t, cell);
