@@ -227,6 +227,8 @@ TEST_F(wide, R17_the_next_oldest_move_up)
 	crowd_run(neighbour, 1);
 	EXPECT_EQ(0, judge_fds(_metadata, self));
 
+	/* The next poll finds the RMIDs empty. One of the free ones is resctrl's. */
+	ASSERT_TRUE(eventually(pmu_status(near_l3()).free > gone));
 	EXPECT_NE(0, run_in_turn(_metadata, self, true));
 }
 

@@ -535,7 +535,8 @@ void cqm_base_add(struct cqm_table *t, u32 base)
 		.base_foreign	= CQM_NEWCOMER,
 		.fetched	= cell->fetched,
 		.fetched_before	= cell->fetched,
-		.fetches	= cell->fetches,
+		.before_period	= cell->before_period,
+		.last_period	= cell->last_period,
 		.last		= { cell->last[0], cell->last[1] },
 	};
 	*t->base_left[base] = (struct cqm_leftovers){};

@@ -170,18 +170,6 @@ struct cqm_class {
 };
 
 /**
- * struct cqm_fetches - What an RMID has fetched of late: see l2.c
- * @before_period: cqm_cell::fetched when this period began
- * @last_period: the bytes of the one before, up to cqm_table::size
- * @period_began: when that was
- */
-struct cqm_fetches {
-	u64	before_period;
-	u32	last_period;
-	u32	period_began;
-};
-
-/**
  * struct cqm_cell - One RMID in one domain
  * @key:	who is charged. A base has no monitors here, and is its own base.
  * @next:	the next RMID in the hash chain, or zero
@@ -201,10 +189,11 @@ struct cqm_fetches {
  * @inherited:	the most that can remain of the lines from before the last
  *		hand-over: the lowest @occupancy since, plus what the L2s may have held
  * @base_foreign: the most of @inherited that is not the base's, or CQM_NEWCOMER
+ * @last_period: its part of @fetched in the period before this, up to the L3's size
  * @fetched:	all its total bandwidth, under any key. No fewer bytes have come
  *		into the cache.
  * @fetched_before: @fetched at the last hand-over
- * @fetches:	the recent part of @fetched
+ * @before_period: @fetched when this period began: see l2.c
  * @last:	the bandwidth counters when they were last read
  * @last_at:	the jiffies of that, or zero if it does not matter
  * @cell_bytes:	base: the bandwidth of all cells that ever had this base
@@ -228,9 +217,10 @@ struct cqm_cell {
 	u32		occupancy;
 	u32		inherited;
 	u32		base_foreign;
+	u32		last_period;
 	u64		fetched;
 	u64		fetched_before;
-	struct cqm_fetches fetches;
+	u64		before_period;
 	u64		last[2];
 	u32		last_at[2];
 	union {
@@ -341,7 +331,7 @@ struct cqm_table_ops {
  * @size:	of the cache, in bytes
  * @l2_size:	of all its cores' L2s, or zero if the L3 is inclusive. If it is not, a
  *		hit takes a line out of the L3, to return under the RMID of the hit.
- * @kib_per_jiffy: the traffic that ages the L2s' lines as much as a jiffy does
+ * @bytes_per_jiffy: the traffic that ages the L2s' lines as much as a jiffy does
  * @nr_cpus:	how many cells can run at once
  * @cap:	no clean RMID is used once this many are in use, bases included
  * @counts_fills: total bandwidth includes every line that is filled
@@ -358,12 +348,14 @@ struct cqm_table_ops {
  * @inherited:	the sum of cqm_cell::inherited
  * @fetched:	the sum of cqm_cell::fetched, but for losses
  * @recent:	the recent part of @fetched
+ * @period_began: see l2.c
  * @handovers:	how often an RMID has been taken from a key
  * @steps:	the work done so far: see CQM_BATCH
  * @last_asked:	counts the monitors that begin to ask, from one, and wraps
  * @waiting:	shares that are next to be protected, oldest first
  * @nr_protected: the protected shares
  * @nr_owed:	those of them that have no cell, and are owed a clean RMID
+ * @adopted:	the lines of no monitor that the protected ones have inherited
  * @wants_spares: few are left, so run CQM_SCAN_RANK and CQM_SCAN_PARK soon
  * @wanted_class:	the cqm_class::hash that they are wanted for
  * @spare_limit: the most that a spare should hold, going by the last ranking
@@ -393,7 +385,7 @@ struct cqm_table {
 	raw_spinlock_t			lock ____cacheline_aligned_in_smp;
 	unsigned int			size;
 	unsigned int			l2_size;
-	unsigned int			kib_per_jiffy;
+	unsigned int			bytes_per_jiffy;
 	unsigned int			nr_cpus;
 	unsigned int			cap;
 	bool				counts_fills;
@@ -409,6 +401,7 @@ struct cqm_table {
 	u64				inherited;
 	u64				fetched;
 	struct cqm_recent		recent;
+	u64				period_began;
 	u64				handovers;
 	unsigned int			steps;
 
@@ -416,6 +409,7 @@ struct cqm_table {
 	struct list_head		waiting;
 	unsigned int			nr_protected;
 	unsigned int			nr_owed;
+	u64				adopted;
 
 	bool				wants_spares;
 	u32				wanted_class;

@@ -128,10 +128,9 @@ static u32 find_rmid(struct cqm_table *t, const struct cqm_key *key, const struc
 
 	rmid = cqm_find_idle(t, taker, t->borrowed);
 
-	/* There is no time to read another cell, but the margin is for such a case. */
-	if (rmid && cqm_cell_is_too_full(t, &t->cells[rmid]) && t->nr_clean > t->nr_owed &&
-	    cqm_table_below_cap(t))
-		return find_first_bit(t->clean, t->nr_rmids);
+	/* There is no time to read another cell. */
+	if (rmid && cqm_cell_is_too_full(t, &t->cells[rmid]))
+		return cqm_choose_again(t, taker, rmid);
 
 	return rmid;
 }
@@ -161,6 +160,8 @@ static void cell_start(struct cqm_table *t, u32 rmid, const struct cqm_key *key,
 
 	WRITE_ONCE(cell->ran_us, 0);
 	t->handovers += cqm_cell_has_key(cell);
+	if (class->oldest[0] && !cell->key.nr)
+		t->adopted += cqm_cell_lines(t, cell);
 	cqm_cell_pass_lines(t, rmid, key);
 	cqm_cell_set_key(t, rmid, key, class);
 	cqm_cell_weigh(t, cell);

@@ -73,6 +73,44 @@ static void a_range_widens_with_evictions_and_narrows_again(struct kunit *test)
 	EXPECT_HOLDS(rig, 2, 40, 40);
 }
 
+static void lines_in_the_l2_stay_with_their_owner(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 2, 3);
+	unsigned int turn;
+
+	/* Each turn fits into the L2, so its RMID has none of it when it changes hands. */
+	rig->table.l2_size = RIG_L2_LINES;
+	for (turn = 0; turn < 12; turn++) {
+		rig_run(rig, 0, BIT(1 + turn % 3), RIG_L2_LINES);
+		rig_run(rig, 0, 0, 0);
+		rig_make_spares(rig);
+	}
+
+	/* Monitor 3's last turn is in the L2 still. */
+	KUNIT_EXPECT_GE(test, rig_scan(rig, CQM_SCAN_MONITOR, 1).held.most, 4 * RIG_L2_LINES);
+	KUNIT_EXPECT_LE(test, rig_scan(rig, CQM_SCAN_MONITOR, 3).held.least, 3 * RIG_L2_LINES);
+}
+
+static void an_rmid_is_not_clean_while_the_l2_may_have_its_lines(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 2, 2);
+	unsigned int i;
+	u32 rmid;
+
+	rig->table.l2_size = RIG_L2_LINES;
+	rmid = rig_run(rig, 0, BIT(1), RIG_L2_LINES);
+	rig_stop(rig, 1);
+	KUNIT_EXPECT_EQ(test, rig->table.cells[rmid].state, CQM_DRAINING);
+
+	/* One pass finds the traffic, and the next ends the period. */
+	for (i = 0; i < 4; i++) {
+		rig_run(rig, 0, BIT(2), RIG_LINES);
+		rig_scan(rig, CQM_SCAN_ALL, 0);
+		rig_scan(rig, CQM_SCAN_REAP, 0);
+	}
+	KUNIT_EXPECT_EQ(test, rig->table.cells[rmid].state, CQM_CLEAN);
+}
+
 static void with_no_total_bandwidth_only_readings_bound_it(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 1, 2);
@@ -313,6 +351,8 @@ static void open_or_close(struct history *h, u16 id)
 
 	for (i = 0; i < RIG_LINES; i++)
 		h->rig->lines[i].monitors &= ~BIT(id);
+	for (i = 0; i < RIG_L2_LINES; i++)
+		h->rig->l2[i].monitors &= ~BIT(id);
 	h->bytes[id] = 0;
 	rig_start(h->rig, id);
 	if (roll(h, 2))
@@ -360,6 +400,7 @@ static const struct scenario {
 	unsigned int	nr_rmids;
 	bool		writing;
 	bool		counts_fills;
+	unsigned int	l2_size;
 } scenarios[] = {
 	{ RIG_CPUS, false, true },
 	{ 8, false, true },
@@ -367,12 +408,16 @@ static const struct scenario {
 	{ 8, false, false },
 	{ RIG_RMIDS - RIG_BASES, false, true },
 	{ RIG_RMIDS - RIG_BASES, true, true },
+	{ RIG_CPUS, false, true, RIG_L2_LINES },
+	{ 8, false, true, RIG_L2_LINES },
+	{ RIG_RMIDS - RIG_BASES, true, true, RIG_L2_LINES },
 };
 
 static void scenario_name(const struct scenario *s, char *name)
 {
-	snprintf(name, KUNIT_PARAM_DESC_SIZE, "%u RMIDs, %s%s", s->nr_rmids,
-		 s->writing ? "writers" : "readers", s->counts_fills ? "" : ", fills not counted");
+	snprintf(name, KUNIT_PARAM_DESC_SIZE, "%u RMIDs, %s%s%s", s->nr_rmids,
+		 s->writing ? "writers" : "readers", s->counts_fills ? "" : ", fills not counted",
+		 s->l2_size ? ", behind an L2" : "");
 }
 
 KUNIT_ARRAY_PARAM(scenario, scenarios, scenario_name);
@@ -387,6 +432,7 @@ static void random_histories_stay_within_the_bounds(struct kunit *test)
 	prandom_seed_state(&h.rnd, s - scenarios);
 	rig->table.nr_cpus = RIG_CPUS;
 	rig->table.counts_fills = s->counts_fills;
+	rig->table.l2_size = s->l2_size;
 	rig->writing = s->writing;
 
 	for (i = 0; i < 8000; i++)
@@ -398,6 +444,7 @@ static void random_histories_stay_within_the_bounds(struct kunit *test)
 		rig_stop(rig, i);
 	for (i = 0; i < RIG_LINES; i++)
 		rig_evict_line(rig, i);
+	rig->table.l2_size = 0;
 	rig_scan(rig, CQM_SCAN_REAP, 0);
 	KUNIT_EXPECT_EQ(test, rig->table.nr_clean, s->nr_rmids);
 	KUNIT_EXPECT_EQ(test, rig->table.inherited, 0);
@@ -409,6 +456,8 @@ static struct kunit_case handover_cases[] = {
 	KUNIT_CASE(the_emptiest_idle_cell_hands_over),
 	KUNIT_CASE(a_spare_needs_no_read_and_can_be_taken_back),
 	KUNIT_CASE(a_range_widens_with_evictions_and_narrows_again),
+	KUNIT_CASE(lines_in_the_l2_stay_with_their_owner),
+	KUNIT_CASE(an_rmid_is_not_clean_while_the_l2_may_have_its_lines),
 	KUNIT_CASE(with_no_total_bandwidth_only_readings_bound_it),
 	KUNIT_CASE(a_failed_read_at_a_hand_over_leaves_it_all_unknown),
 	KUNIT_CASE(a_protected_monitor_finds_a_clean_rmid),

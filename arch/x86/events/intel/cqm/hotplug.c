@@ -59,7 +59,7 @@ static void domain_resize(struct cqm_domain *d)
 		d->table.size = d->l3->size;
 		/* The lines of a core that has gone offline may be on their way still. */
 		d->table.l2_size = max(d->table.l2_size, l2);
-		d->table.kib_per_jiffy = DIV_ROUND_UP(d->l3->size >> 10, HZ);
+		d->table.bytes_per_jiffy = d->l3->size / HZ;
 		d->table.nr_cpus = cpumask_weight(d->cpus);
 	}
 }

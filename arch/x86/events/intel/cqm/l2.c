@@ -9,8 +9,8 @@
  *
  * No counter shows such lines, but each was a recent fetch. A busy core turns its
  * L2 over in milliseconds and an idle one flushes it, so a fetch stops being recent
- * after one to two periods. A period ends after half a second, or sooner if the
- * domain has fetched half of its L3.
+ * after one whole period. A period lasts at least half a second, or until the domain
+ * has fetched half of its L3.
  */
 
 #include <linux/jiffies.h>
@@ -18,40 +18,50 @@
 
 #include "l2.h"
 
-/* The KiB that the domain has fetched, with time counted as traffic. It wraps. */
-static u32 l2_clock(struct cqm_table *t)
+/* What the domain has fetched, with time counted as traffic. */
+static u64 l2_clock(struct cqm_table *t)
 {
-	return (t->fetched >> 10) + jiffies * t->kib_per_jiffy;
+	return t->fetched + get_jiffies_64() * t->bytes_per_jiffy;
 }
 
 /* The most that the L2s can hold under @cell's RMID, if there were no end to their size. */
 static u64 recent_fetches(const struct cqm_cell *cell)
 {
-	return cell->fetches.last_period + cell->fetched - cell->fetches.before_period;
+	return cell->last_period + cell->fetched - cell->before_period;
 }
 
-/* Begin a new period for @cell, if it is time. To be late only makes ranges wider. */
-void cqm_cell_age(struct cqm_table *t, struct cqm_cell *cell)
+/*
+ * A pass that reads the bandwidth of all cells begins. If this returns true, the pass
+ * calls cqm_cell_end_period() for each, and then cqm_table_begin_period().
+ */
+bool cqm_table_end_period(struct cqm_table *t)
 {
-	struct cqm_fetches *f = &cell->fetches;
-	u32 now;
+	if (!t->l2_size || l2_clock(t) - t->period_began < t->size / 2)
+		return false;
 
-	if (!t->l2_size || !recent_fetches(cell))
-		return;
+	/* Two passes can overlap. */
+	cqm_table_begin_period(t);
 
-	now = l2_clock(t);
-	if (now - f->period_began <= t->size / 2 >> 10)
-		return;
+	return true;
+}
 
-	f->last_period = min_t(u64, cell->fetched - f->before_period, t->size);
-	f->before_period = cell->fetched;
-	f->period_began = now;
+void cqm_cell_end_period(struct cqm_table *t, struct cqm_cell *cell)
+{
+	cell->last_period = min_t(u64, cell->fetched - cell->before_period, t->size);
+	cell->before_period = cell->fetched;
+}
+
+/* Only now, as the traffic that the pass has found is from the old period. */
+void cqm_table_begin_period(struct cqm_table *t)
+{
+	t->period_began = l2_clock(t);
 }
 
 /* No L2 has a line of @cell any more. */
 void cqm_cell_forget_fetches(struct cqm_cell *cell)
 {
-	cell->fetches = (struct cqm_fetches){ .before_period = cell->fetched };
+	cell->last_period = 0;
+	cell->before_period = cell->fetched;
 }
 
 /*

@@ -7,7 +7,9 @@
 
 #include "cell.h"
 
-void cqm_cell_age(struct cqm_table *t, struct cqm_cell *cell);
+bool cqm_table_end_period(struct cqm_table *t);
+void cqm_cell_end_period(struct cqm_table *t, struct cqm_cell *cell);
+void cqm_table_begin_period(struct cqm_table *t);
 void cqm_cell_forget_fetches(struct cqm_cell *cell);
 void cqm_cell_seen_empty(struct cqm_table *t, struct cqm_cell *cell);
 u32 cqm_cell_lines(struct cqm_table *t, const struct cqm_cell *cell);

@@ -21,6 +21,8 @@ static void share_protect(struct cqm_table *t, struct cqm_share *share, bool on)
 	t->nr_protected += change;
 	if (!share->nr_cells)
 		t->nr_owed += change;
+	if (!t->nr_protected)
+		t->adopted = 0;
 }
 
 /*

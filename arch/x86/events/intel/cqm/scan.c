@@ -77,7 +77,6 @@ static void visit(struct cqm_table *t, struct cqm_scan *scan, u32 rmid)
 	case CQM_SCAN_ALL:
 		if (cqm_cell_has_key(cell) || cell->watchers[0] || cell->watchers[1])
 			read_cell(t, scan, rmid, scan->events);
-		cqm_cell_age(t, cell);
 		break;
 	case CQM_SCAN_REAP:
 		scan->moved |= cqm_cell_renew(t, rmid);
@@ -192,6 +191,12 @@ static bool step_monitor(struct cqm_table *t, struct cqm_scan *scan, unsigned in
 	return true;
 }
 
+static bool reads_all_traffic(const struct cqm_scan *scan)
+{
+	return scan->type == CQM_SCAN_RANK ||
+	       (scan->type == CQM_SCAN_ALL && (scan->events & BIT(CQM_TOTAL)));
+}
+
 static bool step_table(struct cqm_table *t, struct cqm_scan *scan, unsigned int from)
 {
 	unsigned long *rmids = scan->type == CQM_SCAN_CLOSED ? t->closing : t->known;
@@ -200,14 +205,23 @@ static bool step_table(struct cqm_table *t, struct cqm_scan *scan, unsigned int 
 	if (!cqm_scan_has_work(t, scan))
 		return true;
 
+	/* If the batch is full already, this comes again and puts the end off. */
+	if (!rmid)
+		scan->ends_period = reads_all_traffic(scan) && cqm_table_end_period(t);
+
 	for_each_set_bit_from(rmid, rmids, t->nr_rmids) {
 		if (cqm_batch_is_full(t, from)) {
 			scan->next = rmid;
 			return false;
 		}
 		visit(t, scan, rmid);
+		if (scan->ends_period)
+			cqm_cell_end_period(t, &t->cells[rmid]);
 		t->steps++;
 	}
+
+	if (scan->ends_period)
+		cqm_table_begin_period(t);
 
 	if (scan->type == CQM_SCAN_GROUP)
 		cqm_range_add_untracked(t, t->base_left[scan->which], &scan->sum.held);

@@ -40,6 +40,7 @@ enum cqm_scan_type {
  * @which:	see @type
  * @events:	the events to read, for the first four types
  * @next:	the RMID to go on from
+ * @ends_period: see cqm_table_end_period()
  * @moved:	set if a key has got another RMID, so the CPUs must choose again
  * @sum:	added to by CQM_SCAN_MONITOR. CQM_SCAN_GROUP adds the occupancy
  *		of the cells and their base.
@@ -49,6 +50,7 @@ struct cqm_scan {
 	unsigned int		which;
 	unsigned int		events;
 	unsigned int		next;
+	bool			ends_period;
 	bool			moved;
 	struct cqm_reading	sum;
 };

@@ -46,7 +46,6 @@ static void cell_settle(struct cqm_table *t, u32 rmid)
 	if (cqm_cell_read(t, rmid, t->events | BIT(CQM_OCCUPANCY)))
 		return;
 
-	cqm_cell_age(t, cell);
 	if (!cqm_cell_lines(t, cell)) {
 		cqm_cell_set_inherited(t, cell, 0);
 		t->handovers += cell->state == CQM_PARKED;
@@ -55,6 +54,20 @@ static void cell_settle(struct cqm_table *t, u32 rmid)
 		cqm_cell_set_inherited(t, cell, cqm_cell_lines(t, cell));
 		cqm_cell_clear_key(t, rmid, CQM_DIRTY);
 	}
+}
+
+/*
+ * An idle cell can empty with no switch to notice, and its key would then fill it
+ * again. Returns true if spares are wanted so that such cells become clean.
+ */
+bool cqm_table_want_clean(struct cqm_table *t)
+{
+	if (t->nr_clean >= t->nr_owed || !t->nr[CQM_LIVE])
+		return false;
+
+	WRITE_ONCE(t->wants_spares, true);
+
+	return true;
 }
 
 /* One RMID's turn in CQM_SCAN_REAP. */
@@ -156,7 +169,6 @@ void cqm_cell_rank(struct cqm_table *t, u32 rmid)
 	if (t->l2_size && cqm_cell_may_run(cell))
 		events |= t->events & BIT(CQM_TOTAL);
 
-	cqm_cell_age(t, cell);
 	if (cqm_cell_read(t, rmid, events) & BIT(CQM_OCCUPANCY))
 		return;
 

@@ -8,6 +8,7 @@
 
 #include "cell.h"
 
+bool cqm_table_want_clean(struct cqm_table *t);
 void cqm_cell_reap(struct cqm_table *t, u32 rmid);
 void cqm_cell_rank(struct cqm_table *t, u32 rmid);
 void cqm_table_ranked(struct cqm_table *t);

@@ -247,6 +247,21 @@ static u32 rig_switch(struct rig *rig, u16 base, unsigned long monitors)
 	return rmid;
 }
 
+static void rig_fill(struct rig *rig, struct rig_line line)
+{
+	if (rig->table.l2_size) {
+		swap(line, rig->l2[rig->l2_hand]);
+		rig->l2_hand = (rig->l2_hand + 1) % RIG_L2_LINES;
+	}
+	if (!line.valid)
+		return;
+
+	rig_evict_line(rig, rig->hand);
+	rig->lines[rig->hand] = line;
+	rig->hand = (rig->hand + 1) % RIG_LINES;
+	rig->counters[line.rmid][CQM_OCCUPANCY]++;
+}
+
 u32 rig_run(struct rig *rig, u16 base, unsigned long monitors, unsigned int lines)
 {
 	u32 rmid = rig_switch(rig, base, monitors);
@@ -254,17 +269,13 @@ u32 rig_run(struct rig *rig, u16 base, unsigned long monitors, unsigned int line
 	cqm_cell_has_run(&rig->table, rmid, lines);
 
 	while (lines--) {
-		rig_evict_line(rig, rig->hand);
-		rig->lines[rig->hand] = (struct rig_line){
+		rig_fill(rig, (struct rig_line){
 			.monitors	= monitors,
 			.base		= base,
 			.rmid		= rmid,
 			.valid		= true,
 			.dirty		= rig->writing,
-		};
-		rig->hand = (rig->hand + 1) % RIG_LINES;
-
-		rig->counters[rmid][CQM_OCCUPANCY]++;
+		});
 		rig->counters[rmid][CQM_TOTAL]++;
 		rig->counters[rmid][CQM_LOCAL]++;
 	}

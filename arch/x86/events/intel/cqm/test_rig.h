@@ -18,6 +18,7 @@
 #define RIG_MONITORS	31
 #define RIG_CPUS	3
 #define RIG_LINES	2000
+#define RIG_L2_LINES	50
 
 /**
  * struct rig_line - A line of the cache
@@ -41,6 +42,8 @@ struct rig_line {
  * @table:	the code under test
  * @lines:	the cache
  * @hand:	the line that the next fill replaces
+ * @l2:		if the table has an l2_size, the last fills, which have yet to reach @lines
+ * @l2_hand:	the oldest of those
  * @writing:	new lines are dirty
  * @counters:	what the hardware holds
  * @errors:	what it answers instead to the next read of an RMID
@@ -59,6 +62,8 @@ struct rig {
 	struct cqm_table	table;
 	struct rig_line		lines[RIG_LINES];
 	unsigned int		hand;
+	struct rig_line		l2[RIG_L2_LINES];
+	unsigned int		l2_hand;
 	bool			writing;
 	u64			counters[RIG_RMIDS][CQM_EVT_END];
 	int			errors[RIG_RMIDS];

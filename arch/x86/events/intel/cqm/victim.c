@@ -149,6 +149,22 @@ static u32 oldest_in_one(struct cqm_table *t, const struct cqm_class *a, const s
 	return a->oldest[1] ? 1 : 0;
 }
 
+/*
+ * Where the unit is one line, an RMID that no monitor uses seldom gets to zero. May
+ * @taker have one that holds @bytes?
+ */
+static bool is_empty_enough(struct cqm_table *t, u32 bytes, const struct cqm_class *taker)
+{
+	unsigned int tolerance = cqm_tolerance_of(t->size);
+
+	/* All that are this empty hold no more than the tolerance between them. */
+	if (bytes <= tolerance / t->cap)
+		return true;
+
+	/* Or a protected parent would have to run all its children on a few RMIDs. */
+	return taker->oldest[0] && bytes <= tolerance / 8 && t->adopted + bytes <= tolerance / 2;
+}
+
 static enum cqm_harm harm_of_clean(struct cqm_table *t)
 {
 	if (t->nr_clean > t->nr_owed)
@@ -177,13 +193,9 @@ static u64 harm(struct cqm_table *t, const struct cqm_cell *cell, const struct c
 	bytes = cqm_cell_estimate(t, cell);
 	age = oldest_in_one(t, &cell->class, taker);
 
-	/*
-	 * Where the unit is one line, an RMID that nobody uses seldom gets to zero. All
-	 * that are this empty hold no more than the tolerance between them.
-	 */
-	if (!cell->key.nr && cell->claim == CQM_UNCLAIMED &&
-	    bytes <= cqm_tolerance_of(t->size) / t->cap)
-		return CQM_HARM(CQM_HARM_LITTLE, bytes);
+	if (!cell->key.nr && is_empty_enough(t, bytes, taker))
+		return CQM_HARM(cell->claim == CQM_RESTING ? CQM_HARM_HEAVY : CQM_HARM_LITTLE,
+				bytes);
 
 	/* Slight harm must not add up, so leave a protected monitor's own cells alone. */
 	if (bytes <= cqm_tolerance_of(t->size) / 8 && !cell->class.oldest[0])
@@ -289,4 +301,38 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const un
 	}
 
 	return found;
+}
+
+/* The read of the victim @rmid has shown it to be too full. Is there a better that needs no read? */
+u32 cqm_choose_again(struct cqm_table *t, const struct cqm_class *taker, u32 rmid)
+{
+	u64 best = harm(t, &t->cells[rmid], taker);
+	unsigned int other, seen = 0;
+
+	/* The margin is for such a case. */
+	if (t->nr_clean > t->nr_owed && cqm_table_below_cap(t))
+		return find_first_bit(t->clean, t->nr_rmids);
+
+	for_each_set_bit(other, t->borrowed, t->nr_rmids) {
+		const struct cqm_cell *cell = &t->cells[other];
+		u64 this;
+
+		if (cqm_cell_may_run(cell) || cell->state == CQM_CLEAN || cell->unread)
+			continue;
+
+		/* To rest for its last few lines is not worth a working set. */
+		this = harm(t, cell, taker);
+		if (this >= CQM_HARM(CQM_HARM_RESTING, 0) &&
+		    this <= CQM_HARM(CQM_HARM_RESTING, cqm_tolerance_of(t->size) / 8))
+			this = CQM_HARM(CQM_HARM_HEAVY, cell->occupancy);
+
+		if (this < best) {
+			best = this;
+			rmid = other;
+		}
+		if (++seen == CQM_MAX_CANDIDATES || best < CQM_HARM(CQM_HARM_ASKER, 0))
+			break;
+	}
+
+	return rmid;
 }

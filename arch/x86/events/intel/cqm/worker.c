@@ -5,6 +5,7 @@
  * It runs only while something is watched or draining.
  */
 
+#include "spare.h"
 #include "supply.h"
 #include "tag.h"
 #include "worker.h"
@@ -44,6 +45,20 @@ static void supply_fn(struct work_struct *work)
 
 static DECLARE_WORK(supply_work, supply_fn);
 
+static void refill_clean(void)
+{
+	struct cqm_domain *d;
+	bool wanted = false;
+
+	cqm_for_each_domain(d) {
+		cqm_with_table(d)
+			wanted |= cqm_table_want_clean(&d->table);
+	}
+
+	if (wanted)
+		cqm_want_spares();
+}
+
 /* Takes no mutex, so that nothing that holds one can make it late. */
 static void poll_fn(struct work_struct *work)
 {
@@ -60,6 +75,7 @@ static void poll_fn(struct work_struct *work)
 
 	reaped_at = jiffies;
 	cqm_scan_all(CQM_SCAN_REAP, 0, 0);
+	refill_clean();
 	queue_work(cqm_wq, &supply_work);
 }
 
