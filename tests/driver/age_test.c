@@ -10,6 +10,7 @@ FIXTURE(age) {
 FIXTURE_SETUP(age)
 {
 	warm_setup(_metadata);
+	outwait_the_l2s();
 	self->top = cgroup_top("age");
 	self->rmids = usable_rmids();
 }

@@ -179,6 +179,25 @@ TEST_F_TIMEOUT(node, R17_busy_readers, TIMEOUT)
 	judge_sum(_metadata, self, children, total_bytes(self->top));
 }
 
+/* Such a turn has not reached the L3 when its RMID changes hands. */
+TEST_F(node, R17_turns_that_fit_into_the_l2)
+{
+	struct crowd few = crowd_part(self->crowd, 0, 2);
+
+	run_unwatched(self->crowd, self->crowd.nr / topo()->nr_l3s);
+	ASSERT_EQ(0, cgroup_subtree(self->top, "1"));
+	for_each_member(self->crowd)
+		member_move(m, near_cpu(0));
+	crowd_set_bytes(self->crowd, 0);
+	crowd_set_bytes(few, topo()->l2_extra / 2);
+
+	for (int round = 0; round < 16; round++)
+		crowd_run(self->crowd, 1);
+	EXPECT_LT(2 * late_lines(), true_occupancy(alone(few.first), near_l3()));
+	for_each_member(few)
+		judge_range(_metadata, m->cgroup, alone(m));
+}
+
 /* Five keep a working set in one L3. The rest wake now and then, and touch next to nothing. */
 static void keep_mostly_idle(struct crowd crowd)
 {

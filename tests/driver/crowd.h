@@ -97,7 +97,7 @@ int64_t true_occupancy(struct crowd crowd, int l3);
 int64_t true_traffic(struct crowd crowd, int l3);
 /* As true_occupancy(), with what is in the L2s */
 int64_t true_cached(struct crowd crowd, int l3);
-/* The manual's term for the L2s: what can reach an L3 under an RMID after its hand-over */
+/* The manual's term for the L2s: what an idle core can keep from the L3 for long */
 int64_t late_lines(void);
 /* What the L3 holds of all other memory. The members' stacks and kernel data are among it. */
 int64_t occupancy_outside_chunks(int l3);

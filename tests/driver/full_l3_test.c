@@ -147,7 +147,8 @@ static void judge_groups(struct __test_metadata *_metadata, struct tenants *t, b
 			}
 			EXPECT_FROM_TO(value, truth - group_limit() - unseen(t->of[i].nr),
 				       truth + margin(topo()->l3_size));
-			t->worst = MAX(t->worst, llabs(value - truth));
+			if (value >= 0)
+				t->worst = MAX(t->worst, llabs(value - truth));
 		}
 	}
 }

@@ -167,6 +167,22 @@ static inline int64_t share_of_l3(int nr)
 	return roundup(topo()->l3_size / nr, CHUNK);
 }
 
+/* The driver takes the last fetches of earlier monitors to be in the L2s for so long. */
+#define L2_WAIT_NS	3000000000LL
+
+static inline void outwait_the_l2s(void)
+{
+	int64_t end = now_ns() + L2_WAIT_NS;
+
+	while (topo()->l2_extra && now_ns() < end) {
+		struct pmu_status status = pmu_status(ALL_L3S);
+
+		if (!status.draining && !status.unowned)
+			break;
+		usleep(100000);
+	}
+}
+
 /*
  * The node was busy before anybody watched it. That has also replaced the lines
  * of earlier monitors: while every RMID has some, even the oldest must inherit.
@@ -176,6 +192,7 @@ static inline void run_unwatched(struct crowd crowd, int per_l3)
 	crowd_set_bytes(crowd, 2 * share_of_l3(per_l3));
 	crowd_run(crowd, 1);
 	crowds_forget();
+	outwait_the_l2s();
 }
 
 /* AMD: how often the hardware has had to take a bandwidth counter from an RMID */

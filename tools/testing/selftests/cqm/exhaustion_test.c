@@ -196,7 +196,8 @@ TEST_F(exhaustion, R4_a_merged_crowd_needs_only_one)
 
 TEST_F(exhaustion, R17_the_lines_in_a_reused_rmid_are_not_inherited)
 {
-	int occupancy, min;
+	int occupancy, min, max;
+	int64_t least, most;
 
 	worker_fill(self->hog, 2 * FILL);
 	worker_settle(self->hog);
@@ -204,9 +205,16 @@ TEST_F(exhaustion, R17_the_lines_in_a_reused_rmid_are_not_inherited)
 
 	occupancy = open_task(OCCUPANCY, self->w->tid);
 	min = open_task(OCCUPANCY_MIN, self->w->tid);
+	max = open_task(OCCUPANCY_MAX, self->w->tid);
 	worker_fill(self->w, FILL);
-	EXPECT_HELD(event_value(min), FILL);
-	EXPECT_HELD(event_value(occupancy), FILL);
+	least = event_value(min);
+	most = event_value(max);
+
+	/* The hog's last lines may have been in an L2, so the range can be that wide. */
+	EXPECT_HELD(least, FILL);
+	EXPECT_NEAR(most, FILL);
+	if (!topo()->l2_extra)
+		EXPECT_HELD(event_value(occupancy), FILL);
 }
 
 TEST_F(exhaustion, the_whole_group_read_fails)

@@ -99,6 +99,18 @@ void cqm_cell_retire(struct cqm_table *t, u32 rmid)
 	cqm_counters_detach(t, rmid);
 }
 
+/* Should @key take over @cell with its counters, or only the counters? */
+static bool can_pass_counters(struct cqm_table *t, const struct cqm_cell *cell,
+			      const struct cqm_key *key)
+{
+	/* Another group's lines must not pass for this one's. */
+	if (cell->key.base != key->base)
+		return false;
+
+	/* One that only waits for the L2s would widen the range, and has little to write back. */
+	return cell->key.nr || cell->occupancy || !t->nr_clean;
+}
+
 static u32 find_rmid(struct cqm_table *t, const struct cqm_key *key, const struct cqm_class *taker)
 {
 	unsigned int nr, surplus = cqm_table_clean_surplus(t);
@@ -107,10 +119,8 @@ static u32 find_rmid(struct cqm_table *t, const struct cqm_key *key, const struc
 	/* With no counters to assign, only an RMID that has some will count bandwidth. */
 	if (t->nr_counters && !cqm_counters_have_room(t)) {
 		rmid = cqm_find_idle(t, taker, cqm_counted_cells(t));
-		if (rmid && t->cells[rmid].key.base == key->base)
+		if (rmid && can_pass_counters(t, &t->cells[rmid], key))
 			return rmid;
-
-		/* Another group's lines must not pass for this one's. */
 		if (rmid)
 			cqm_cell_retire(t, rmid);
 	}
@@ -271,14 +281,22 @@ bool cqm_cell_renew(struct cqm_table *t, u32 rmid)
 bool cqm_table_can_return(struct cqm_table *t, u32 rmid, u32 limit)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
+	u64 left;
 
 	if (cell->state == CQM_UNKNOWN || cqm_cell_may_run(cell) ||
 	    cqm_cell_estimate(t, cell) > limit)
 		return false;
 
-	/* Whatever the new group does, an older one must keep its llc_occupancy. */
-	return cell->key.base == CQM_NO_BASE ||
-	       cqm_leftovers_most(t, t->base_left[cell->key.base]) + cqm_cell_lines(t, cell) <= limit;
+	if (cell->key.base == CQM_NO_BASE)
+		return true;
+
+	/*
+	 * Whatever the new group does, an older one must keep its llc_occupancy. Leave
+	 * some of the limit for the slight harm of later hand-overs.
+	 */
+	left = cqm_leftovers_most(t, t->base_left[cell->key.base]);
+
+	return left + cqm_cell_lines(t, cell) <= (left ? limit / 2 : limit);
 }
 
 /* Hand such an RMID over to resctrl. */
