@@ -66,7 +66,8 @@ void cqm_cell_lose(struct cqm_table *t, u32 rmid, unsigned int events, int error
 		t->cells[cell->key.base].missed |= events;
 
 	/* It may have filled the whole cache meanwhile. */
-	cell->fetched += t->size;
+	if (cell->state != CQM_CLEAN)
+		cell->fetched += t->size;
 }
 
 static int read_counter(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)

@@ -48,6 +48,7 @@ static void cell_settle(struct cqm_table *t, u32 rmid)
 
 	if (!cqm_cell_lines(t, cell)) {
 		cqm_cell_set_inherited(t, cell, 0);
+		cqm_cell_forget_fetches(cell);
 		t->handovers += cell->state == CQM_PARKED;
 		cqm_cell_clear_key(t, rmid, CQM_CLEAN);
 	} else if (!cell->key.nr && cell->key.base == CQM_NO_BASE) {
