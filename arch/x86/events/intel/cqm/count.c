@@ -36,6 +36,9 @@ static void cell_charge(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64
 	if (evt == CQM_TOTAL) {
 		cell->fetched += bytes;
 		t->fetched += bytes;
+		/* resctrl reads a base at its own times, so this may be from an earlier period. */
+		if (cell->state == CQM_BASE)
+			t->period_began += bytes;
 	}
 
 	if (cell->state != CQM_BASE && cell->key.base != CQM_NO_BASE)
@@ -65,8 +68,8 @@ void cqm_cell_lose(struct cqm_table *t, u32 rmid, unsigned int events, int error
 	if (error == -ENOSPC && cell->state != CQM_BASE && cell->key.base != CQM_NO_BASE)
 		t->cells[cell->key.base].missed |= events;
 
-	/* It may have filled the whole cache meanwhile. */
-	if (cell->state != CQM_CLEAN)
+	/* If it can have run, it may have filled the whole cache meanwhile. */
+	if (cell->state != CQM_CLEAN && cell->state != CQM_DIRTY)
 		cell->fetched += t->size;
 }
 

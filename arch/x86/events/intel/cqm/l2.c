@@ -14,7 +14,6 @@
  */
 
 #include <linux/jiffies.h>
-#include <linux/minmax.h>
 
 #include "l2.h"
 
@@ -24,25 +23,13 @@ static u64 l2_clock(struct cqm_table *t)
 	return t->fetched + get_jiffies_64() * t->bytes_per_jiffy;
 }
 
-/* The most that the L2s can hold under @cell's RMID, if there were no end to their size. */
-static u64 recent_fetches(const struct cqm_cell *cell)
-{
-	return cell->last_period + cell->fetched - cell->before_period;
-}
-
 /*
  * A pass that reads the bandwidth of all cells begins. If this returns true, the pass
  * calls cqm_cell_end_period() for each, and then cqm_table_begin_period().
  */
-bool cqm_table_end_period(struct cqm_table *t)
+bool cqm_table_period_is_over(struct cqm_table *t)
 {
-	if (!t->l2_size || l2_clock(t) - t->period_began < t->size / 2)
-		return false;
-
-	/* Two passes can overlap. */
-	cqm_table_begin_period(t);
-
-	return true;
+	return t->l2_size && l2_clock(t) - t->period_began >= t->size / 2;
 }
 
 void cqm_cell_end_period(struct cqm_table *t, struct cqm_cell *cell)
@@ -70,24 +57,14 @@ void cqm_cell_forget_fetches(struct cqm_cell *cell)
  */
 void cqm_cell_seen_empty(struct cqm_table *t, struct cqm_cell *cell)
 {
-	if (recent_fetches(cell) > t->l2_size)
+	if (cqm_recent_fetches(cell) > t->l2_size)
 		cqm_cell_forget_fetches(cell);
-}
-
-/* The most that @cell has in the L3 and the L2s together, as of its last read. */
-u32 cqm_cell_lines(struct cqm_table *t, const struct cqm_cell *cell)
-{
-	u64 in_l2 = min_t(u64, recent_fetches(cell), t->l2_size);
-	u64 came_in = cell->inherited + cell->fetched - cell->fetched_before;
-
-	/* What has been seen to arrive in the L3 is no longer on its way. */
-	return clamp_t(u64, came_in, cell->occupancy, cell->occupancy + in_l2);
 }
 
 /* The most that the L2s can hold of the lines from before @cell's last hand-over. */
 u32 cqm_inherited_in_l2(struct cqm_table *t, const struct cqm_cell *cell)
 {
-	u64 recent = recent_fetches(cell), since = cell->fetched - cell->fetched_before;
+	u64 recent = cqm_recent_fetches(cell), since = cell->fetched - cell->fetched_before;
 
 	return recent > since ? min_t(u64, recent - since, t->l2_size) : 0;
 }

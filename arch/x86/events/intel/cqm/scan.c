@@ -194,7 +194,7 @@ static bool step_monitor(struct cqm_table *t, struct cqm_scan *scan, unsigned in
 static bool reads_all_traffic(const struct cqm_scan *scan)
 {
 	return scan->type == CQM_SCAN_RANK ||
-	       (scan->type == CQM_SCAN_ALL && (scan->events & BIT(CQM_TOTAL)));
+	       (scan->type == CQM_SCAN_ALL && (scan->events & CQM_BANDWIDTH));
 }
 
 static bool step_table(struct cqm_table *t, struct cqm_scan *scan, unsigned int from)
@@ -204,24 +204,28 @@ static bool step_table(struct cqm_table *t, struct cqm_scan *scan, unsigned int 
 
 	if (!cqm_scan_has_work(t, scan))
 		return true;
+	if (cqm_batch_is_full(t, from))
+		return false;
 
-	/* If the batch is full already, this comes again and puts the end off. */
 	if (!rmid)
-		scan->ends_period = reads_all_traffic(scan) && cqm_table_end_period(t);
+		scan->ends_period = reads_all_traffic(scan) && cqm_table_period_is_over(t);
 
 	for_each_set_bit_from(rmid, rmids, t->nr_rmids) {
-		if (cqm_batch_is_full(t, from)) {
-			scan->next = rmid;
-			return false;
-		}
+		if (cqm_batch_is_full(t, from))
+			break;
 		visit(t, scan, rmid);
 		if (scan->ends_period)
 			cqm_cell_end_period(t, &t->cells[rmid]);
 		t->steps++;
 	}
 
+	/* After each batch, or a pass that begins in the pause could end this period too. */
 	if (scan->ends_period)
 		cqm_table_begin_period(t);
+
+	scan->next = rmid;
+	if (rmid < t->nr_rmids)
+		return false;
 
 	if (scan->type == CQM_SCAN_GROUP)
 		cqm_range_add_untracked(t, t->base_left[scan->which], &scan->sum.held);

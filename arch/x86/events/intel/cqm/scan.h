@@ -40,7 +40,7 @@ enum cqm_scan_type {
  * @which:	see @type
  * @events:	the events to read, for the first four types
  * @next:	the RMID to go on from
- * @ends_period: see cqm_table_end_period()
+ * @ends_period: see cqm_table_period_is_over()
  * @moved:	set if a key has got another RMID, so the CPUs must choose again
  * @sum:	added to by CQM_SCAN_MONITOR. CQM_SCAN_GROUP adds the occupancy
  *		of the cells and their base.

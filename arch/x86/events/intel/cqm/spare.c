@@ -26,13 +26,21 @@ static int rest_wanted(struct cqm_table *t)
 	return cqm_table_clean_needed(t) - t->nr_clean - t->nr_resting;
 }
 
+/* As cqm_cell_is_last(), and count the work, which is much for a long key. */
+static bool is_last(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	t->steps += cell->class.oldest[0] ? cell->key.nr / 4 : 0;
+
+	return cqm_cell_is_last(t, cell);
+}
+
 static void consider_rest(struct cqm_table *t, u32 rmid)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
 
 	/* A protected monitor's key would need a clean one in exchange. */
 	if (test_bit(rmid, t->spare) && rest_wanted(t) > 0 &&
-	    (cell->state != CQM_PARKED || !cqm_cell_is_last(t, cell)))
+	    (cell->state != CQM_PARKED || !is_last(t, cell)))
 		cqm_cell_claim(t, rmid, CQM_RESTING);
 	else if (cell->claim == CQM_RESTING && rest_wanted(t) < 0)
 		cqm_cell_claim(t, rmid, CQM_UNCLAIMED);
@@ -110,18 +118,19 @@ static bool class_can_spare(struct cqm_table *t, const struct cqm_cell *cell)
 {
 	unsigned int rmid, nr = 0, seen = 0;
 
-	if (cqm_cell_is_last(t, cell))
+	if (is_last(t, cell))
 		return false;
 
 	for_each_set_bit(rmid, t->borrowed, t->nr_rmids) {
 		const struct cqm_cell *other = &t->cells[rmid];
 
 		nr += other->class.hash == cell->class.hash && other->claim == CQM_UNCLAIMED;
-		if (nr > t->nr_cpus)
+
+		/* The search must be short. Another cell's class may do better. */
+		if (nr > t->nr_cpus || ++seen == CQM_BATCH)
 			break;
-		seen++;
 	}
-	t->steps += seen / 4;
+	t->steps += seen / 2;
 
 	return nr > t->nr_cpus;
 }
@@ -137,7 +146,7 @@ static u64 harm_as_spare(struct cqm_table *t, const struct cqm_cell *cell)
 		return cqm_harm_in_class(t, cell);
 
 	/* An empty one becomes clean, whoever had it. */
-	return cqm_cell_estimate(t, cell) || cqm_cell_is_last(t, cell) ? CQM_HARM_TOO_MUCH : 0;
+	return cqm_cell_estimate(t, cell) || is_last(t, cell) ? CQM_HARM_TOO_MUCH : 0;
 }
 
 /* As a floating-point number: the position of the highest bit, and the next few bits. */
@@ -192,6 +201,9 @@ void cqm_table_ranked(struct cqm_table *t)
 
 	/* A CPU that looks its next RMID up afresh also notes how long it runs. */
 	t->ops->find_loaded(t, t->loaded);
+
+	/* Wherever they are, they are inherited lines. */
+	t->adopted = min(t->adopted, t->inherited);
 
 	t->nr_at_hand = 0;
 	t->spare_limit = 0;

@@ -26,7 +26,7 @@
  */
 #define CQM_CANDIDATES	16
 /* The most that it weighs, unless each would do much harm. */
-#define CQM_MAX_CANDIDATES	32
+#define CQM_MAX_CANDIDATES	24
 
 /* A thread that has run this long is taken to have filled twice its fair part. */
 #define CQM_TYPICAL_US	2000
@@ -206,11 +206,18 @@ static u64 harm(struct cqm_table *t, const struct cqm_cell *cell, const struct c
 	return CQM_HARM(CQM_HARM_PROTECTED, (u64)min(age, U32_MAX >> 8) << 32 | bytes);
 }
 
-/* The word of the bitmaps to look at next. They take turns, so that no RMID is always first. */
+/*
+ * The word of the bitmaps to look at next. They take turns, so that no RMID is always
+ * first. On AMD most have no borrowed RMID, and are left out.
+ */
 static unsigned int next_word(struct cqm_table *t)
 {
-	if (++t->next_word >= BITS_TO_LONGS(t->nr_rmids))
-		t->next_word = 0;
+	unsigned int rmid;
+
+	rmid = find_next_bit(t->borrowed, t->nr_rmids, (t->next_word + 1) * BITS_PER_LONG);
+	if (rmid >= t->nr_rmids)
+		rmid = find_first_bit(t->borrowed, t->nr_rmids);
+	t->next_word = rmid < t->nr_rmids ? BIT_WORD(rmid) : 0;
 
 	return t->next_word;
 }
@@ -219,12 +226,11 @@ static unsigned int next_word(struct cqm_table *t)
 u32 cqm_choose_spare(struct cqm_table *t, const struct cqm_class *taker, unsigned int *nr)
 {
 	u64 limit = max(t->spare_limit, fair_part(t) / 2), best = CQM_HARM_TOO_MUCH;
-	unsigned int words = BITS_TO_LONGS(t->nr_rmids), found = 0, seen = 0;
+	unsigned int first = next_word(t), word = first, found = 0, seen = 0;
 
 	*nr = 0;
 
-	while (words-- && seen < BITS_PER_LONG) {
-		unsigned int word = next_word(t);
+	do {
 		unsigned long bits;
 
 		for (bits = t->spare[word]; bits; bits &= bits - 1, seen++) {
@@ -242,7 +248,7 @@ u32 cqm_choose_spare(struct cqm_table *t, const struct cqm_class *taker, unsigne
 				found = rmid;
 			}
 		}
-	}
+	} while (seen < BITS_PER_LONG && (word = next_word(t)) != first);
 
 	return found;
 }
@@ -260,7 +266,7 @@ static bool will_do(u64 best, unsigned int seen)
 /* The least harmful of the borrowed RMIDs in @among that is not in cqm_table::loaded, or zero. */
 u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const unsigned long *among)
 {
-	unsigned int words = BITS_TO_LONGS(t->nr_rmids), found = 0, good = 0, seen = 0;
+	unsigned int first = next_word(t), word = first, found = 0, good = 0, seen = 0;
 	/* The search may end within a word, so begin at another bit each time. */
 	unsigned int turn = (t->handovers * CQM_CANDIDATES + 1) % BITS_PER_LONG;
 	u64 best = CQM_HARM_TOO_MUCH;
@@ -271,8 +277,7 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const un
 		best = harm(t, &t->cells[found], taker);
 	}
 
-	while (words-- && good < CQM_CANDIDATES) {
-		unsigned int word = next_word(t);
+	do {
 		unsigned long bits;
 
 		bits = among[word] & ~t->loaded[word];
@@ -298,41 +303,54 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const un
 			if (seen >= CQM_MAX_CANDIDATES && best < CQM_HARM(CQM_HARM_RESTING, 0))
 				return found;
 		}
-	}
+	} while (good < CQM_CANDIDATES && (word = next_word(t)) != first);
 
 	return found;
 }
 
-/* The read of the victim @rmid has shown it to be too full. Is there a better that needs no read? */
-u32 cqm_choose_again(struct cqm_table *t, const struct cqm_class *taker, u32 rmid)
+/* As harm(), but to rest for its last few lines is not worth another's working set. */
+static u64 harm_in_need(struct cqm_table *t, const struct cqm_cell *cell,
+			const struct cqm_class *taker)
 {
-	u64 best = harm(t, &t->cells[rmid], taker);
-	unsigned int other, seen = 0;
+	u64 this = harm(t, cell, taker);
+
+	if (in_range64(this, CQM_HARM(CQM_HARM_RESTING, 0), cqm_tolerance_of(t->size) / 8))
+		return CQM_HARM(CQM_HARM_HEAVY, cell->occupancy);
+
+	return this;
+}
+
+/* The read of the victim @found has shown it to be too full. Find a better that needs no read. */
+u32 cqm_choose_again(struct cqm_table *t, const struct cqm_class *taker, u32 found)
+{
+	unsigned int first = round_down(found, BITS_PER_LONG), seen = 0;
+	unsigned long bits = t->borrowed[BIT_WORD(found)];
+	u64 best;
 
 	/* The margin is for such a case. */
 	if (t->nr_clean > t->nr_owed && cqm_table_below_cap(t))
 		return find_first_bit(t->clean, t->nr_rmids);
 
-	for_each_set_bit(other, t->borrowed, t->nr_rmids) {
-		const struct cqm_cell *cell = &t->cells[other];
+	/* One word is all that there is time for. It has most of AMD's pool. */
+	best = harm(t, &t->cells[found], taker);
+	for (; bits && seen < CQM_CANDIDATES / 2; bits &= bits - 1) {
+		unsigned int rmid = first + __ffs(bits);
+		const struct cqm_cell *cell = &t->cells[rmid];
 		u64 this;
 
-		if (cqm_cell_may_run(cell) || cell->state == CQM_CLEAN || cell->unread)
+		if (cqm_cell_may_run(cell) || cell->state == CQM_CLEAN || cell->unread ||
+		    cell->occupancy > fair_part(t))
 			continue;
 
-		/* To rest for its last few lines is not worth a working set. */
-		this = harm(t, cell, taker);
-		if (this >= CQM_HARM(CQM_HARM_RESTING, 0) &&
-		    this <= CQM_HARM(CQM_HARM_RESTING, cqm_tolerance_of(t->size) / 8))
-			this = CQM_HARM(CQM_HARM_HEAVY, cell->occupancy);
-
+		seen++;
+		this = harm_in_need(t, cell, taker);
 		if (this < best) {
 			best = this;
-			rmid = other;
+			found = rmid;
 		}
-		if (++seen == CQM_MAX_CANDIDATES || best < CQM_HARM(CQM_HARM_ASKER, 0))
+		if (best < CQM_HARM(CQM_HARM_ASKER, 0))
 			break;
 	}
 
-	return rmid;
+	return found;
 }

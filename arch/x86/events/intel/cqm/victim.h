@@ -33,7 +33,7 @@ bool cqm_cell_is_too_full(struct cqm_table *t, const struct cqm_cell *cell);
 u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell);
 u32 cqm_choose_spare(struct cqm_table *t, const struct cqm_class *taker, unsigned int *nr);
 u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const unsigned long *among);
-u32 cqm_choose_again(struct cqm_table *t, const struct cqm_class *taker, u32 rmid);
+u32 cqm_choose_again(struct cqm_table *t, const struct cqm_class *taker, u32 found);
 
 /* Would one more RMID in use stay within the pool of bandwidth counters? */
 static inline bool cqm_table_below_cap(struct cqm_table *t)
