@@ -195,6 +195,7 @@ TEST_F(wide, R17_ENOSPC_strikes_the_newest_and_passes)
 	/* An unwatched neighbour pushes out the lines that were in doubt. */
 	crowd_set_bytes(neighbour, 2 * topo()->l3_size);
 	crowd_run(neighbour, 1);
+	outwait_the_l2s();
 	EXPECT_EQ(0, judge_fds(_metadata, self));
 
 	crowd_run(crowd_part(self->crowd, self->crowd.nr - 2, 2), 2);
@@ -226,6 +227,7 @@ TEST_F(wide, R17_the_next_oldest_move_up)
 	}
 	crowd_set_bytes(neighbour, 2 * topo()->l3_size);
 	crowd_run(neighbour, 1);
+	outwait_the_l2s();
 	EXPECT_EQ(0, judge_fds(_metadata, self));
 
 	/* The next poll finds the RMIDs empty. One of the free ones is resctrl's. */

@@ -198,10 +198,10 @@ int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid)
 		cell->seen |= BIT(CQM_OCCUPANCY);
 	}
 
+	if (val < cell->occupancy)
+		cqm_cell_has_shrunk(t, cell, val);
 	cell->occupancy = val;
 	cell->unread = false;
-	if (!val)
-		cqm_cell_seen_empty(t, cell);
 	if (val < cell->inherited)
 		cqm_cell_set_inherited(t, cell, min_t(u64, val + cqm_inherited_in_l2(t, cell),
 						      cell->inherited));

@@ -52,12 +52,16 @@ void cqm_cell_forget_fetches(struct cqm_cell *cell)
 }
 
 /*
- * @cell has just read zero. If it has fetched more than the L2s can hold, the L3 has
- * turned over since, perhaps by unwatched traffic, which the clock does not see.
+ * @cell reads @bytes now, which is less than before. Unwatched traffic does not move
+ * the clock, but shows here: a cell that had fetched more than the L2s hold has lost
+ * most of its lines since it last ran, so the L3 has about turned over.
  */
-void cqm_cell_seen_empty(struct cqm_table *t, struct cqm_cell *cell)
+void cqm_cell_has_shrunk(struct cqm_table *t, struct cqm_cell *cell, u32 bytes)
 {
-	if (cqm_recent_fetches(cell) > t->l2_size)
+	if (cell->state == CQM_BASE || cqm_cell_may_run(cell) || cell->unread)
+		return;
+
+	if (bytes < cell->occupancy / 2 && cqm_recent_fetches(cell) > t->l2_size)
 		cqm_cell_forget_fetches(cell);
 }
 

@@ -13,7 +13,7 @@ bool cqm_table_period_is_over(struct cqm_table *t);
 void cqm_cell_end_period(struct cqm_table *t, struct cqm_cell *cell);
 void cqm_table_begin_period(struct cqm_table *t);
 void cqm_cell_forget_fetches(struct cqm_cell *cell);
-void cqm_cell_seen_empty(struct cqm_table *t, struct cqm_cell *cell);
+void cqm_cell_has_shrunk(struct cqm_table *t, struct cqm_cell *cell, u32 bytes);
 u32 cqm_inherited_in_l2(struct cqm_table *t, const struct cqm_cell *cell);
 
 /* The most that the L2s can hold under @cell's RMID, if there were no end to their size. */

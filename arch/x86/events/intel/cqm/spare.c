@@ -217,6 +217,16 @@ void cqm_table_ranked(struct cqm_table *t)
 	memset(t->ranks, 0, sizeof(t->ranks));
 }
 
+static bool should_park(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	if (harm_as_spare(t, cell) <= t->spare_limit)
+		return true;
+
+	/* Every cell is busy, but a protected monitor is waiting for an RMID. */
+	return !t->spare_limit && t->nr_clean + t->nr_resting < t->nr_owed &&
+	       cell->claim == CQM_UNCLAIMED && class_can_spare(t, cell);
+}
+
 /* One RMID's turn in CQM_SCAN_PARK. */
 void cqm_cell_make_spare(struct cqm_table *t, u32 rmid)
 {
@@ -227,7 +237,7 @@ void cqm_cell_make_spare(struct cqm_table *t, u32 rmid)
 	t->steps++;
 
 	if ((enough && rest_wanted(t) <= 0) || !cqm_cell_may_run(cell) ||
-	    harm_as_spare(t, cell) > t->spare_limit || !cqm_cell_try_park(t, rmid))
+	    !should_park(t, cell) || !cqm_cell_try_park(t, rmid))
 		return;
 
 	cell_settle(t, rmid);

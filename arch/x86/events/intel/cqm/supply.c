@@ -19,6 +19,7 @@
 
 #include "handover.h"
 #include "l2.h"
+#include "protect.h"
 #include "supply.h"
 
 /* The only size of AMD's pool of bandwidth counters that is known. */
@@ -109,7 +110,8 @@ static u64 worth_in(struct cqm_table *t, const struct cqm_cell *cell)
 	if (cell->state == CQM_CLEAN)
 		return (u64)owed << 32;
 
-	return ((u64)!!cell->class.oldest[0] << 32) + cqm_cell_lines(t, cell) + 1;
+	/* A protected monitor's other cells can drain, but for its last it needs a clean one. */
+	return ((u64)cqm_cell_is_last(t, cell) << 32) + cqm_cell_lines(t, cell) + 1;
 }
 
 /* How much it would hurt to do without @rmid. Zero if it is clean everywhere, and not owed. */

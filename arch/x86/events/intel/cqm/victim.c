@@ -105,12 +105,14 @@ u32 cqm_cell_estimate(struct cqm_table *t, const struct cqm_cell *cell)
 /* Has the read of a victim shown it to be a bad choice? */
 bool cqm_cell_is_too_full(struct cqm_table *t, const struct cqm_cell *cell)
 {
-	u32 lines = cqm_cell_lines(t, cell);
+	u32 lines = cqm_cell_lines(t, cell), own = lines - min(lines, cell->inherited);
+	u32 tolerance = cqm_tolerance_of(t->size);
 
-	if (lines > 2 * fair_part(t))
+	/* Inherited lines are in doubt already, so they matter less. */
+	if (own > 2 * fair_part(t) || lines > max(2 * fair_part(t), tolerance))
 		return true;
 
-	return cell->class.newest && lines > cell->inherited + cqm_tolerance_of(t->size);
+	return cell->class.newest && own > tolerance;
 }
 
 /* The harm if a key of the same class takes @cell. */
