@@ -10,7 +10,8 @@ FIXTURE(age) {
 FIXTURE_SETUP(age)
 {
 	warm_setup(_metadata);
-	outwait_the_l2s();
+	run_unwatched(crowd_of_threads(NULL, topo()->nr_cpus, ANY_CPU),
+		      topo()->nr_cpus / topo()->nr_l3s);
 	self->top = cgroup_top("age");
 	self->rmids = usable_rmids();
 }

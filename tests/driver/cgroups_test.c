@@ -201,6 +201,7 @@ TEST_F(node, R17_turns_that_fit_into_the_l2)
 /* Five keep a working set in one L3. The rest wake now and then, and touch next to nothing. */
 static void keep_mostly_idle(struct crowd crowd)
 {
+	crowd_set_bytes(crowd, 0);
 	for (int i = 0; i < NR_LARGEST; i++) {
 		struct member *m = large_member(crowd, NR_LARGE - 1 - 2 * i);
 
@@ -214,6 +215,7 @@ static void keep_mostly_idle(struct crowd crowd)
 
 TEST_F_TIMEOUT(node, R17_mostly_idle, TIMEOUT)
 {
+	run_unwatched(self->crowd, self->crowd.nr / topo()->nr_l3s);
 	ASSERT_EQ(0, cgroup_monitor(self->top, "1"));
 	keep_each(_metadata, self->crowd);
 	keep_mostly_idle(self->crowd);
@@ -275,9 +277,11 @@ TEST_F_TIMEOUT(node, R17_perf_on_busy_cgroups, TIMEOUT)
 
 TEST_F_TIMEOUT(node, R17_perf_on_mostly_idle_cgroups, TIMEOUT)
 {
-	struct perf_stat stat = perf_on_cgroups(PATCHED_PERF, "intel_cqm/llc_occupancy/");
+	struct perf_stat stat;
 	int64_t *most;
 
+	run_unwatched(self->crowd, self->crowd.nr / topo()->nr_l3s);
+	stat = perf_on_cgroups(PATCHED_PERF, "intel_cqm/llc_occupancy/");
 	keep_mostly_idle(self->crowd);
 	most = finish_perf(&stat, self->crowd);
 	for_each_member(self->crowd) {

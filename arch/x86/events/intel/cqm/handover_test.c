@@ -237,6 +237,62 @@ static void a_streaming_cell_moves_to_a_clean_rmid(struct kunit *test)
 	EXPECT_HOLDS(rig, 3, RIG_LINES, RIG_LINES);
 }
 
+static void a_protected_parent_takes_rmids_that_are_nearly_empty(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 20, 24);
+	unsigned int id;
+	u32 large;
+
+	/* Earlier monitors have left a little more than a fair part of the tolerance in each. */
+	for (id = 2; id <= 21; id++)
+		rig_run(rig, 0, BIT(id), 3);
+	for (id = 2; id <= 21; id++)
+		rig_stop(rig, id);
+	rig_ask(rig, 1);
+
+	large = rig_run(rig, 0, BIT(1) | BIT(22), 500);
+	rig_rank(rig);
+	KUNIT_EXPECT_NE(test, rig_run(rig, 0, BIT(1) | BIT(23), 1), large);
+	KUNIT_EXPECT_LE(test, rig->table.adopted, cqm_tolerance_of(RIG_LINES) / 2);
+}
+
+static void a_victim_that_proves_large_is_left_alone(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 8, 9);
+	unsigned int id;
+	u32 large = rig_run(rig, 0, BIT(1), 1), small = rig_run(rig, 0, BIT(2), 150);
+
+	for (id = 3; id <= 8; id++)
+		rig_run(rig, 0, BIT(id), 160);
+	rig_run(rig, 0, 0, 0);
+	rig_rank(rig);
+	rig_locked(rig) {
+		cqm_cell_try_park(&rig->table, small);
+		cqm_cell_read(&rig->table, small, CQM_ALL_EVENTS);
+	}
+
+	/* It fills so fast that the time does not give it away. */
+	rig_run(rig, 0, BIT(1), 600);
+	rig->table.cells[large].ran_us = 0;
+	rig->table.spare_limit = 0;
+	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(9), 1), small);
+	KUNIT_EXPECT_EQ(test, rig->table.cells[large].state, CQM_PARKED);
+}
+
+static void a_group_borrows_what_protected_monitors_are_owed(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 14, 20);
+	unsigned int id;
+
+	for (id = 1; id <= 6; id++)
+		rig_ask(rig, id);
+	for (id = 7; id <= 19; id++)
+		rig_run(rig, 0, BIT(id), 100);
+	KUNIT_ASSERT_EQ(test, rig->table.nr_clean, rig->table.nr_owed);
+
+	KUNIT_EXPECT_EQ(test, rig->table.cells[rig_run(rig, 1, BIT(20), 10)].inherited, 0);
+}
+
 static void a_reserved_rmid_is_the_last_resort(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 2, 3);
@@ -466,6 +522,9 @@ static struct kunit_case handover_cases[] = {
 	KUNIT_CASE(a_newer_monitor_pays_for_joining_an_older),
 	KUNIT_CASE(spares_rest_until_enough_are_clean),
 	KUNIT_CASE(a_streaming_cell_moves_to_a_clean_rmid),
+	KUNIT_CASE(a_protected_parent_takes_rmids_that_are_nearly_empty),
+	KUNIT_CASE(a_victim_that_proves_large_is_left_alone),
+	KUNIT_CASE(a_group_borrows_what_protected_monitors_are_owed),
 	KUNIT_CASE(a_reserved_rmid_is_the_last_resort),
 	KUNIT_CASE(a_new_group_inherits_no_line),
 	KUNIT_CASE_PARAM(random_histories_stay_within_the_bounds, scenario_gen_params),

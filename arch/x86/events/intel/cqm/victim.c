@@ -268,7 +268,8 @@ static bool will_do(u64 best, unsigned int seen)
 /* The least harmful of the borrowed RMIDs in @among that is not in cqm_table::loaded, or zero. */
 u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const unsigned long *among)
 {
-	unsigned int first = next_word(t), word = first, found = 0, good = 0, seen = 0;
+	unsigned int first = next_word(t), word = first, found = 0;
+	unsigned int good = 0, seen = 0, own = 0;
 	/* The search may end within a word, so begin at another bit each time. */
 	unsigned int turn = (t->handovers * CQM_CANDIDATES + 1) % BITS_PER_LONG;
 	u64 best = CQM_HARM_TOO_MUCH;
@@ -300,9 +301,10 @@ u32 cqm_choose_idle(struct cqm_table *t, const struct cqm_class *taker, const un
 			}
 
 			own_class = will_do(best, ++seen);
+			own += this < CQM_HARM(CQM_HARM_RESTING, 0);
 
 			/* The key's class has mostly large cells: looking on would gain little. */
-			if (seen >= CQM_MAX_CANDIDATES && best < CQM_HARM(CQM_HARM_RESTING, 0))
+			if (seen >= CQM_MAX_CANDIDATES && own >= CQM_CANDIDATES / 2)
 				return found;
 		}
 	} while (good < CQM_CANDIDATES && (word = next_word(t)) != first);
