@@ -10,8 +10,7 @@ FIXTURE(age) {
 FIXTURE_SETUP(age)
 {
 	warm_setup(_metadata);
-	run_unwatched(crowd_of_threads(NULL, topo()->nr_cpus, ANY_CPU),
-		      topo()->nr_cpus / topo()->nr_l3s);
+	run_unwatched_on_each_cpu();
 	self->top = cgroup_top("age");
 	self->rmids = usable_rmids();
 }

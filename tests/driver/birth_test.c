@@ -4,7 +4,8 @@
 
 #define PER_SECOND	20
 #define BIRTHS		(10 * PER_SECOND)
-#define BYTES		(2 * MIB)
+/* Enough that what the kernel fetches to start a task, about 100 KiB, stays far below 5% */
+#define BYTES		(8 * MIB)
 
 FIXTURE(churn) {
 	struct cgroup *root;

@@ -10,6 +10,7 @@ FIXTURE(full) {
 FIXTURE_SETUP(full)
 {
 	warm_setup(_metadata);
+	run_unwatched_on_each_cpu();
 	ASSERT_EQ(0, resctrl_mount(NULL));
 	self->top = cgroup_top("full");
 	self->rmids = usable_rmids();

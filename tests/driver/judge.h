@@ -195,6 +195,13 @@ static inline void run_unwatched(struct crowd crowd, int per_l3)
 	outwait_the_l2s();
 }
 
+static inline void run_unwatched_on_each_cpu(void)
+{
+	int cpus = topo()->nr_cpus;
+
+	run_unwatched(crowd_of_threads(NULL, cpus, ANY_CPU), cpus / topo()->nr_l3s);
+}
+
 /* AMD: how often the hardware has had to take a bandwidth counter from an RMID */
 static inline long counters_lost(void)
 {

@@ -172,7 +172,7 @@ static enum cqm_harm harm_of_clean(struct cqm_table *t)
 	if (t->nr_clean > t->nr_owed)
 		return CQM_HARM_MARGIN;
 
-	return t->nr_clean > t->nr_owed / 2 + 1 ? CQM_HARM_LENT : CQM_HARM_OWED;
+	return t->nr_clean > t->nr_owed / 4 + 1 ? CQM_HARM_LENT : CQM_HARM_OWED;
 }
 
 /* The harm if @taker takes any borrowed RMID. */
