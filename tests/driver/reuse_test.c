@@ -22,6 +22,9 @@ FIXTURE_TEARDOWN_PARENT(quiet)
 }
 
 /* Each thread holds less than resctrl's threshold. This needs an RMID for each. */
+/* What was in the L2 at the first read may have reached the L3 since. */
+#define EXPECT_STILL(value, before)	EXPECT_BETWEEN(value, before, (before) + topo()->l2_extra)
+
 TEST_F(quiet, R13_R16_closing_a_monitor_takes_nothing_from_another)
 {
 	struct cgroup *cgroup = cgroup_top("kept");
@@ -50,8 +53,8 @@ TEST_F(quiet, R13_R16_closing_a_monitor_takes_nothing_from_another)
 		usleep(100000);
 	/* Replacement is not true LRU, so even a quiet cache drops the odd line of theirs. */
 	ASSERT_LT(THREADS * CHUNK * 99 / 100, true_cached(threads, near_l3()));
-	EXPECT_NEAR(cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept);
-	EXPECT_NEAR(resctrl_value("a", near_l3(), OCCUPANCY), in_group);
+	EXPECT_STILL(cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept);
+	EXPECT_STILL(resctrl_value("a", near_l3(), OCCUPANCY), in_group);
 
 	/* The next users fill no chunk, and there are clean RMIDs for them all. */
 	for_each_member(next) {
@@ -66,7 +69,7 @@ TEST_F(quiet, R13_R16_closing_a_monitor_takes_nothing_from_another)
 	TH_LOG("the cgroup kept %ld of %ld; the next users read %ld",
 	       cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept, inherited);
 	EXPECT_GT(next.nr * CHUNK / 4, inherited);
-	EXPECT_NEAR(cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept);
+	EXPECT_STILL(cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept);
 }
 
 /* Open, read some memory, close. The test measures itself. */

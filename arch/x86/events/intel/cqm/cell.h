@@ -153,6 +153,13 @@ enum cqm_claim {
 	CQM_LEAVING,	/* resctrl, now: no cell gets it */
 };
 
+/* How much traffic a cell's monitors make: see cqm_cell_weigh(). */
+enum cqm_weight {
+	CQM_LIGHT,
+	CQM_HEAVY,
+	CQM_VERY_HEAVY,
+};
+
 /* For an owner that came with the last hand-over: none of the inherited lines is its own. */
 #define CQM_NEWCOMER		U32_MAX
 
@@ -178,7 +185,7 @@ struct cqm_class {
  * @seen:	events for which the counter has given a valid value
  * @awaited:	it may have no pooled counter, so read it as soon as it is loaded
  * @unread:	it has stopped running, and @occupancy is from before that
- * @heavy:	see cqm_cell_weigh()
+ * @weight:	an enum cqm_weight
  * @epoch:	how often @inherited has dropped to zero
  * @watchers:	base: the monitors of its own group and of that group's parent
  * @nr_cells:	base: the cells that have this base
@@ -207,7 +214,7 @@ struct cqm_cell {
 	u8		seen;
 	bool		awaited;
 	bool		unread;
-	bool		heavy;
+	u8		weight;
 	u16		epoch;
 	u16		watchers[2];
 	u16		nr_cells;

@@ -37,7 +37,7 @@ static unsigned int fair_part(struct cqm_table *t)
 }
 
 /* Traffic weighs half as much once the domain has moved its cache's size this often. */
-#define CQM_HALF_LIFE	16
+#define CQM_HALF_LIFE	64
 
 /* Bring @recent up to date with a count that has reached @total bytes. */
 static u32 recent_kib(struct cqm_recent *recent, u64 total, u32 period)
@@ -52,13 +52,18 @@ static u32 recent_kib(struct cqm_recent *recent, u64 total, u32 period)
 	return recent->kib;
 }
 
-static bool makes_much_traffic(struct cqm_table *t, struct cqm_share *share)
+static enum cqm_weight weight_by_traffic(struct cqm_table *t, struct cqm_share *share)
 {
 	u32 period = t->fetched >> order_base_2((u64)CQM_HALF_LIFE * t->size);
-	u32 fair = recent_kib(&t->recent, t->fetched, period) / (2 * t->cap);
+	u32 half_fair = recent_kib(&t->recent, t->fetched, period) / (2 * t->cap);
+	u32 kib = recent_kib(&share->recent, share->bytes[0], period);
 
 	/* On a quiet node, that would be a few lines. */
-	return recent_kib(&share->recent, share->bytes[0], period) > max(fair, t->size / 32 >> 10);
+	half_fair = max(half_fair, t->size / 32 >> 10);
+	if (kib > 4 * half_fair)
+		return CQM_VERY_HEAVY;
+
+	return kib > half_fair ? CQM_HEAVY : CQM_LIGHT;
 }
 
 static bool may_take_lines_back(struct cqm_table *t, struct cqm_share *share)
@@ -69,8 +74,8 @@ static bool may_take_lines_back(struct cqm_table *t, struct cqm_share *share)
 
 /*
  * A cell is heavy if the smallest of its monitors has more than half a fair part of
- * the recent traffic. So it is if that one may take a working set back by hits,
- * which is too quick for the time that it runs to show.
+ * the recent traffic, and very heavy from two fair parts. It is heavy too if that one may
+ * take a working set back by hits, which is too quick for the time that it runs to show.
  */
 void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell)
 {
@@ -85,7 +90,9 @@ void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell)
 	}
 
 	t->steps += cell->key.nr / 4;
-	cell->heavy = least && (makes_much_traffic(t, least) || may_take_lines_back(t, least));
+	cell->weight = least ? weight_by_traffic(t, least) : CQM_LIGHT;
+	if (least && !cell->weight && may_take_lines_back(t, least))
+		cell->weight = CQM_HEAVY;
 }
 
 /* What @cell probably holds. */
@@ -120,15 +127,19 @@ u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
 {
 	u32 bytes = cqm_cell_estimate(t, cell);
 
+	/* It can have filled any amount since it was read. */
+	if (cell->weight == CQM_VERY_HEAVY)
+		return CQM_HARM(CQM_HARM_LARGE, (u64)t->size + bytes);
+
 	/* A guess alone must not put a cell behind the heavy ones. */
-	if ((cell->heavy || cell->class.newest ? bytes : cell->occupancy) > 4 * fair_part(t))
+	if ((cell->weight || cell->class.newest ? bytes : cell->occupancy) > 4 * fair_part(t))
 		return CQM_HARM(CQM_HARM_LARGE, bytes);
 
 	/* The newest asker goes first. */
 	if (cell->class.newest && bytes > cell->inherited + cqm_tolerance_of(t->size) / 2)
 		return CQM_HARM(CQM_HARM_ASKER, cqm_ask_age(t, cell->class.newest));
 
-	return CQM_HARM(cell->heavy ? CQM_HARM_HEAVY : CQM_HARM_LITTLE, bytes);
+	return CQM_HARM(cell->weight ? CQM_HARM_HEAVY : CQM_HARM_LITTLE, bytes);
 }
 
 static bool same_class(const struct cqm_cell *cell, const struct cqm_class *taker)
