@@ -8,8 +8,9 @@
 #define LARGE_TURN	(8 * MIB)
 #define NR_LARGE	10
 #define NR_LARGEST	5
-/* All the traffic of a run with writers, at least */
+/* In a run with writers, the least traffic of all, and of each large member */
 #define SETTLED		(8192 * MIB)
+#define SETTLED_LARGE	(150 * MIB)
 
 #define TOTAL_EVENT	"intel_cqm/total_bytes/"
 #define RANGE_EVENTS	"intel_cqm/llc_occupancy_min/,intel_cqm/llc_occupancy_max/"
@@ -306,7 +307,8 @@ TEST_F_TIMEOUT(node, R17_busy_with_writers, TIMEOUT)
 	keep_busy(_metadata, self);
 
 	/* The manual allows an error of a few MiB until the driver has seen who is large. */
-	while (all_traffic(self->crowd) < SETTLED)
+	while (all_traffic(self->crowd) < SETTLED ||
+	       all_traffic(alone(large_member(self->crowd, 0))) < SETTLED_LARGE)
 		crowd_run(self->crowd, 3);
 
 	for_each_member(self->crowd) {

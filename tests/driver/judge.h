@@ -167,22 +167,6 @@ static inline int64_t share_of_l3(int nr)
 	return roundup(topo()->l3_size / nr, CHUNK);
 }
 
-/* The driver takes the last fetches of earlier monitors to be in the L2s for so long. */
-#define L2_WAIT_NS	3000000000LL
-
-static inline void outwait_the_l2s(void)
-{
-	int64_t end = now_ns() + L2_WAIT_NS;
-
-	while (topo()->l2_extra && now_ns() < end) {
-		struct pmu_status status = pmu_status(ALL_L3S);
-
-		if (!status.draining && !status.unowned)
-			break;
-		usleep(100000);
-	}
-}
-
 /*
  * The node was busy before anybody watched it. That has also replaced the lines
  * of earlier monitors: while every RMID has some, even the oldest must inherit.

@@ -26,10 +26,14 @@
  */
 #define CQM_CANDIDATES	16
 /* The most that it weighs, unless each would do much harm. */
-#define CQM_MAX_CANDIDATES	24
+#define CQM_MAX_CANDIDATES	18
+/* How many more it weighs in each step of a second search. */
+#define CQM_SECOND_CANDIDATES	4
 
 /* A thread that has run this long is taken to have filled twice its fair part. */
 #define CQM_TYPICAL_US	2000
+/* One that has run this long may have filled much of the cache. */
+#define CQM_LONG_US	3000
 
 static unsigned int fair_part(struct cqm_table *t)
 {
@@ -125,11 +129,15 @@ bool cqm_cell_is_too_full(struct cqm_table *t, const struct cqm_cell *cell)
 /* The harm if a key of the same class takes @cell. */
 u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
 {
-	u32 bytes = cqm_cell_estimate(t, cell);
+	u32 bytes = cqm_cell_estimate(t, cell), ran_us = READ_ONCE(cell->ran_us);
 
 	/* It can have filled any amount since it was read. */
 	if (cell->weight == CQM_VERY_HEAVY)
 		return CQM_HARM(CQM_HARM_LARGE, (u64)t->size + bytes);
+
+	/* With few RMIDs, such a guess would cost the heavy cells theirs. */
+	if (ran_us > CQM_LONG_US && cqm_cell_may_run(cell) && t->cap > CQM_MAX_CANDIDATES)
+		return CQM_HARM(CQM_HARM_LARGE, t->size / 4 + bytes);
 
 	/* A guess alone must not put a cell behind the heavy ones. */
 	if ((cell->weight || cell->class.newest ? bytes : cell->occupancy) > 4 * fair_part(t))
@@ -335,11 +343,32 @@ static u64 harm_in_need(struct cqm_table *t, const struct cqm_cell *cell,
 	return this;
 }
 
+/* An idle, read and small cell in the word of the bitmaps that has @near, or zero. */
+static u32 small_cell_near(struct cqm_table *t, const struct cqm_class *taker, u32 near)
+{
+	unsigned int first = round_down(near, BITS_PER_LONG), seen = 0;
+	unsigned long bits = t->borrowed[BIT_WORD(near)];
+
+	for (; bits && seen < CQM_SECOND_CANDIDATES; bits &= bits - 1) {
+		unsigned int rmid = first + __ffs(bits);
+		const struct cqm_cell *cell = &t->cells[rmid];
+
+		if (cqm_cell_may_run(cell) || cell->state == CQM_CLEAN || cell->unread ||
+		    cell->occupancy > fair_part(t))
+			continue;
+
+		if (harm_in_need(t, cell, taker) < CQM_HARM(CQM_HARM_ASKER, 0))
+			return rmid;
+		seen++;
+	}
+
+	return 0;
+}
+
 /* The read of the victim @found has shown it to be too full. Find a better that needs no read. */
 u32 cqm_choose_again(struct cqm_table *t, const struct cqm_class *taker, u32 found)
 {
-	unsigned int first = round_down(found, BITS_PER_LONG), seen = 0;
-	unsigned long bits = t->borrowed[BIT_WORD(found)];
+	unsigned int rmid, seen = 0;
 	u64 best;
 
 	/* The margin is for such a case. */
@@ -347,23 +376,20 @@ u32 cqm_choose_again(struct cqm_table *t, const struct cqm_class *taker, u32 fou
 		return find_first_bit(t->clean, t->nr_rmids);
 
 	/* One word is all that there is time for. It has most of AMD's pool. */
+	rmid = small_cell_near(t, taker, found);
+	if (rmid)
+		return rmid;
+
+	/* The spares that were too full a moment ago may be the lesser harm now. */
 	best = harm(t, &t->cells[found], taker);
-	for (; bits && seen < CQM_CANDIDATES / 2; bits &= bits - 1) {
-		unsigned int rmid = first + __ffs(bits);
-		const struct cqm_cell *cell = &t->cells[rmid];
-		u64 this;
+	for_each_set_bit(rmid, t->spare, t->nr_rmids) {
+		u64 this = harm(t, &t->cells[rmid], taker);
 
-		if (cqm_cell_may_run(cell) || cell->state == CQM_CLEAN || cell->unread ||
-		    cell->occupancy > fair_part(t))
-			continue;
-
-		seen++;
-		this = harm_in_need(t, cell, taker);
 		if (this < best) {
 			best = this;
 			found = rmid;
 		}
-		if (best < CQM_HARM(CQM_HARM_ASKER, 0))
+		if (++seen == CQM_SECOND_CANDIDATES)
 			break;
 	}
 

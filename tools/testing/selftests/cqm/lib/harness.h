@@ -92,6 +92,22 @@ static inline void require(struct __test_metadata *_metadata, bool cond, const c
 
 #define EXPECT_RMIDS(l3, count)	EXPECT_EQ(count, pmu_status(l3).used)
 
+/* The driver takes the last fetches of earlier monitors to be in the L2s for so long. */
+#define L2_WAIT_NS	3000000000LL
+
+static inline void outwait_the_l2s(void)
+{
+	int64_t end = now_ns() + L2_WAIT_NS;
+
+	while (topo()->l2_extra && now_ns() < end) {
+		struct pmu_status status = pmu_status(ALL_L3S);
+
+		if (!status.draining && !status.unowned)
+			break;
+		usleep(100000);
+	}
+}
+
 /* For FIXTURE_SETUP(): no monitor is left, and no RMID holds a line. */
 static inline void cqm_setup(struct __test_metadata *_metadata)
 {
