@@ -21,10 +21,14 @@ FIXTURE_TEARDOWN_PARENT(quiet)
 	crowd_teardown();
 }
 
-/* Each thread holds less than resctrl's threshold. This needs an RMID for each. */
 /* What was in the L2 at the first read may have reached the L3 since. */
-#define EXPECT_STILL(value, before)	EXPECT_BETWEEN(value, before, (before) + topo()->l2_extra)
+#define EXPECT_STILL(value, before) do {					\
+	int64_t __before = (before);						\
+										\
+	EXPECT_BETWEEN(value, __before, __before + topo()->l2_extra);		\
+} while (0)
 
+/* Each thread holds less than resctrl's threshold. This needs an RMID for each. */
 TEST_F(quiet, R13_R16_closing_a_monitor_takes_nothing_from_another)
 {
 	struct cgroup *cgroup = cgroup_top("kept");

@@ -16,7 +16,7 @@ enum cqm_harm {
 	CQM_HARM_LARGE,		/* monitors of the key's class that fill much of the cache */
 	CQM_HARM_RESTING,	/* the same, and it was on its way to becoming clean */
 	CQM_HARM_SLIGHT,	/* a resctrl group or a protected monitor, by a few lines */
-	CQM_HARM_LENT,		/* protected monitors, if most first run here before more are clean */
+	CQM_HARM_LENT,		/* protected monitors, if most of them first run here soon */
 	CQM_HARM_GROUP,		/* a resctrl group */
 	CQM_HARM_OWED,		/* a protected monitor, if it first runs before more are clean */
 	CQM_HARM_PROTECTED,	/* a protected monitor, the newest first */
