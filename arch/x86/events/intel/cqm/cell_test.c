@@ -216,6 +216,18 @@ static void each_loss_of_a_pooled_counter_is_seen(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, losses(rig, 2), 0);
 }
 
+static void the_unread_traffic_of_an_old_group_is_not_in_the_l2s(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+
+	rig->table.pooled = true;
+	rig->table.l2_size = RIG_L2_LINES;
+	rig->restarted[RIG_BASES] = true;
+	rig_setup(test, 1, 0);
+
+	KUNIT_EXPECT_EQ(test, rig->table.cells[RIG_BASES].state, CQM_CLEAN);
+}
+
 static void a_late_read_is_a_loss(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 1, 1);
@@ -250,6 +262,7 @@ static struct kunit_case cell_cases[] = {
 	KUNIT_CASE(the_cap_counts_bases),
 	KUNIT_CASE(a_watcher_follows_its_base),
 	KUNIT_CASE(each_loss_of_a_pooled_counter_is_seen),
+	KUNIT_CASE(the_unread_traffic_of_an_old_group_is_not_in_the_l2s),
 	KUNIT_CASE(a_late_read_is_a_loss),
 	KUNIT_CASE(an_error_fails_the_read),
 	{}

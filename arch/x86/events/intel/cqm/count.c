@@ -36,8 +36,8 @@ static void cell_charge(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64
 	if (evt == CQM_TOTAL) {
 		cell->fetched += bytes;
 		t->fetched += bytes;
-		/* resctrl reads a base at its own times, so this may be from an earlier period. */
-		if (cell->state == CQM_BASE)
+		/* resctrl reads at its own times, so this may be from an earlier period. */
+		if (cell->state == CQM_BASE || cell->state == CQM_UNKNOWN)
 			t->period_began += bytes;
 	}
 

@@ -24,7 +24,12 @@ static int rig_read(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
 
 static void rig_reset(struct cqm_table *t, u32 rmid, u32 evt)
 {
-	container_of(t, struct rig, table)->counters[rmid][evt] = 0;
+	struct rig *rig = container_of(t, struct rig, table);
+
+	/* A reset is a read whose value is noted, and Unavailable has no value. */
+	if (!rig->restarted[rmid])
+		rig->counters[rmid][evt] = 0;
+	rig->restarted[rmid] = false;
 }
 
 static void rig_find_loaded(struct cqm_table *t, unsigned long *rmids)
