@@ -6,6 +6,7 @@
 #include <linux/prandom.h>
 
 #include "test_rig.h"
+#include "victim.h"
 
 static void the_emptiest_idle_cell_hands_over(struct kunit *test)
 {
@@ -279,6 +280,27 @@ static void a_victim_that_proves_large_is_left_alone(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig->table.cells[large].state, CQM_PARKED);
 }
 
+static void a_working_set_outlasts_cells_that_have_run_long(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 20, 21);
+	unsigned int id;
+	u32 large, rmid;
+
+	/* The first eleven are protected, so the rest have nine RMIDs. */
+	for (id = 1; id <= 21; id++)
+		rig_ask(rig, id);
+	large = rig_run(rig, 0, BIT(20), 400);
+	for (id = 1; id <= 19; id++)
+		rig_run(rig, 0, BIT(id), 1);
+	rig_run(rig, 0, 0, 0);
+	rig_rank(rig);
+
+	for_each_set_bit(rmid, rig->table.borrowed, RIG_RMIDS)
+		rig->table.cells[rmid].ran_us = rmid == large ? 0 : 2 * CQM_LONG_US;
+	rig_run(rig, 0, BIT(21), 1);
+	KUNIT_EXPECT_EQ(test, rig->table.cells[large].key.ids[0], 20);
+}
+
 static void a_group_borrows_what_protected_monitors_are_owed(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 14, 20);
@@ -524,6 +546,7 @@ static struct kunit_case handover_cases[] = {
 	KUNIT_CASE(a_streaming_cell_moves_to_a_clean_rmid),
 	KUNIT_CASE(a_protected_parent_takes_rmids_that_are_nearly_empty),
 	KUNIT_CASE(a_victim_that_proves_large_is_left_alone),
+	KUNIT_CASE(a_working_set_outlasts_cells_that_have_run_long),
 	KUNIT_CASE(a_group_borrows_what_protected_monitors_are_owed),
 	KUNIT_CASE(a_reserved_rmid_is_the_last_resort),
 	KUNIT_CASE(a_new_group_inherits_no_line),

@@ -187,7 +187,8 @@ void cqm_cell_rank(struct cqm_table *t, u32 rmid)
 	if (cqm_cell_read(t, rmid, events) & BIT(CQM_OCCUPANCY))
 		return;
 
-	WRITE_ONCE(cell->ran_us, READ_ONCE(cell->ran_us) / 4);
+	/* The read has shown what it filled, however long it ran. */
+	WRITE_ONCE(cell->ran_us, min_t(u32, READ_ONCE(cell->ran_us), CQM_LONG_US) / 4);
 	cqm_cell_weigh(t, cell);
 	if (!cell->occupancy && !cqm_cell_may_run(cell))
 		cell_settle(t, rmid);

@@ -32,8 +32,6 @@
 
 /* A thread that has run this long is taken to have filled twice its fair part. */
 #define CQM_TYPICAL_US	2000
-/* One that has run this long may have filled much of the cache. */
-#define CQM_LONG_US	3000
 
 static unsigned int fair_part(struct cqm_table *t)
 {
@@ -126,6 +124,24 @@ bool cqm_cell_is_too_full(struct cqm_table *t, const struct cqm_cell *cell)
 	return cell->class.newest && own > tolerance;
 }
 
+/* Why an asker's cell is taken to hold much, from the weakest reason to the strongest. */
+enum evidence {
+	HAS_RUN,
+	HAS_RUN_LONG,
+	WAS_SEEN,
+};
+
+static u64 harm_to_asker(enum evidence evidence, u32 order)
+{
+	return CQM_HARM(CQM_HARM_ASKER, (u64)evidence << 32 | order);
+}
+
+/* Would giving up @bytes in @cell bring an asker close to a range that is too wide? */
+static bool widens_range(struct cqm_table *t, const struct cqm_cell *cell, u32 bytes)
+{
+	return cell->class.newest && bytes > cell->inherited + cqm_tolerance_of(t->size) / 2;
+}
+
 /* The harm if a key of the same class takes @cell. */
 u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
 {
@@ -136,16 +152,24 @@ u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
 		return CQM_HARM(CQM_HARM_LARGE, (u64)t->size + bytes);
 
 	/* With few RMIDs, such a guess would cost the heavy cells theirs. */
-	if (ran_us > CQM_LONG_US && cqm_cell_may_run(cell) && t->cap > CQM_MAX_CANDIDATES)
-		return CQM_HARM(CQM_HARM_LARGE, t->size / 4 + bytes);
+	if (ran_us > CQM_LONG_US && cqm_cell_may_run(cell) && t->cap > CQM_MAX_CANDIDATES) {
+		if (!cell->class.newest || widens_range(t, cell, cqm_cell_lines(t, cell)))
+			return CQM_HARM(CQM_HARM_LARGE, t->size / 4 + bytes);
+
+		/* It may as well be empty, while a working set that was seen is sure to suffer. */
+		return harm_to_asker(HAS_RUN_LONG, ran_us);
+	}
 
 	/* A guess alone must not put a cell behind the heavy ones. */
 	if ((cell->weight || cell->class.newest ? bytes : cell->occupancy) > 4 * fair_part(t))
 		return CQM_HARM(CQM_HARM_LARGE, bytes);
 
 	/* The newest asker goes first. */
-	if (cell->class.newest && bytes > cell->inherited + cqm_tolerance_of(t->size) / 2)
-		return CQM_HARM(CQM_HARM_ASKER, cqm_ask_age(t, cell->class.newest));
+	if (widens_range(t, cell, bytes)) {
+		bool seen = widens_range(t, cell, cqm_cell_lines(t, cell));
+
+		return harm_to_asker(seen ? WAS_SEEN : HAS_RUN, cqm_ask_age(t, cell->class.newest));
+	}
 
 	return CQM_HARM(cell->weight ? CQM_HARM_HEAVY : CQM_HARM_LITTLE, bytes);
 }

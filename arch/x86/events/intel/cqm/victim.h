@@ -7,6 +7,9 @@
 
 #include "cell.h"
 
+/* A cell that has run this long since its last read may have filled much of the cache. */
+#define CQM_LONG_US	3000
+
 /* Who is harmed if a key takes an RMID, from the least harm to the most. */
 enum cqm_harm {
 	CQM_HARM_LITTLE,	/* monitors of the key's class, whose ranges stay narrow */
