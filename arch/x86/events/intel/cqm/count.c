@@ -33,11 +33,15 @@ static void cell_charge(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64
 			shares[nr]->bytes[bw(evt)] += bytes;
 	}
 
-	if (evt == CQM_TOTAL) {
+	/*
+	 * A reset that finds a pooled counter Unavailable does not clear it. So the
+	 * first read of a borrowed RMID can find the traffic of its last group.
+	 */
+	if (evt == CQM_TOTAL && cell->state != CQM_UNKNOWN) {
 		cell->fetched += bytes;
 		t->fetched += bytes;
-		/* resctrl reads at its own times, so this may be from an earlier period. */
-		if (cell->state == CQM_BASE || cell->state == CQM_UNKNOWN)
+		/* resctrl reads a base at its own times, so this may be from an earlier period. */
+		if (cell->state == CQM_BASE)
 			t->period_began += bytes;
 	}
 

@@ -54,13 +54,6 @@ static void cell_settle(struct cqm_table *t, u32 rmid)
 	if (cqm_cell_read(t, rmid, t->events | BIT(CQM_OCCUPANCY)))
 		return;
 
-	/*
-	 * It has been through resctrl's limbo. A reset that finds a pooled counter
-	 * Unavailable does not clear it, so this read may have found old traffic.
-	 */
-	if (cell->state == CQM_UNKNOWN)
-		cqm_cell_forget_fetches(cell);
-
 	if (!cqm_cell_lines(t, cell)) {
 		cqm_cell_set_inherited(t, cell, 0);
 		cqm_cell_forget_fetches(cell);
@@ -96,6 +89,8 @@ void cqm_cell_reap(struct cqm_table *t, u32 rmid)
 	case CQM_UNKNOWN:
 		cqm_for_each_evt(evt, t->events & CQM_BANDWIDTH)
 			cqm_cell_reset(t, rmid, evt);
+		/* It has been through resctrl's limbo. */
+		cqm_cell_forget_fetches(cell);
 		cell_settle(t, rmid);
 		break;
 	case CQM_CLOSING:

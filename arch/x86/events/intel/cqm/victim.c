@@ -146,6 +146,7 @@ static bool widens_range(struct cqm_table *t, const struct cqm_cell *cell, u32 b
 u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
 {
 	u32 bytes = cqm_cell_estimate(t, cell), ran_us = READ_ONCE(cell->ran_us);
+	u32 lines = cqm_cell_lines(t, cell);
 
 	/* It can have filled any amount since it was read. */
 	if (cell->weight == CQM_VERY_HEAVY)
@@ -153,7 +154,8 @@ u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
 
 	/* With few RMIDs, such a guess would cost the heavy cells theirs. */
 	if (ran_us > CQM_LONG_US && cqm_cell_may_run(cell) && t->cap > CQM_MAX_CANDIDATES) {
-		if (!cell->class.newest || widens_range(t, cell, cqm_cell_lines(t, cell)))
+		if (!cell->class.newest || widens_range(t, cell, lines) ||
+		    lines > fair_part(t) * 3 / 2)
 			return CQM_HARM(CQM_HARM_LARGE, t->size / 4 + bytes);
 
 		/* It may as well be empty, while a working set that was seen is sure to suffer. */
@@ -165,11 +167,9 @@ u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
 		return CQM_HARM(CQM_HARM_LARGE, bytes);
 
 	/* The newest asker goes first. */
-	if (widens_range(t, cell, bytes)) {
-		bool seen = widens_range(t, cell, cqm_cell_lines(t, cell));
-
-		return harm_to_asker(seen ? WAS_SEEN : HAS_RUN, cqm_ask_age(t, cell->class.newest));
-	}
+	if (widens_range(t, cell, bytes))
+		return harm_to_asker(widens_range(t, cell, lines) ? WAS_SEEN : HAS_RUN,
+				     cqm_ask_age(t, cell->class.newest));
 
 	return CQM_HARM(cell->weight ? CQM_HARM_HEAVY : CQM_HARM_LITTLE, bytes);
 }
