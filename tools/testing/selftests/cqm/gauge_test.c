@@ -34,14 +34,6 @@ static void setup_two_l3s(struct __test_metadata *_metadata)
 	REQUIRE(topo()->nr_l3s > 1 && near_cpu(1) >= 0, "two L3s of two CPUs");
 }
 
-/* The group of each test leaves its RMID in resctrl's limbo, which is checked once a second. */
-static bool few_in_limbo(void)
-{
-	struct pmu_status status = pmu_status(near_l3());
-
-	return status.free + status.draining > pmu_budget() / 2;
-}
-
 FIXTURE_SETUP(gauge)
 {
 	setup_two_l3s(_metadata);

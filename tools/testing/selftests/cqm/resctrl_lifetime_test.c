@@ -13,6 +13,8 @@ FIXTURE_SETUP(lifetime)
 FIXTURE_TEARDOWN_PARENT(lifetime)
 {
 	resctrl_teardown();
+	/* Some tests give every RMID to a group, and whatever runs next needs a few. */
+	EXPECT_TRUE(eventually(few_in_limbo()));
 }
 
 TEST_F(lifetime, R16_events_outlive_mounts)

@@ -92,6 +92,12 @@ static inline int rmids_on_loan(int l3)
 	return status.used + status.draining + status.free;
 }
 
+/* A removed group leaves its RMID in resctrl's limbo, which is checked once a second. */
+static inline bool few_in_limbo(void)
+{
+	return rmids_on_loan(near_l3()) > pmu_budget() / 2;
+}
+
 /*
  * For a test that counts RMIDs, while resctrl has no group. The RMID of an earlier
  * test's group can stay in resctrl's limbo for ever: on AMD a few lines that the
