@@ -290,7 +290,9 @@ void test_fuzz(long calls)
 	struct worker *w = worker_start(ANY_CPU);
 	char cap[16];
 
-	has_cap = file_read(cap, sizeof(cap), PMU_DIR "/bandwidth_counters") > 0;
+	has_cap = !access(PMU_DIR "/bandwidth_counters", F_OK);
+	if (has_cap)
+		allow(file_read(cap, sizeof(cap), PMU_DIR "/bandwidth_counters"), "read the cap");
 	cgroup = cgroup_new(root, "fuzz");
 	cgroup_enter(cgroup, w->pid);
 	allow(resctrl_mount(NULL), "mount resctrl");

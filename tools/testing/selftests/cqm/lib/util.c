@@ -81,14 +81,15 @@ int file_write(const char *text, const char *path, ...)
 int64_t file_number(const char *path, ...)
 {
 	va_list args;
-	char buf[64];
+	char buf[64], name[PATH_MAX];
 	int len;
 
 	va_start(args, path);
-	len = read_path(buf, sizeof(buf), path, args);
+	vsnprintf(name, sizeof(name), path, args);
 	va_end(args);
+	len = file_read(buf, sizeof(buf), "%s", name);
 	if (len < 0)
-		die("read %s: %s", path, strerror(-len));
+		die("read %s: %s", name, strerror(-len));
 	return strtoll(buf, NULL, 10);
 }
 
