@@ -63,8 +63,14 @@ static int fill_l3(const struct cgroup *parent, int cpu, int nr)
 		watched[nr_watched].fd = fd;
 	}
 	worker_exit(w);
-	for (int i = first; i < nr_watched; i++)
-		exact += within(event_value(watched[i].fd), watched[i].bytes, watched[i].bytes);
+	for (int i = first; i < nr_watched; i++) {
+		__s64 value = event_value(watched[i].fd), bytes = watched[i].bytes;
+
+		if (within(value, bytes, bytes))
+			exact++;
+		else
+			printf("# capacity: cgroup %d reads %lld for %lld\n", i, value, bytes);
+	}
 	return exact;
 }
 
