@@ -103,9 +103,9 @@ static const struct machine machines[] = {
 		.write_back_error = 50, .shared_evtsel = true,
 		.closids = 15, .io_ways = 0xc000, .cdp = true, .intel_mba = true,
 	}, {
-		.name = "turin-large",	/* two EPYC 9175F, without SMT */
+		.name = "turin-large",	/* two EPYC 9175F */
 		.amd = true, .family = 0x1a, .model = 0x02, .stepping = 1, .large = true,
-		.shape = { .sockets = 2, .l3s = 16, .clusters = 1, .cores = 1, .threads = 1 },
+		.shape = { .sockets = 2, .l3s = 16, .clusters = 1, .cores = 1, .threads = 2 },
 		.l3_id_step = 4, .l2_kib = 512, .ways = 16,
 		.rmids = 4096, .scale = 64, .mbm_bits = 44, .lists_mbm_bits = true, .pool = 64,
 		.bmec = true, .abmc = 32,

@@ -14,13 +14,13 @@ static bool needs_x2apic(const struct machine *m)
 	return possible_cpus(m) > 255;
 }
 
-/* Linux uses x2APIC only with interrupt remapping, which needs the newer board. */
 static void print_board(const struct machine *m)
 {
+	/* The older board has room for 255 APIC ids, those in the gaps between L3s included. */
+	puts(possible_cpus(m) * m->l3_id_step > 255 ? "-M\nq35" : "-M\npc");
+	/* Linux uses x2APIC only with interrupt remapping. */
 	if (needs_x2apic(m))
-		puts("-M\nq35\n-device\nintel-iommu,intremap=on,eim=on,x-buggy-eim=on");
-	else
-		puts("-M\npc");
+		puts("-device\nintel-iommu,intremap=on,eim=on,x-buggy-eim=on");
 }
 
 /*
