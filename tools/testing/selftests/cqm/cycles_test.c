@@ -155,4 +155,52 @@ TEST_F(target, a_pinned_group_that_gets_no_counter_reads_nothing_until_enabled_a
 	EXPECT_NEAR(read_pair(leader).value[1], STREAM);
 }
 
+TEST_F(target, our_pinned_leader_misses_no_bytes_while_its_group_has_no_counter)
+{
+	struct perf_event_attr ours = in_group(event_attr(TOTAL_BYTES));
+	struct perf_event_attr other = event_attr(LOCAL_BYTES);
+	struct group_reading reading;
+	int leader, hogs[TOO_MANY];
+
+	hog_counters(near_cpu(0), hogs);
+	ours.pinned = 1;
+	leader = open_pair(_metadata, &self->target, ours, cycles_attr(false));
+	worker_stream(self->w, STREAM);
+	EXPECT_EQ(0, read(leader, &reading, sizeof(reading)));
+
+	/* A new event makes the driver look again at who watches the task. */
+	close(event_open(&other, self->w->tid, -1, -1, 0));
+	worker_stream(self->w, STREAM);
+
+	for (int i = 0; i < TOO_MANY; i++)
+		close(hogs[i]);
+	ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_ENABLE, 0));
+	EXPECT_NEAR(read_pair(leader).value[0], 2 * STREAM);
+}
+
+TEST_F(worker, R5_a_child_counts_though_our_pinned_leader_gets_no_counter_there)
+{
+	struct perf_event_attr ours = event_attr(TOTAL_BYTES), cycles = cycles_attr(false);
+	int leader, hogs[TOO_MANY];
+	struct worker *child;
+
+	REQUIRE_TWO_L3S();
+	ours.pinned = 1;
+	ours.inherit = 1;
+	cycles.inherit = 1;
+	cycles.read_format = ours.read_format;
+	pin(0, far_cpu(0));
+	hog_counters(near_cpu(0), hogs);
+	leader = event_open(&ours, 0, -1, -1, 0);
+	ASSERT_LE(0, leader);
+	REQUIRE(event_open(&cycles, 0, -1, leader, 0) >= 0, "a core PMU");
+
+	child = worker_start(far_cpu(0));
+	worker_move(child, near_cpu(0));
+	worker_stream(child, STREAM);
+	close(open_task(LOCAL_BYTES, child->tid));
+	worker_stream(child, STREAM);
+	EXPECT_NEAR(event_value(leader), 2 * STREAM);
+}
+
 CQM_TEST_MAIN

@@ -53,10 +53,13 @@ struct cqm_cgroup {
  */
 static inline bool cqm_perf_event_is_enabled(struct perf_event *event)
 {
-	enum perf_event_state leader = event->group_leader->state;
+	struct perf_event *leader = event->group_leader;
 
-	return event->state >= PERF_EVENT_STATE_INACTIVE &&
-	       (leader >= PERF_EVENT_STATE_INACTIVE || leader == PERF_EVENT_STATE_ERROR);
+	if (event != leader && event->state < PERF_EVENT_STATE_INACTIVE)
+		return false;
+
+	return leader->state >= PERF_EVENT_STATE_INACTIVE ||
+	       leader->state == PERF_EVENT_STATE_ERROR;
 }
 
 void cqm_tag_init(struct work_struct *on_failure);
