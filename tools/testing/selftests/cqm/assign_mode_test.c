@@ -7,7 +7,7 @@
 
 #define MODE_FILE	RESCTRL_DIR "/info/L3_MON/mbm_assign_mode"
 #define FREE_FILE	RESCTRL_DIR "/info/L3_MON/available_mbm_cntrs"
-#define FILTER_FILE	RESCTRL_DIR "/info/L3_MON/event_configs/mbm_total_bytes/event_filter"
+#define FILTER_FILE	RESCTRL_DIR "/info/L3_MON/event_configs/mbm_local_bytes/event_filter"
 #define ASSIGNABLE	"mbm_event\n"
 #define DEFAULT		"default\n"
 
@@ -50,12 +50,12 @@ static int use_counters(int left)
 	return nr;
 }
 
-static int64_t read_total_once(const char *group)
+static int64_t read_once(const char *group, int event)
 {
 	char domain[32];
 
 	sprintf(domain, "mon_L3_%02d", near_l3());
-	return resctrl_read(group, domain, TOTAL_BYTES);
+	return resctrl_read(group, domain, event);
 }
 
 #define SET_MODE(mode)	ASSERT_EQ(0, file_write(mode, MODE_FILE))
@@ -112,7 +112,7 @@ TEST_F(mode, R16_every_target_counts_beside_mon_data)
 	for (int i = 0; i < 10; i++)
 		EXPECT_NEAR(event_value(fds[i / 5][i % 5]), STREAM);
 	EXPECT_NEAR(cgroup_stat(self->cgroup, ALL_L3S, "total_bytes"), STREAM);
-	EXPECT_NEAR(read_total_once("a"), STREAM);
+	EXPECT_NEAR(read_once("a", TOTAL_BYTES), STREAM);
 	EXPECT_EQ(before, free_counters());
 }
 
@@ -136,7 +136,7 @@ TEST_F(mode, R7_a_group_counts_whether_or_not_it_has_a_counter)
 	worker_stream(self->w, STREAM);
 	ASSERT_EQ(0, assign_total("a"));
 	worker_stream(self->w, STREAM);
-	EXPECT_NEAR(read_total_once("a"), STREAM);
+	EXPECT_NEAR(read_once("a", TOTAL_BYTES), STREAM);
 	ASSERT_EQ(0, file_write("mbm_total_bytes:*=_\n", RESCTRL_DIR "/a/mbm_L3_assignments"));
 	worker_stream(self->w, STREAM);
 	EXPECT_NEAR(event_value(fd), 3 * STREAM);
@@ -171,13 +171,13 @@ TEST_F(mode, R16_R17_more_tasks_than_counters_while_resctrl_takes_most)
 
 	groups = use_counters(5);
 	run_crowd(_metadata, workers, fds, 2);
-	EXPECT_NEAR(read_total_once("a"), 2 * CROWD * FILL);
+	EXPECT_NEAR(read_once("a", TOTAL_BYTES), 2 * CROWD * FILL);
 
 	/* Its counter was a cell's until now. */
 	sprintf(last, "mon_groups/%d", groups - 1);
 	ASSERT_EQ(0, resctrl_enter(last, self->w->tid));
 	worker_stream(self->w, STREAM);
-	EXPECT_NEAR(read_total_once(last), STREAM);
+	EXPECT_NEAR(read_once(last, TOTAL_BYTES), STREAM);
 }
 
 TEST_F(mode, R16_without_counters_bandwidth_fails_and_occupancy_goes_on)
@@ -199,12 +199,12 @@ TEST_F(mode, R16_without_counters_bandwidth_fails_and_occupancy_goes_on)
 	usleep(POLL_NS / 1000);
 	ASSERT_EQ(0, resctrl_rmdir("mon_groups/0"));
 	ASSERT_EQ(0, event_ioctl(total, PERF_EVENT_IOC_RESET, 0));
-	EXPECT_EQ(-ENODATA, read_total_once("a"));
+	EXPECT_EQ(-ENODATA, read_once("a", TOTAL_BYTES));
 
-	start = read_total_once("a");
+	start = read_once("a", TOTAL_BYTES);
 	worker_stream(self->w, STREAM);
 	EXPECT_NEAR(event_value(total), STREAM);
-	EXPECT_NEAR(read_total_once("a") - start, STREAM);
+	EXPECT_NEAR(read_once("a", TOTAL_BYTES) - start, STREAM);
 }
 
 TEST_F(mode, R7_a_child_group_without_counters_is_not_left_out_in_silence)
@@ -230,26 +230,60 @@ TEST_F(mode, R16_a_sleeper_without_counters_leaves_mon_data_alone)
 	fd = open_task(OCCUPANCY, self->w->tid);
 	worker_fill(self->w, FILL);
 	worker_settle(self->w);
-	EXPECT_EQ(-ENODATA, read_total_once("a"));
-	EXPECT_LE(0, read_total_once("a"));
+	EXPECT_EQ(-ENODATA, read_once("a", TOTAL_BYTES));
+	EXPECT_LE(0, read_once("a", TOTAL_BYTES));
 	EXPECT_HELD(event_value(fd), FILL);
 }
 
-TEST_F(mode, R16_a_new_filter_applies_to_watched_tasks_too)
+TEST_F(mode, R16_mon_data_says_that_a_closed_cell_ran_without_counters)
+{
+	int fd;
+
+	SET_MODE(ASSIGNABLE);
+	use_counters(2);
+	pin(0, near_cpu(0));
+	ASSERT_EQ(0, resctrl_enter("a", gettid()));
+	fd = open_task(OCCUPANCY, gettid());
+
+	/* The last two counters are those of the cell that runs this. */
+	ASSERT_EQ(0, assign_total("a"));
+	stream(FILL);
+	close(fd);
+	EXPECT_TRUE(eventually(!pmu_status(ALL_L3S).used));
+	EXPECT_EQ(-ENODATA, read_once("a", TOTAL_BYTES));
+}
+
+TEST_F(mode, R7_a_group_that_loses_one_counter_keeps_the_other_count)
 {
 	int total, local;
 
 	SET_MODE(ASSIGNABLE);
 	ASSERT_EQ(0, assign_total("a"));
+	total = open_group(TOTAL_BYTES, "a", near_cpu(0));
+	local = open_group(LOCAL_BYTES, "a", near_cpu(0));
+	worker_stream(self->w, STREAM);
+	use_counters(0);
+	worker_stream(self->w, STREAM);
+	EXPECT_EQ(-ENOSPC, event_value(local));
+	EXPECT_NEAR(event_value(total), 2 * STREAM);
+}
+
+/* Not the total's filter: a write to that widens the ranges of occupancy until the next boot. */
+TEST_F(mode, R16_a_new_filter_applies_to_watched_tasks_too)
+{
+	int total, local;
+
+	SET_MODE(ASSIGNABLE);
+	ASSERT_EQ(0, file_write("mbm_local_bytes:*=e\n", RESCTRL_DIR "/a/mbm_L3_assignments"));
 	total = open_task(TOTAL_BYTES, self->w->tid);
 	local = open_task(LOCAL_BYTES, self->w->tid);
 	worker_stream(self->w, STREAM);
 
 	ASSERT_EQ(0, file_write("dirty_victim_writes_all\n", FILTER_FILE));
 	worker_stream(self->w, STREAM);
-	EXPECT_EQ(-EIO, event_value(total));
-	EXPECT_NEAR(event_value(local), 2 * STREAM);
-	EXPECT_NONE_OF(read_total_once("a"), STREAM);
+	EXPECT_EQ(-EIO, event_value(local));
+	EXPECT_NEAR(event_value(total), 2 * STREAM);
+	EXPECT_NONE_OF(read_once("a", LOCAL_BYTES), STREAM);
 	SET_MODE(DEFAULT);
 }
 

@@ -40,7 +40,12 @@ static void resume_loads(struct cqm_table *t)
 /* Make sure that no CPU gets @rmid, which none has, without the lock. Loads are stopped. */
 static void cell_park(struct cqm_table *t, u32 rmid)
 {
+	unsigned int uncounted = t->nr_counters ? cqm_uncounted_events(t, rmid) : 0;
 	struct cqm_cell *cell = &t->cells[rmid];
+
+	/* Once it is parked, a read cannot tell that it has run without a counter. */
+	if (uncounted)
+		cqm_cell_lose(t, rmid, uncounted, -ENOSPC);
 
 	cqm_cell_set_state(t, rmid, cell->state == CQM_LIVE ? CQM_PARKED : CQM_DRAINING);
 	cell->unread = true;

@@ -78,7 +78,7 @@ void cqm_counter_vacate(struct cqm_table *t, unsigned int id)
 	if (!cqm_counters_attach(t, rmid)) {
 		/* One counter without the other would only keep it from an RMID that can use it. */
 		cqm_counters_detach(t, rmid);
-		cqm_cell_lose(t, rmid, CQM_BANDWIDTH, -ENOSPC);
+		cqm_cell_lose(t, rmid, cqm_uncounted_events(t, rmid), -ENOSPC);
 	}
 }
 
