@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * KUnit tests for what the PMU does when the kernel itself is its user.
+ * KUnit tests for what no program can bring about: the kernel itself as the PMU's
+ * user, and a CPU that cannot be monitored.
  */
 
 #include <kunit/test.h>
 #include <linux/perf_event.h>
 
 #include "domain.h"
+#include "monitor.h"
 
 /* Dynamic types are handed out from PERF_TYPE_MAX up, and no machine has this many PMUs. */
 #define LAST_TYPE	1024
@@ -36,8 +38,37 @@ static void a_kernel_counter_is_refused(struct kunit *test)
 	KUNIT_EXPECT_GE(test, refused, 1);
 }
 
+static void nothing_is_watched_beside_a_cpu_without_a_domain(struct kunit *test)
+{
+	struct cqm_target target = { .kind = CQM_CPU, .cpu = 0 };
+	struct cqm_monitor *m;
+
+	if (list_empty(&cqm_domains))
+		kunit_skip(test, "the machine has no L3 monitoring");
+
+	resctrl_lend_lock();
+	mutex_lock(&cqm_mutex);
+
+	m = cqm_monitor_get(&target, 0, NULL, NULL);
+	KUNIT_EXPECT_NOT_ERR_OR_NULL(test, m);
+
+	cqm_monitors_cpu_blind(0, true);
+	KUNIT_EXPECT_EQ(test, cqm_target_check(&target), -ENODEV);
+	cqm_monitors_cpu_blind(0, false);
+	KUNIT_EXPECT_EQ(test, cqm_target_check(&target), 0);
+
+	if (!IS_ERR(m)) {
+		KUNIT_EXPECT_EQ(test, m->owner.error, -ENODEV);
+		cqm_monitor_put(m, 0);
+	}
+
+	mutex_unlock(&cqm_mutex);
+	resctrl_lend_unlock();
+}
+
 static struct kunit_case pmu_cases[] = {
 	KUNIT_CASE(a_kernel_counter_is_refused),
+	KUNIT_CASE(nothing_is_watched_beside_a_cpu_without_a_domain),
 	{}
 };
 

@@ -4,18 +4,27 @@
  */
 
 #include <linux/cpumask.h>
+#include <linux/smp.h>
 #include <linux/topology.h>
 
+#include <asm/cpu.h>
 #include <asm/cpu_device_id.h>
 #include <asm/intel-family.h>
 
 #include "domain.h"
 #include "quirks.h"
 
+/* Unlike topology_logical_die_id(), this knows a CPU that has never been online. */
+static int die_of(unsigned int cpu)
+{
+	return topology_get_logical_id(cpu_physical_id(cpu), TOPO_DIE_DOMAIN);
+}
+
 /*
  * Intel's Cluster-on-Die and Sub-NUMA clustering split a die into several NUMA
  * nodes, and change what an RMID counts. resctrl allows for that only on the
- * processors that it knows, and only if it saw the nodes at boot.
+ * processors that it knows, and only if it saw the nodes at boot. The mode is on
+ * whether or not the other node's CPUs are online.
  */
 bool cqm_cpu_is_clustered_wrongly(unsigned int cpu)
 {
@@ -24,8 +33,8 @@ bool cqm_cpu_is_clustered_wrongly(unsigned int cpu)
 	if (boot_cpu_data.x86_vendor != X86_VENDOR_INTEL || cqm_caps.snc)
 		return false;
 
-	for_each_online_cpu(other) {
-		bool near = topology_logical_die_id(other) == topology_logical_die_id(cpu) ||
+	for_each_present_cpu(other) {
+		bool near = die_of(other) == die_of(cpu) ||
 			    per_cpu_llc_id(other) == per_cpu_llc_id(cpu);
 
 		if (near && cpu_to_node(other) != cpu_to_node(cpu)) {
