@@ -4,6 +4,7 @@
 #include "emulated.h"
 
 #define CAP_FILE	PMU_DIR "/bandwidth_counters"
+#define LOST_FILE	PMU_DIR "/bandwidth_counters_lost"
 #define POOL		64	/* in the emulated hardware, and the default cap */
 #define BYTES		(topo()->l3_size / 2)
 
@@ -146,6 +147,7 @@ TEST_F(pool, R1_sleeper_keeps_its_counter_while_monitors_come_and_go)
 /* Which RMID loses its counter is a matter of chance, so look at them all. */
 TEST_F(pool, R1_cap_above_the_pool_gives_EIO_but_no_wrong_number)
 {
+	int64_t seen_lost = file_number(LOST_FILE);
 	struct probe probes[POOL + 16];
 	int failed = 0;
 
@@ -166,6 +168,11 @@ TEST_F(pool, R1_cap_above_the_pool_gives_EIO_but_no_wrong_number)
 			EXPECT_NEAR(value, BYTES + BYTES / 2);
 	}
 	EXPECT_LE(16, failed);
+
+	seen_lost = file_number(LOST_FILE) - seen_lost;
+	EXPECT_LE(failed, seen_lost);
+	/* The first read of the default group may find the loss that the fixture made. */
+	EXPECT_GE(counters_lost() - self->lost + topo()->nr_l3s, seen_lost);
 }
 
 /* Cgroups that run in turn take each other's counters again and again. */

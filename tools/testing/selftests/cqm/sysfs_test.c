@@ -113,6 +113,7 @@ TEST_F(sysfs, caps)
 	EXPECT_STREQ("8192\n", content("caps/", "max_monitors"));
 	EXPECT_STREQ("32\n", content("caps/", "max_monitors_per_thread"));
 	EXPECT_EQ(machine_is_amd(), count_files(PMU_DIR "/bandwidth_counters"));
+	EXPECT_EQ(machine_is_amd(), count_files(PMU_DIR "/bandwidth_counters_lost"));
 }
 
 /* A cell drains until its last line has gone, so idle does not mean that all are free. */

@@ -357,6 +357,7 @@ struct cqm_table_ops {
  * @recent:	the recent part of @fetched
  * @period_began: see l2.c
  * @handovers:	how often an RMID has been taken from a key
+ * @counters_lost: how often a bandwidth counter that was in use has been found restarted
  * @steps:	the work done so far: see CQM_BATCH
  * @last_asked:	counts the monitors that begin to ask, from one, and wraps
  * @waiting:	shares that are next to be protected, oldest first
@@ -410,6 +411,7 @@ struct cqm_table {
 	struct cqm_recent		recent;
 	u64				period_began;
 	u64				handovers;
+	unsigned int			counters_lost;
 	unsigned int			steps;
 
 	u32				last_asked;

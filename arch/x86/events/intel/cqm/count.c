@@ -109,8 +109,10 @@ static int read_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 		unsigned int events = t->nr_counters ? BIT(evt) : CQM_BANDWIDTH;
 
 		/* It has restarted. A pooled one starts that way. */
-		if (!t->pooled || (cell->seen & events))
+		if (!t->pooled || (cell->seen & events)) {
 			cqm_cell_lose(t, rmid, events, -EIO);
+			t->counters_lost += cell->state == CQM_BASE || cqm_cell_has_key(cell);
+		}
 		cell->seen &= ~events;
 		return err;
 	}

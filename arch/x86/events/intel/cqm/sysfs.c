@@ -233,17 +233,38 @@ static ssize_t bandwidth_counters_store(struct device *dev, struct device_attrib
 }
 static DEVICE_ATTR_RW(bandwidth_counters);
 
+static ssize_t bandwidth_counters_lost_show(struct device *dev, struct device_attribute *attr,
+					    char *buf)
+{
+	struct cqm_domain *d;
+	u64 lost = 0;
+
+	guard(mutex)(&cqm_mutex);
+
+	cqm_for_each_domain(d) {
+		cqm_with_table(d)
+			lost += d->table.counters_lost;
+	}
+
+	return sysfs_emit(buf, "%llu\n", lost);
+}
+static DEVICE_ATTR_RO(bandwidth_counters_lost);
+
 static struct attribute *pmu_attrs[] = {
 	&dev_attr_alias.attr,
 	&dev_attr_identifier.attr,
 	&dev_attr_status.attr,
 	&dev_attr_bandwidth_counters.attr,
+	&dev_attr_bandwidth_counters_lost.attr,
 	NULL
 };
 
 static umode_t pmu_is_visible(struct kobject *kobj, struct attribute *attr, int i)
 {
-	return attr == &dev_attr_bandwidth_counters.attr && !cqm_pooled ? 0 : attr->mode;
+	bool about_pool = attr == &dev_attr_bandwidth_counters.attr ||
+			  attr == &dev_attr_bandwidth_counters_lost.attr;
+
+	return about_pool && !cqm_pooled ? 0 : attr->mode;
 }
 
 static const struct attribute_group pmu_group = {
