@@ -248,8 +248,8 @@ TEST_F(worker, R6_R10_all_cpus)
 	worker_stream(self->w, 2 * STREAM);
 	EXPECT_NEAR(events_value(&all, near_l3()), STREAM);
 	EXPECT_NEAR(events_value(&all, far_l3()), 2 * STREAM);
-	EXPECT_RMIDS(near_l3(), 1);
-	EXPECT_RMIDS(far_l3(), 1);
+	EXPECT_RMIDS(near_l3(), machine_nodes_per_l3());
+	EXPECT_RMIDS(far_l3(), machine_nodes_per_l3());
 }
 
 CQM_TEST_MAIN

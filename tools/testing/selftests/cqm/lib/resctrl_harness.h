@@ -89,7 +89,8 @@ static inline int rmids_on_loan(int l3)
 {
 	struct pmu_status status = pmu_status(l3);
 
-	return status.used + status.draining + status.free;
+	/* With Sub-NUMA clustering, each node has every one of them. */
+	return (status.used + status.draining + status.free) / machine_nodes_per_l3();
 }
 
 /* A removed group leaves its RMID in resctrl's limbo, which is checked once a second. */

@@ -35,10 +35,14 @@ static int open_path(int flags, const char *fmt, va_list args)
 	return fd < 0 ? -errno : fd;
 }
 
-static int read_path(char *buf, size_t size, const char *fmt, va_list args)
+int file_read(char *buf, size_t size, const char *path, ...)
 {
-	int fd = open_path(O_RDONLY, fmt, args);
-	int len = 0, got;
+	int fd, len = 0, got;
+	va_list args;
+
+	va_start(args, path);
+	fd = open_path(O_RDONLY, path, args);
+	va_end(args);
 
 	buf[0] = '\0';
 	if (fd < 0)
@@ -49,17 +53,6 @@ static int read_path(char *buf, size_t size, const char *fmt, va_list args)
 	if (got < 0)
 		len = -errno;
 	close(fd);
-	return len;
-}
-
-int file_read(char *buf, size_t size, const char *path, ...)
-{
-	va_list args;
-	int len;
-
-	va_start(args, path);
-	len = read_path(buf, size, path, args);
-	va_end(args);
 	return len;
 }
 
