@@ -11,15 +11,16 @@ saved_in_order=()
 loaded_msr=false
 resctrl_is_ours=false
 
-# save FILE...: of those that exist. Of a list of choices, keep the one in brackets.
+# save FILE...: of those that can be read, which some of resctrl's can in one mode only.
+# Of a list of choices, keep the one in brackets.
 save()
 {
-	local file
+	local file text chosen
 
 	for file; do
-		[ -e "$file" ] || continue
-		saved[$file]=$(sed -n 's/^\[\(.*\)\]$/\1/p' "$file")
-		[ -n "${saved[$file]}" ] || saved[$file]=$(<"$file")
+		text=$(cat "$file" 2>/dev/null) || continue
+		chosen=$(sed -n 's/^\[\(.*\)\]$/\1/p' <<<"$text")
+		saved[$file]=${chosen:-$text}
 		saved_in_order+=("$file")
 	done
 }
@@ -37,8 +38,9 @@ save_state()
 	if [ ! -d $resctrl/info ]; then
 		resctrl_is_ours=true
 		mount -t resctrl resctrl $resctrl
-		# These outlive the mount.
-		save $info/{mbm_assign_mode,mbm_assign_on_mkdir,max_threshold_occupancy}
+		# These outlive the mount. The mode goes first, as a change of it resets the next two.
+		save $info/mbm_assign_mode $info/mbm_assign_on_mkdir $info/event_configs/*/event_filter \
+		     $info/max_threshold_occupancy
 		umount $resctrl
 	fi
 }
@@ -88,12 +90,12 @@ if grep -q perf_event /proc/self/cgroup; then
 	had_cgroup_v1=true
 fi
 
-# No test is running any more. A step that fails does not keep the others from being tried.
+# No test is running any more. Call it after `set +e`, so that every step is tried.
 restore_state()
 {
-	set +e
 	leave_cgroup_v1
 	remove_test_cgroups /sys/fs/cgroup
+	rmdir $resctrl/mon_groups/cqm-report-* 2>/dev/null
 	if $resctrl_is_ours && [ -d $resctrl/info ]; then
 		umount $resctrl
 	fi

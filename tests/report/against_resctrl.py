@@ -10,6 +10,8 @@ from tests.lib.workload import Workload
 
 TOLERANCE = int(os.environ.get("CQM_TOLERANCE", 5)) / 100
 CPU = max(os.sched_getaffinity(0))
+# An interrupted scripts/report removes a group of such a name.
+GROUP = f"mon_groups/cqm-report-{os.getpid()}"
 RESCTRL_NAMES = {"llc_occupancy": "llc_occupancy", "total_bytes": "mbm_total_bytes",
                  "local_bytes": "mbm_local_bytes"}
 
@@ -30,7 +32,7 @@ def mon_data(group, event):
 def by_resctrl(event, size):
     mounted = os.path.exists(f"{system.RESCTRL}/info")
     with nullcontext() if mounted else system.resctrl(), \
-         system.resctrl_group(f"mon_groups/compare{os.getpid()}") as group, workload() as load:
+         system.resctrl_group(GROUP) as group, workload() as load:
         load.join_resctrl(group)
         load.stream(1 << 16)
         before = mon_data(group, event)

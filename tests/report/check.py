@@ -7,11 +7,13 @@ import re
 import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, nullcontext
 
 from tests.lib import system, tap
 from tests.lib.system import RESCTRL
 
+INFO = f"{RESCTRL}/info/L3_MON"
 REPORT = os.path.abspath("scripts/report")
 MACHINE = system.read("/proc/cpuinfo").split("Emulated ")[1].split()[0]
 
@@ -22,21 +24,25 @@ def state():
              "/proc/self/mounts", "/proc/sys/kernel/tainted",
              *glob.glob("/sys/kernel/mm/transparent_hugepage/khugepaged/*_millisecs")]
     found = {path: system.read(path) for path in files}
-    with system.resctrl():
-        for name in "mbm_assign_mode", "max_threshold_occupancy", "mbm_total_bytes_config":
-            found |= {path: system.read(path) for path in glob.glob(f"{RESCTRL}/info/*/{name}")}
+    with nullcontext() if os.path.exists(INFO) else system.resctrl():
+        # Which of these can be read depends on the mode.
+        found["resctrl"] = subprocess.getoutput(
+            f"cd {INFO}; grep -rs . mbm_assign_* max_threshold_occupancy *_config event_configs")
+        found["groups"] = glob.glob(f"{RESCTRL}/mon_groups/*")
+    found["programs"] = subprocess.getoutput("ps -eo stat=,exe= | grep -E '^[^Z].*_test$'")
     return found | {"cgroups": glob.glob(f"{system.CGROUP}/*/")}
 
 
 @contextmanager
-def report(*selftests):
+def report(*selftests, stderr=None):
     """Yield the running report and its file, while a small daemon works beside it."""
     before = state()
     daemon = subprocess.Popen(["sh", "-c", "while sleep 1; do ls -l /usr/bin >/dev/null; done"])
     with tempfile.TemporaryDirectory() as folder:
         try:
             with subprocess.Popen(["sh", "-c", 'ulimit -n 1024; exec "$@"', "-", REPORT,
-                                   *selftests], cwd=folder, stdout=subprocess.DEVNULL) as process:
+                                   *selftests], cwd=folder, stdout=subprocess.DEVNULL,
+                                  stderr=stderr) as process:
                 yield process, f"{folder}/cqm-report.txt"
         finally:
             daemon.kill()
@@ -82,28 +88,68 @@ def findings():
         tap.check(70 <= figures("controller")[0] <= 80, "the erratum does not show")
 
 
+def interrupt(selftest, in_the_thick, hang_up=False):
+    """With hang_up, the report's messages have nowhere to go, as when ssh has ended."""
+    with report(selftest, stderr=subprocess.PIPE) as (process, _):
+        tap.wait_for(f"{selftest} to change the machine", in_the_thick)
+        if hang_up:
+            process.stderr.close()
+        process.send_signal(signal.SIGHUP if hang_up else signal.SIGINT)
+        process.wait()
+    tap.equal("exit status", process.returncode, 130)
+    tap.wait_for("the monitors to go", lambda: not system.status()["monitors"]["open"])
+
+
 def interrupted():
     """An interrupted report leaves the machine as it was"""
     def cpu_is_offline():
         return system.read(f"{system.CPUS}/offline") != offline
 
     offline = system.read(f"{system.CPUS}/offline")
-    for selftest, in_the_thick in (
-            ("hotplug_test", cpu_is_offline),
-            ("cgroup_test", lambda: glob.glob("/run/cqm-cgroup-v1/cqm-*")),
-            ("resctrl_test", lambda: os.path.exists(f"{RESCTRL}/a"))):
-        with report(selftest) as (process, _):
-            tap.wait_for(f"{selftest} to change the machine", in_the_thick)
-            process.send_signal(signal.SIGINT)
-        tap.equal("exit status", process.returncode, 130)
-        tap.wait_for("the monitors to go", lambda: not system.status()["monitors"]["open"])
+    interrupt("hotplug_test", cpu_is_offline)
+    interrupt("cgroup_test", lambda: glob.glob("/run/cqm-cgroup-v1/cqm-*"))
+    interrupt("resctrl_test", lambda: os.path.exists(f"{RESCTRL}/a"), hang_up=True)
+    with system.resctrl():
+        interrupt("probe_test", lambda: glob.glob(f"{RESCTRL}/mon_groups/*"))
+
+
+def choose_mbm_event_mode():
+    with system.resctrl():
+        system.write(f"{INFO}/mbm_assign_mode", "mbm_event")
+        system.write(f"{INFO}/mbm_assign_on_mkdir", 0)
+        system.write(f"{INFO}/event_configs/mbm_local_bytes/event_filter", "local_reads")
+
+
+def in_either_mode():
+    """The report keeps the assign mode and its settings, also when it is interrupted"""
+    tap.check("[default]" in passing_report("probe_test"), "the mode is not in the report")
+    choose_mbm_event_mode()
+    interrupt("assign_mode_test", lambda: os.path.exists(f"{RESCTRL}/a"), hang_up=True)
 
 
 def from_mbm_event_mode():
-    """The report passes on a machine that is in mbm_event mode, and leaves it so"""
-    with system.resctrl():
-        system.write(f"{RESCTRL}/info/L3_MON/mbm_assign_mode", "mbm_event")
+    """The whole report passes on a machine that is in mbm_event mode, and leaves it so"""
+    choose_mbm_event_mode()
     tap.check("[mbm_event]" in passing_report(), "the mode is not in the report")
 
 
-tap.main([whole, findings, interrupted, from_mbm_event_mode])
+def lost_counters():
+    """A test that fails as AMD's counters are lost runs again, three times at most"""
+    def summary(attempts_to_spoil):
+        with report("core_test") as (process, path):
+            while process.poll() is None:
+                text = system.read(path) if os.path.exists(path) else ""
+                # Until a test of this attempt has failed
+                attempts = text.split("== Selftest")[1:]
+                if 0 < len(attempts) <= attempts_to_spoil and "not ok" not in attempts[-1]:
+                    system.run("rdt-channel", "lose")
+                time.sleep(0.05)
+            return process.returncode, system.read(path).split("== Summary")[1]
+
+    status, text = summary(1)
+    tap.equal(text, (status, text.count("Run again"), " 0 failed" in text), (0, 1, True))
+    status, text = summary(3)
+    tap.equal(text, (status, text.count("Run again"), "Failed: " in text), (1, 2, True))
+
+
+tap.main([whole, findings, interrupted, in_either_mode, from_mbm_event_mode, lost_counters])
