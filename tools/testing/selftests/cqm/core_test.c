@@ -180,6 +180,10 @@ TEST_F(core, R15_every_cpu_is_covered)
 			before = event_value(all.fd[i]);
 		worker_stream(self->w, self->unit);
 		EXPECT_UNITS(event_value(all.fd[i]) - before, 1);
+
+		/* Or later CPUs would hit there, and dozens of L2s hold as much as the L3. */
+		pin(0, cpu);
+		l2_flush(i);
 	}
 }
 

@@ -118,8 +118,7 @@ static bool move_to(int cpu)
 	return !sched_setaffinity(0, sizeof(one), &one);
 }
 
-/* Replace the lines in the L2 of this CPU, the @nth of topo(). */
-static void flush_l2(int nth)
+void l2_flush(int nth)
 {
 	const struct topology *t = topo();
 	int64_t slice = 2 * t->l2_extra, pos = 0;
@@ -142,7 +141,7 @@ void cache_flush(void)
 	/* First the L2s, whose lines would enter the L3 afterwards. */
 	for (int i = 0; t->l2_extra && i < t->nr_cpus; i++)
 		if (move_to(t->cpus[i]))
-			flush_l2(i);
+			l2_flush(i);
 
 	/* Sub-NUMA clustering gives each node its own part of the L3. */
 	for (int i = 0; i < t->nr_cpus; i++) {
@@ -152,7 +151,7 @@ void cache_flush(void)
 		if (flushed[t->l3_of[cpu]] & node || !move_to(cpu))
 			continue;
 		stream(2 * t->l3_size);
-		flush_l2(i);
+		l2_flush(i);
 		flushed[t->l3_of[cpu]] |= node;
 	}
 	if (sched_setaffinity(0, sizeof(saved), &saved))

@@ -39,6 +39,8 @@ struct region *memory_pool(int node);
 
 /* Read @bytes that miss the cache, from the local node, in the caller. */
 void stream(int64_t bytes);
+/* Replace the lines in the L2 of the caller's CPU, the @nth of topo(). */
+void l2_flush(int nth);
 /* Replace every line of every L2 and L3 with a clean one that the caller filled. */
 void cache_flush(void);
 
