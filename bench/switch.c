@@ -82,11 +82,19 @@ static void ring_measure(struct ring *ring, const char *place, const char *state
 	measure(name, lap, ring, ring->nr);
 }
 
-/* A monitor that has failed costs nothing, so check that none has. */
+/*
+ * A monitor that has failed costs nothing, so check that none has. One that gives EIO
+ * has only lost a count, as to AMD's pool of counters, and still tags its tasks.
+ */
 static void finish(struct watch *watches, int nr)
 {
 	for (int i = 0; i < nr; i++) {
-		watch_read(&watches[i]);
+		for (int j = 0; j < watches[i].nr; j++) {
+			__s64 value = event_value(watches[i].fd[j]);
+
+			if (value != -EIO)
+				must(value, "read an event");
+		}
 		watch_close(&watches[i]);
 	}
 }

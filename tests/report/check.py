@@ -80,7 +80,9 @@ def findings():
         tap.check(part in text, f"no '{part}'")
     amd, victim_l3 = "AuthenticAMD" in text, bool(system.l2_extra())
     tap.check(("their own QM_EVTSEL" if amd else "have one QM_EVTSEL") in text, "selector")
-    tap.equal("pool", "took the counter" in text, amd)
+    kept = re.search(r"^pool: (\d+) of", text, re.MULTILINE)
+    # The default group has one of the model's 64 counters, and so may an earlier RMID.
+    tap.equal("pool", bool(kept and 56 <= int(kept[1]) <= 64), amd)
     tap.equal("late lines", figures("l2")[0] < 50, victim_l3)
     expect("hit", *((0, 90) if victim_l3 else (100, 0)))
     expect("write-back", {"skylake": 50, "granite": 150}.get(MACHINE, 100), 0)

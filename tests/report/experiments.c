@@ -213,31 +213,38 @@ static bool is_unavailable(int number)
 	return resctrl_read(group_name(number), domain, TOTAL_BYTES) == -ENODATA;
 }
 
-/* Run in one new group after another, until an earlier one has lost its counter. */
+/*
+ * Run in one new group after another, and count those that still have a counter. The
+ * first loss would not tell the pool's size, as earlier RMIDs may have filled it.
+ */
 static void counter_pool(void)
 {
 	struct worker *w = worker_start(near_cpu(0));
-	int nr, victim = -1, slow_starts = 0;
+	int nr, kept = 0, oldest = 0, slow_starts = 0;
 
 	if (resctrl_mounted() || resctrl_mount(NULL)) {
 		puts("pool: not tried, as it needs resctrl to itself");
 		return;
 	}
-	for (nr = 0; victim < 0 && nr < MAX_GROUPS && !resctrl_mkdir(group_name(nr)); nr++) {
+	for (nr = 0; nr < MAX_GROUPS && !resctrl_mkdir(group_name(nr)); nr++) {
 		resctrl_enter(group_name(nr), w->tid);
 		worker_stream(w, 64 * KIB);
 		slow_starts += is_unavailable(nr);
-		for (int old = 0; old < nr && victim < 0; old++)
-			if (is_unavailable(old))
-				victim = old;
+	}
+	for (int i = nr - 1; i >= 0; i--) {
+		if (!is_unavailable(i)) {
+			kept++;
+			oldest = i;
+		}
 	}
 	resctrl_umount();
 
 	printf("first read: Unavailable for %d of %d groups\n", slow_starts, nr);
-	if (victim < 0)
+	if (kept == nr)
 		printf("pool: no counter is lost with %d groups\n", nr);
 	else
-		printf("pool: group %d took the counter of group %d\n", nr, victim + 1);
+		printf("pool: %d of %d groups have kept a counter, the oldest of them group %d\n",
+		       kept, nr, oldest + 1);
 }
 
 int main(void)
