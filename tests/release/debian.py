@@ -78,10 +78,10 @@ def measure():
 
 
 def features():
-    """The packaged perf has a TUI, unwinds by DWARF and counts with BPF"""
+    """The packaged perf has a TUI, unwinds by DWARF and filters with BPF"""
     tap.check(re.search(r"libslang: .*on ", printed["tui"]), printed["tui"])
     tap.check("main" in printed["dwarf"].split(), printed["dwarf"])
-    tap.check(count("bpf", "cpu-clock") > 0, printed["bpf"])
+    tap.equal("the sampled CPUs", printed["bpf"].split(), ["[001]"])
 
 
 def paranoid():
