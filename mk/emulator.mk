@@ -13,8 +13,11 @@ $(QEMU_HOOKS_H): emulator/qemu.patch | $(PACKAGES)
 $(B)/bin/qemu-system-x86_64: emulator/build-qemu $(QEMU_HOOKS_H)
 	$(call step,qemu,Building QEMU) sh -c '$< $(B)/qemu && $(call publish,$(B)/qemu/obj/$(@F),$@)'
 
+# With the cache's functions inlined, a struct line stays in registers. Passing it through
+# the stack would take a third of the emulator's time.
 $(B)/bin/rdt.so: emulator/plugin.c $(MODEL) $(QEMU_HOOKS_H)
-	$(call program,-shared -fPIC -fvisibility=hidden -flto -isystem $(B)/qemu/src/include)
+	$(call program,-shared -fPIC -fvisibility=hidden -flto -finline-limit=1000 \
+		-isystem $(B)/qemu/src/include)
 
 $(B)/bin/qemu-args: emulator/qemu-args.c emulator/cpuid.c emulator/machine.c \
 		$(filter %.h,$(MODEL)) | $(PACKAGES)
