@@ -178,29 +178,46 @@ TEST_F(target, our_pinned_leader_misses_no_bytes_while_its_group_has_no_counter)
 	EXPECT_NEAR(read_pair(leader).value[0], 2 * STREAM);
 }
 
-TEST_F(worker, R5_a_child_counts_though_our_pinned_leader_gets_no_counter_there)
+/* The pinned leader of a child gets no counter, while the parent's does. */
+static void expect_descendants(struct __test_metadata *_metadata, bool ours_leads)
 {
 	struct perf_event_attr ours = event_attr(TOTAL_BYTES), cycles = cycles_attr(false);
-	int leader, hogs[TOO_MANY];
+	struct perf_event_attr *first = ours_leads ? &ours : &cycles;
+	int leader, member, hogs[TOO_MANY];
 	struct worker *child;
 
 	REQUIRE_TWO_L3S();
-	ours.pinned = 1;
 	ours.inherit = 1;
 	cycles.inherit = 1;
 	cycles.read_format = ours.read_format;
+	first->pinned = 1;
 	pin(0, far_cpu(0));
 	hog_counters(near_cpu(0), hogs);
-	leader = event_open(&ours, 0, -1, -1, 0);
-	ASSERT_LE(0, leader);
-	REQUIRE(event_open(&cycles, 0, -1, leader, 0) >= 0, "a core PMU");
+	leader = event_open(first, 0, -1, -1, 0);
+	member = event_open(ours_leads ? &cycles : &ours, 0, -1, leader, 0);
+	REQUIRE(hogs[0] >= 0, "a core PMU");
 
 	child = worker_start(far_cpu(0));
 	worker_move(child, near_cpu(0));
 	worker_stream(child, STREAM);
 	close(open_task(LOCAL_BYTES, child->tid));
 	worker_stream(child, STREAM);
-	EXPECT_NEAR(event_value(leader), 2 * STREAM);
+	EXPECT_NEAR(event_value(ours_leads ? leader : member), 2 * STREAM);
+
+	/* Both stream, as the core may swap their contexts. */
+	worker_stream(worker_fork(child, near_cpu(1)), STREAM);
+	worker_stream(child, STREAM);
+	EXPECT_NEAR(event_value(ours_leads ? leader : member), 4 * STREAM);
+}
+
+TEST_F(worker, R5_descendants_count_though_our_pinned_leader_gets_no_counter)
+{
+	expect_descendants(_metadata, true);
+}
+
+TEST_F(worker, R5_descendants_count_though_pinned_cycles_get_no_counter)
+{
+	expect_descendants(_metadata, false);
 }
 
 CQM_TEST_MAIN
