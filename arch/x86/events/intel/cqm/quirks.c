@@ -10,6 +10,7 @@
 #include <asm/cpu.h>
 #include <asm/cpu_device_id.h>
 #include <asm/intel-family.h>
+#include <asm/mpspec.h>
 
 #include "domain.h"
 #include "quirks.h"
@@ -34,8 +35,9 @@ bool cqm_cpu_is_clustered_wrongly(unsigned int cpu)
 		return false;
 
 	for_each_present_cpu(other) {
+		/* Until a CPU has been online, its L3's id reads as zero. */
 		bool near = die_of(other) == die_of(cpu) ||
-			    per_cpu_llc_id(other) == per_cpu_llc_id(cpu);
+			    (cpu_online(other) && per_cpu_llc_id(other) == per_cpu_llc_id(cpu));
 
 		if (near && cpu_to_node(other) != cpu_to_node(cpu)) {
 			pr_err_once("Cluster-on-Die or Sub-NUMA clustering is on, and resctrl does not support it here, so counts would be wrong: turn it off in the firmware\n");
