@@ -136,7 +136,7 @@ def from_mbm_event_mode():
 
 
 def lost_counters():
-    """A test that fails as AMD's counters are lost runs again, three times at most"""
+    """A test that fails as AMD's counters are lost runs again, up to three attempts in all"""
     def summary(attempts_to_spoil):
         with report("core_test") as (process, path):
             while process.poll() is None:
