@@ -210,12 +210,18 @@ static bool is_empty_enough(struct cqm_table *t, u32 bytes, const struct cqm_cla
 	return taker->oldest[0] && bytes <= tolerance / 8 && t->adopted + bytes <= tolerance / 2;
 }
 
-static enum cqm_harm harm_of_clean(struct cqm_table *t)
+static u64 harm_of_clean(struct cqm_table *t, const struct cqm_class *taker)
 {
-	if (t->nr_clean > t->nr_owed)
-		return CQM_HARM_MARGIN;
+	/*
+	 * A group's unprotected monitors share a few RMIDs, which never get empty. Another
+	 * group's lines in those would keep its range wide, so they may borrow more.
+	 */
+	unsigned int held_back = t->nr[CQM_BASE] > 1 && !taker->oldest[0] ? 0 : t->nr_owed / 4;
 
-	return t->nr_clean > t->nr_owed / 4 + 1 ? CQM_HARM_LENT : CQM_HARM_OWED;
+	if (t->nr_clean > t->nr_owed)
+		return CQM_HARM(CQM_HARM_MARGIN, 0);
+
+	return CQM_HARM(t->nr_clean > held_back + 1 ? CQM_HARM_LENT : CQM_HARM_OWED, 0);
 }
 
 /* The harm if @taker takes any borrowed RMID. */
@@ -230,7 +236,7 @@ static u64 harm(struct cqm_table *t, const struct cqm_cell *cell, const struct c
 	if (cell->claim == CQM_RESERVED)
 		return CQM_HARM(CQM_HARM_RESCTRL, cqm_cell_estimate(t, cell));
 	if (clean)
-		return CQM_HARM(harm_of_clean(t), 0);
+		return harm_of_clean(t, taker);
 	if (same_class(cell, taker))
 		return cell->claim == CQM_RESTING ? CQM_HARM(CQM_HARM_RESTING, cell->occupancy) :
 						    cqm_harm_in_class(t, cell);
@@ -404,8 +410,12 @@ u32 cqm_choose_again(struct cqm_table *t, const struct cqm_class *taker, u32 fou
 	if (rmid)
 		return rmid;
 
-	/* The spares that were too full a moment ago may be the lesser harm now. */
+	/* A clean RMID, or a spare that was too full a moment ago, may be the lesser harm now. */
 	best = harm(t, &t->cells[found], taker);
+	if (t->nr_clean && cqm_table_below_cap(t) && harm_of_clean(t, taker) < best) {
+		best = harm_of_clean(t, taker);
+		found = find_first_bit(t->clean, t->nr_rmids);
+	}
 	for_each_set_bit(rmid, t->spare, t->nr_rmids) {
 		u64 this = harm(t, &t->cells[rmid], taker);
 
