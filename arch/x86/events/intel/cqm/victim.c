@@ -97,10 +97,9 @@ void cqm_cell_weigh(struct cqm_table *t, struct cqm_cell *cell)
 		cell->weight = CQM_HEAVY;
 }
 
-/* What @cell probably holds. */
-u32 cqm_cell_estimate(struct cqm_table *t, const struct cqm_cell *cell)
+static __always_inline u32 estimate(struct cqm_table *t, const struct cqm_cell *cell, u32 lines)
 {
-	u32 ran_us = READ_ONCE(cell->ran_us), lines = cqm_cell_lines(t, cell);
+	u32 ran_us = READ_ONCE(cell->ran_us);
 
 	if (!cqm_cell_may_run(cell))
 		return cell->unread ? t->size : lines;
@@ -109,6 +108,12 @@ u32 cqm_cell_estimate(struct cqm_table *t, const struct cqm_cell *cell)
 
 	/* Only the order matters much: the longer it has run since its read, the more. */
 	return lines + div_u64(4ULL * fair_part(t) * ran_us, ran_us + CQM_TYPICAL_US);
+}
+
+/* What @cell probably holds. */
+u32 cqm_cell_estimate(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	return estimate(t, cell, cqm_cell_lines(t, cell));
 }
 
 /* Has the read of a victim shown it to be a bad choice? */
@@ -145,8 +150,8 @@ static bool widens_range(struct cqm_table *t, const struct cqm_cell *cell, u32 b
 /* The harm if a key of the same class takes @cell. */
 u64 cqm_harm_in_class(struct cqm_table *t, const struct cqm_cell *cell)
 {
-	u32 bytes = cqm_cell_estimate(t, cell), ran_us = READ_ONCE(cell->ran_us);
-	u32 lines = cqm_cell_lines(t, cell);
+	u32 lines = cqm_cell_lines(t, cell), bytes = estimate(t, cell, lines);
+	u32 ran_us = READ_ONCE(cell->ran_us);
 
 	/* It can have filled any amount since it was read. */
 	if (cell->weight == CQM_VERY_HEAVY)
