@@ -90,8 +90,8 @@ def replay():
         load.move(1)
         load.stream(STREAM)
         for read in app, pod:
-            tap.near("total_bytes", read()["total_bytes"], fill + 2 * STREAM)
-            tap.near("local_bytes", read()["local_bytes"], STREAM)
+            tap.near("total_bytes", read()["total_bytes_estimate"], fill + 2 * STREAM)
+            tap.near("local_bytes", read()["local_bytes_estimate"], STREAM)
         top.fresh()
     tap.near("cqmtop", top.moved("/pod/app"), fill + 2 * STREAM)
 

@@ -181,7 +181,7 @@ def choices():
                                     "--l3", 1, cwd=folder), "")
         exported = [name for name in series(system.read(f"{folder}/c.prom")) if "id=" in name]
         tap.equal("labels", [name[name.index("{"):] for name in exported],
-                  ['{id="/a/b",l3="1"}'] * 5)
+                  ['{id="/a/b",l3="1"}'] * 10)
         tap.equal("files", os.listdir(folder), ["c.prom"])
 
 

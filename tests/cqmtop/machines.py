@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """cqmtop on machines that lack events or RMIDs, or have many L3s."""
 
-from contextlib import ExitStack
+import signal
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
 
-from tests.cqmtop.common import (FAR_CPU, STREAM, Json, bounds, cgroups, load_in, main, number,
-                                 run, snapshot, table)
+from tests.cqmtop.common import (FAR_CPU, STREAM, Json, bounds, by_path, cgroups, load_in, main,
+                                 number, run, series, snapshot, table)
 from tests.cqmtop.tmux import Screen
 from tests.lib import system, tap
 from tests.lib.system import MIB
+
+RATE = "total_bytes_per_sec"
 
 
 def no_controller():
@@ -30,38 +34,116 @@ def haswell():
               and cgroup["llc_occupancy_min"] is not None, str(cgroup))
 
 
-def few_rmids():
-    """with more busy cgroups than RMIDs the bandwidth is right, and a wide range shows as one"""
+@contextmanager
+def crowd():
+    """Loads in the cgroups /0, /1 and so on: more of them than there are RMIDs."""
     count = int(system.read(f"{system.PMU}/caps/rmids")) + 2
-    fill = system.l3_size() // 16
     with ExitStack() as stack:
         stack.enter_context(cgroups(*map(str, range(count))))
-        loads = [stack.enter_context(load_in(str(i))) for i in range(count)]
-        screen = stack.enter_context(Screen())
+        yield [stack.enter_context(load_in(str(i))) for i in range(count)]
+
+
+def crowd_on_screen():
+    """in a crowd the screen marks estimates, ranks by them, has ranges, and measures a process"""
+    fill = system.l3_size() // 16
+    with crowd() as loads, Screen() as screen:
         for load in loads:
             load.stream(fill)
-        # This evicts half of those lines, and in a shared RMID nobody can tell whose.
-        loads[0].stream(system.l3_size() - count // 2 * fill)
-        page = screen.refresh()
+        loads[-1].stream(8 * fill)
+        page = screen.measure()
         tap.note(page.text.strip())
-        cells = [page.row("CGROUP", f"/{i}")["LLC"] for i in range(count)]
-        tap.check(any("-" in cell for cell in cells), f"no range among {cells}")
-        tolerance = int(system.read(f"{system.PMU}/caps/occupancy_tolerance"))
-        for i, cell in enumerate(cells):
-            stat = system.nested_keys(system.read(f"{system.CGROUP}/{i}/perf_event.cqm_stat"))
-            known = [sum(l3[f"llc_occupancy_{end}"] for l3 in stat.values())
-                     for end in ("min", "max")]
-            least, most = bounds(cell)
-            # A bare number is the minimum of a range that is within the tolerance.
-            slack = 0 if "-" in cell else tolerance + 0.01 * most
-            tap.check(least - slack <= known[0] and known[1] <= most + slack, f"{cell}: {known}")
+        tap.equal("the first row", page.rows[0]["CGROUP"], f"/{len(loads) - 1}")
+        rows = [page.row("CGROUP", f"/{i}") for i in range(len(loads))]
+        tap.check(any("-" in row["LLC"] for row in rows), "no range of occupancy")
+        for row in rows[:-1]:
+            if not row["TOTAL/s"].startswith("~"):
+                check_certain(row["CGROUP"], number(row["TOTAL/s"]) * page.interval, fill)
 
-        with Json() as top:
-            for load in loads:
-                load.stream(STREAM // 4)
-            top.fresh()
-        for i in range(count):
-            tap.near(f"cgroup {i}", top.moved(f"/{i}"), STREAM // 4)
+        guest = next(row for row in rows[:-1] if row["TOTAL/s"].startswith("~"))
+        page = screen.press("/", *guest["CGROUP"], "Enter", until="1 cgroup with")
+        least, most = bounds(page.footer.split()[-1])
+        tap.check(least <= fill / page.interval <= most, page.text)
+
+        load = loads[int(guest["CGROUP"][1:])]
+        screen.enter("process")
+        load.stream(STREAM)
+        page = screen.measure()
+        moved = number(page.row("PID", load.pid)["TOTAL/s"].lstrip("~")) * page.interval
+        tap.check(STREAM / 3 < moved < 3 * STREAM, page.text)
+
+
+def check_certain(what, seen, truth):
+    tolerance = int(system.read(f"{system.PMU}/caps/occupancy_tolerance"))
+    tap.check(abs(seen - truth) <= tap.TOLERANCE * truth + tolerance,
+              f"{what}: {seen:.0f} under a plain name, expected {truth}")
+
+
+def crowd_in_json():
+    """in a crowd a rate is right or null, and the bounds beside a null hold the truth"""
+    with crowd() as loads, Json() as top:
+        # With cqmtop stopped, all of the traffic falls into one interval.
+        top.process.send_signal(signal.SIGSTOP)
+        for load in loads:
+            load.stream(STREAM // 4)
+        top.process.send_signal(signal.SIGCONT)
+        top.fresh()
+    unsure = 0
+    for path in (f"/{i}" for i in range(len(loads))):
+        least, best, most = (
+            top.moved(path, lambda cgroup: cgroup.get(f"{RATE}_{end}", cgroup[RATE]))
+            for end in ("min", "estimate", "max"))
+        if least == most:
+            check_certain(path, best, STREAM // 4)
+        else:
+            unsure += 1
+            tap.check(0.95 * least <= STREAM // 4 <= 1.05 * most and STREAM / 12 < best < STREAM,
+                      f"{path}: {least}, {best}, {most}")
+    tap.check(unsure, "every rate was certain")
+
+
+def crowd_in_prometheus():
+    """in a crowd a traffic series is left out where JSON has null, and the others count on"""
+    far = system.l3_of(FAR_CPU)
+    with crowd() as loads, TemporaryDirectory() as folder:
+        for load in loads:
+            load.run()
+        found = snapshot("--prometheus", f"{folder}/c.prom", "-d", 2)
+        exported = series(system.read(f"{folder}/c.prom"))
+    nulls = {path for path, cgroup in found.items() if cgroup["l3"][far][RATE] is None}
+    tap.check(nulls, "every rate was certain")
+    for name, expected in (("", nulls), ("_estimate", set()), ("_min", set()), ("_max", set())):
+        tap.equal(f"without traffic{name}", expected, {
+            path for path in found
+            if f'cqm_memory_traffic{name}_bytes_total{{id="{path}",l3="{far}"}}' not in exported})
+
+
+def lost_counter():
+    """a lost counter costs one interval and is counted, and the figures go on"""
+    far = system.l3_of(FAR_CPU)
+    with (cgroups("a"), load_in("a") as load, TemporaryDirectory() as folder,
+          Json("--prometheus", f"{folder}/c.prom", delay=0.2) as top):
+        def exported(name, path):
+            return series(system.read(f"{folder}/c.prom"))[
+                f'cqm_memory_traffic_{name}_total{{id="{path}",l3="{far}"}}']
+
+        load.stream(STREAM)
+        top.fresh()
+        tap.equal("losses at first", exported("losses", "/"), 0)
+        top.process.send_signal(signal.SIGSTOP)
+        load.stream(STREAM)
+        system.run("rdt-channel", "lose", "--l3", str(far))
+        load.stream(MIB)
+        top.process.send_signal(signal.SIGCONT)
+        top.wait_for("the loss", lambda: "lost some traffic" in top.printed())
+        top.fresh()
+        before = {path: exported("bytes", path) for path in ("/", "/a")}
+        load.stream(STREAM)
+        top.fresh()
+        for path in before:
+            tap.check(exported("losses", path), f"no loss in {path}")
+            tap.near(f"{path} afterwards", exported("bytes", path) - before[path], STREAM)
+    tap.equal("intervals without a rate", 1,
+              sum(by_path(refresh)["/a"][RATE] is None for refresh in top.refreshes()))
 
 
 def many_l3s():
@@ -74,4 +156,5 @@ def many_l3s():
 
 
 if __name__ == "__main__":
-    main([no_controller, haswell, few_rmids, many_l3s])
+    main([no_controller, haswell, crowd_on_screen, crowd_in_json, crowd_in_prometheus, lost_counter,
+          many_l3s])

@@ -7,15 +7,15 @@ tests:
   - name: a hog is named once it has lasted, and only in the L3 where it has a neighbour
     interval: 1m
     input_series:
-      - series: cqm_memory_own_traffic_bytes_total{instance="n1",l3="0",id="/hog"}
+      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="n1",l3="0",id="/hog"}
         values: 0+180e9x20
-      - series: cqm_memory_own_traffic_bytes_total{instance="n1",l3="0",id="/web"}
+      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="n1",l3="0",id="/web"}
         values: 0+60e9x20
-      - series: cqm_memory_own_traffic_bytes_total{instance="n1",l3="0",id="/"}
+      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="n1",l3="0",id="/"}
         values: 0x20
-      - series: cqm_memory_own_traffic_bytes_total{instance="n1",l3="1",id="/hog"}
+      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="n1",l3="1",id="/hog"}
         values: 0+180e9x20
-      - series: cqm_memory_own_traffic_bytes_total{instance="n1",l3="1",id="/web"}
+      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="n1",l3="1",id="/web"}
         values: 0x20
     alert_rule_test:
       - eval_time: 4m
@@ -30,13 +30,13 @@ tests:
   - name: equal neighbours, and the largest on a quiet node, are not noisy
     interval: 1m
     input_series:
-      - series: cqm_memory_own_traffic_bytes_total{instance="busy",l3="0",id="/a"}
+      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="busy",l3="0",id="/a"}
         values: 0+180e9x20
-      - series: cqm_memory_own_traffic_bytes_total{instance="busy",l3="0",id="/b"}
+      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="busy",l3="0",id="/b"}
         values: 0+180e9x20
-      - series: cqm_memory_own_traffic_bytes_total{instance="quiet",l3="0",id="/a"}
+      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="quiet",l3="0",id="/a"}
         values: 0+6e9x20
-      - series: cqm_memory_own_traffic_bytes_total{instance="quiet",l3="0",id="/b"}
+      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="quiet",l3="0",id="/b"}
         values: 0+1e9x20
     alert_rule_test:
       - eval_time: 10m

@@ -171,7 +171,7 @@ def few_fds():
             sleeper = stack.enter_context(Program("sleep", "inf"))
             system.write(f"{path}/cgroup.procs", sleeper.process.pid)
         hog = stack.enter_context(load_in("a"))
-        screen = stack.enter_context(Screen("a", script="ulimit -n 48; {cqmtop}"))
+        screen = stack.enter_context(Screen("a", script="ulimit -n 56; {cqmtop}"))
         screen.enter("process")
         hog.stream(STREAM)
         page = screen.measure()

@@ -32,7 +32,7 @@ static int compare_scores(const void *a, const void *b)
 
 static s64 surely(struct figure figure)
 {
-	return figure.fault ? 0 : figure.min;
+	return figure.fault ? 0 : figure.best;
 }
 
 static double largest_share(const struct cgroup *cgroup)
@@ -125,7 +125,7 @@ static void draw_l3(int y, int l3)
 	terminal_line(y);
 	snprintf(text, sizeof(text), "L3 %-*d ", pmu.nr_l3s > 10 ? 2 : 1, pmu.l3s[l3].id);
 	terminal_text(text, A_BOLD);
-	terminal_cell(format_bytes(size, exactly(pmu.l3s[l3].size), 0), -6, A_NORMAL);
+	terminal_cell(format_bytes(size, exactly(pmu.l3s[l3].size)), -6, A_NORMAL);
 
 	l3_summary(text, l3);
 	width = terminal_room() - max_t(int, usual, strlen(text)) - (int)strlen("[] ");

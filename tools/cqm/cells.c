@@ -35,22 +35,21 @@ const char *cell_text(char *buffer, const struct row *row, enum column column, i
 
 	switch (column) {
 	case COLUMN_LLC:
-		return format_bytes(buffer, of[OCCUPANCY], pmu.tolerance);
+		return format_bytes(buffer, of[OCCUPANCY]);
 	case COLUMN_SHARE:
 		/* The cause stands in the cell before. */
 		if (of[OCCUPANCY].fault)
 			return "-";
-		return format_percent(buffer, of[OCCUPANCY], pmu.tolerance, pmu_l3_size(l3));
+		return format_percent(buffer, of[OCCUPANCY], pmu_l3_size(l3));
 	case COLUMN_TOTAL:
-		return format_rate(buffer, of[TOTAL]);
+		return format_bytes(buffer, of[TOTAL]);
 	case COLUMN_REMOTE:
-		return format_rate(buffer, of[REMOTE]);
+		return format_bytes(buffer, of[REMOTE]);
 	case COLUMN_CPU:
 		/* With no process, its children's time may not have been read to take it off. */
 		if (!row->command && !of[CPU].fault && !of[CPU].min)
 			return of[CPU].max > NSEC_PER_SEC / 100 ? "-" : "0";
-		return format_percent(buffer, of[CPU], of[CPU].min / 20 + NSEC_PER_SEC / 100,
-				      NSEC_PER_SEC);
+		return format_percent(buffer, of[CPU], NSEC_PER_SEC);
 	case COLUMN_COMMAND:
 		return row->command ?: has_remains(row->cgroup, l3) ? "(ended)" : "-";
 	case COLUMN_RESCTRL:
@@ -68,9 +67,10 @@ char *l3_summary(char *to, int index)
 	s64 taken = l3->rmids_used + l3->rmids_draining;
 
 	snprintf(to, SUMMARY_SIZE, "%*s%s  RMIDs %3lld/%lld  in no row %5s",
-		 bandwidth.fault ? 7 : 5, format_rate(rate, bandwidth), bandwidth.fault ? "" : "/s",
+		 bandwidth.fault ? 7 : 5, format_bytes(rate, bandwidth),
+		 bandwidth.fault ? "" : "/s",
 		 (long long)taken, (long long)(taken + l3->rmids_free),
-		 format_bytes(rest, sample_unaccounted(index), pmu.tolerance));
+		 format_bytes(rest, sample_unaccounted(index)));
 	return to;
 }
 

@@ -17,10 +17,17 @@ struct counter {
 struct tally {
 	struct figure occupancy;
 	struct figure occupancy_after;	/* read again after the children's */
-	struct counter total, local;
-	/* prometheus.c: the traffic of its own tasks, and the most that this has been */
-	s64 own_sum, own_total;
-	enum fault own_fault;
+	struct counter total, local;	/* the kernel's estimates */
+	s64 least, most;		/* its bounds for the total */
+	s64 least_gain, most_gain;
+	s64 losses;
+	bool local_is_plain;		/* the kernel vouches for it since watching began */
+
+	/* prometheus.c: the sums of the gains that were known */
+	struct totals {
+		s64 total, local, least, most;
+		s64 own, own_peak;
+	} totals;
 };
 
 struct process_time {

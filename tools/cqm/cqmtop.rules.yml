@@ -4,8 +4,9 @@ groups:
   - name: cqmtop
     rules:
       # Own traffic leaves out the children's, so a culprit's parents are not blamed.
+      # The estimate is the same number while RMIDs suffice, and has no gaps when they do not.
       - record: id_l3:cqm_memory_own_traffic_bytes:rate2m
-        expr: rate(cqm_memory_own_traffic_bytes_total[2m])
+        expr: rate(cqm_memory_own_traffic_estimate_bytes_total[2m])
 
       - record: id_l3:cqm_memory_own_traffic_bytes:share2m
         expr: |

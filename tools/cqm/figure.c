@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "figure.h"
+#include "pmu.h"
 
 const struct fault_text fault_texts[] = {
 	[FAULT_NONE]	    = { "", "" },
@@ -11,9 +12,9 @@ const struct fault_text fault_texts[] = {
 				"a write to perf_event.cqm_monitor restarted the count" },
 	[FAULT_NO_EVENT]    = { "n/a", "this processor does not count it" },
 	[FAULT_NO_CPU_TIME] = { "n/a", "no cpuacct cgroup of the same path gives its CPU time" },
-	[FAULT_HARDWARE]    = { "hw-error", "the hardware lost a count or flagged an error" },
-	[FAULT_LIMIT]	    = { "over-limit",
-				"over caps/max_monitors, or too few RMIDs for the CPUs" },
+	[FAULT_HARDWARE]    = { "hw-error", "the hardware flagged an error" },
+	[FAULT_LOST]	    = { "lost", "the hardware lost some traffic of this interval" },
+	[FAULT_LIMIT]	    = { "over-limit", "more are watched than caps/max_monitors allows" },
 	[FAULT_DEPTH]	    = { "too-deep", "nested deeper than caps/max_monitors_per_thread" },
 	[FAULT_RESCTRL]	    = { "resctrl",
 				"resctrl's package telemetry needs all RMIDs" },
@@ -54,6 +55,18 @@ enum fault fault_from_errno(int error)
 	}
 }
 
+bool traffic_is_certain(s64 bytes, s64 width)
+{
+	return width <= bytes / 20 + pmu.tolerance;
+}
+
+struct figure occupancy_between(s64 min, s64 max, enum fault fault)
+{
+	return (struct figure){
+		min, max, min, fault, .wide = max - min > pmu.tolerance && max - min > min / 10,
+	};
+}
+
 enum fault usage_fault(const struct usage *usage)
 {
 	enum fault first = FAULT_NONE;
@@ -69,18 +82,18 @@ void history_add(struct history *history, struct figure rate)
 {
 	if (history->nr == HISTORY_LEN)
 		memmove(history->rate, history->rate + 1, --history->nr * sizeof(*history->rate));
-	history->rate[history->nr++] = rate.fault ? -1 : rate.min;
+	history->rate[history->nr++] = rate.fault ? -1 : rate.best;
 }
 
 /* The ends of a range are rounded outwards, so that it still holds the truth. */
-enum rounding { DOWN, NEAREST, UP };
+enum rounding { DOWN, NEAREST, ROUGHLY, UP };
 
 static u64 divide(u64 value, u64 unit, enum rounding rounding)
 {
-	return (value + (rounding == UP ? unit - 1 : rounding == NEAREST ? unit / 2 : 0)) / unit;
+	return (value + (rounding == UP ? unit - 1 : rounding == DOWN ? 0 : unit / 2)) / unit;
 }
 
-/* Three digits for a single number, and two, for want of room, for the end of a range */
+/* Three digits for a single number, and two for an estimate or the end of a range */
 static char *put_bytes(char *to, u64 bytes, enum rounding rounding)
 {
 	u64 limit = rounding == NEAREST ? 1000 : 100, scale = limit / 10, unit = 1024, digits;
@@ -103,30 +116,27 @@ static char *put_bytes(char *to, u64 bytes, enum rounding rounding)
 	return to;
 }
 
-char *format_bytes(char *to, struct figure figure, s64 tolerance)
+char *format_bytes(char *to, struct figure figure)
 {
 	if (figure.fault)
 		stpcpy(to, fault_texts[figure.fault].word);
-	else if (figure.max - figure.min <= tolerance)
-		put_bytes(to, figure.min, NEAREST);
-	else
+	else if (figure.wide)
 		put_bytes(stpcpy(put_bytes(to, figure.min, DOWN), "-"), figure.max, UP);
+	else if (figure.estimated)
+		put_bytes(stpcpy(to, "~"), figure.best, ROUGHLY);
+	else
+		put_bytes(to, figure.best, NEAREST);
 	return to;
 }
 
-char *format_rate(char *to, struct figure figure)
-{
-	return format_bytes(to, figure, figure.min / 20);
-}
-
-char *format_percent(char *to, struct figure figure, s64 tolerance, s64 whole)
+char *format_percent(char *to, struct figure figure, s64 whole)
 {
 	if (figure.fault)
 		stpcpy(to, fault_texts[figure.fault].word);
-	else if (figure.max - figure.min <= tolerance)
-		put_number(to, divide(100 * figure.min, whole, NEAREST));
-	else
+	else if (figure.wide)
 		put_number(stpcpy(put_number(to, divide(100 * figure.min, whole, DOWN)), "-"),
 			   divide(100 * figure.max, whole, UP));
+	else
+		put_number(to, divide(100 * figure.best, whole, NEAREST));
 	return to;
 }

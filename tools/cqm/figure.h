@@ -12,6 +12,7 @@ enum fault {
 	FAULT_NO_EVENT,
 	FAULT_NO_CPU_TIME,
 	FAULT_HARDWARE,
+	FAULT_LOST,
 	FAULT_LIMIT,
 	FAULT_DEPTH,
 	FAULT_RESCTRL,
@@ -37,8 +38,18 @@ enum fault fault_from_errno(int error);
 
 struct figure {
 	s64 min, max;
+	s64 best;	/* the one number that stands for it, and that it is ranked by */
 	enum fault fault;
+	bool estimated;	/* it shares RMIDs, so that @best is only the kernel's estimate */
+	bool wide;	/* nothing but the range can be given */
 };
+
+#define WHY_ESTIMATED	"it shares the hardware's counters with others, so its rate is an estimate"
+
+/* Are @bytes of traffic one number, if they are known to within @width? */
+bool traffic_is_certain(s64 bytes, s64 width);
+/* Occupancy from its bounds, by the kernel's rule for llc_occupancy */
+struct figure occupancy_between(s64 min, s64 max, enum fault fault);
 
 enum metric {
 	OCCUPANCY,	/* bytes */
@@ -69,29 +80,33 @@ void history_add(struct history *history, struct figure rate);
 #define FIGURE_SIZE	48
 
 /*
- * These write "11.2M", or "1.2M-12M" if the range is wider than @tolerance, or
- * the fault's word. They return @to, which must have FIGURE_SIZE bytes.
+ * These write "11.2M", the estimate "~11M", the range "1.2M-12M" or the fault's
+ * word. They return @to, which must have FIGURE_SIZE bytes.
  */
-char *format_bytes(char *to, struct figure figure, s64 tolerance);
-char *format_percent(char *to, struct figure figure, s64 tolerance, s64 whole);
-/* The tolerance is 5% of the rate. */
-char *format_rate(char *to, struct figure figure);
+char *format_bytes(char *to, struct figure figure);
+char *format_percent(char *to, struct figure figure, s64 whole);
 
 static inline struct figure exactly(s64 value)
 {
-	return (struct figure){ value, value };
+	return (struct figure){ value, value, value };
 }
 
 static inline void figure_add(struct figure *sum, struct figure part)
 {
 	sum->min += part.min;
 	sum->max += part.max;
+	sum->best += part.best;
 	sum->fault = sum->fault ?: part.fault;
+	sum->estimated |= part.estimated;
+	sum->wide |= part.wide;
 }
 
 static inline struct figure figure_scaled(struct figure figure, double factor)
 {
-	return (struct figure){ figure.min * factor, figure.max * factor, figure.fault };
+	figure.min *= factor;
+	figure.max *= factor;
+	figure.best *= factor;
+	return figure;
 }
 
 #endif

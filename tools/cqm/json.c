@@ -15,16 +15,16 @@
  * goes character by character, which would double the cost of a refresh.
  */
 struct members {
-	char text[256];
+	char text[512];
 	int len;
 };
 
-static void add_number(struct members *members, const char *name, s64 value, enum fault fault)
+static void add_number(struct members *members, const char *name, s64 value, bool unknown)
 {
 	char *end = members->text + members->len;
 
 	end = stpcpy(stpcpy(stpcpy(end, members->len ? ",\"" : "\""), name), "\":");
-	end = fault ? stpcpy(end, "null") : put_number(end, value);
+	end = unknown ? stpcpy(end, "null") : put_number(end, value);
 	members->len = end - members->text;
 }
 
@@ -42,20 +42,37 @@ static void write_members(json_writer_t *json, const struct members *members, en
 		jsonw_string_field(json, "error", fault_texts[fault].sentence);
 }
 
+/* An uncertain rate is null under its plain name. */
+static void add_rate(struct members *members, const char *name, const char *estimate,
+		     struct figure rate)
+{
+	add_number(members, name, rate.best, rate.fault || rate.estimated);
+	if (rate.estimated && !rate.fault)
+		add_number(members, estimate, rate.best, false);
+}
+
 static void write_usage(json_writer_t *json, const struct cgroup *cgroup, int l3, bool with_id)
 {
-	struct usage usage = sample_usage(cgroup, WITH_DESCENDANTS, l3);
+	struct usage usage = { {
+		[OCCUPANCY]	= sample_occupancy(cgroup, WITH_DESCENDANTS, l3),
+		[TOTAL]		= sample_bandwidth(cgroup, WITH_DESCENDANTS, l3),
+		[LOCAL]		= sample_local_bandwidth(cgroup, l3),
+	} };
+	enum fault fault = usage_fault(&usage);
 	const struct figure *of = usage.of;
 	struct members members = {};
 
 	if (with_id)
-		add_number(&members, "id", pmu.l3s[l3].id, FAULT_NONE);
+		add_number(&members, "id", pmu.l3s[l3].id, false);
 	add_range(&members, "llc_occupancy_min", "llc_occupancy_max", of[OCCUPANCY]);
-	add_number(&members, "total_bytes_per_sec", of[TOTAL].min, of[TOTAL].fault);
-	add_number(&members, "local_bytes_per_sec", of[LOCAL].min, of[LOCAL].fault);
-	/* CPU time is not read for JSON. */
-	usage.of[CPU].fault = FAULT_NONE;
-	write_members(json, &members, usage_fault(&usage));
+	add_rate(&members, "total_bytes_per_sec", "total_bytes_per_sec_estimate", of[TOTAL]);
+	if (of[TOTAL].estimated && !of[TOTAL].fault)
+		add_range(&members, "total_bytes_per_sec_min", "total_bytes_per_sec_max",
+			  of[TOTAL]);
+	add_rate(&members, "local_bytes_per_sec", "local_bytes_per_sec_estimate", of[LOCAL]);
+	write_members(json, &members, fault);
+	if (!fault && of[TOTAL].estimated)
+		jsonw_printf(json, "%s", "\"error\":\"" WHY_ESTIMATED "\"");
 }
 
 static void own_field(json_writer_t *json, const struct cgroup *cgroup, int l3)
@@ -68,6 +85,8 @@ static void own_field(json_writer_t *json, const struct cgroup *cgroup, int l3)
 
 	add_range(&members, "llc_occupancy_min", "llc_occupancy_max", usage.of[OCCUPANCY]);
 	add_range(&members, "total_bytes_per_sec_min", "total_bytes_per_sec_max", usage.of[TOTAL]);
+	if (usage.of[TOTAL].estimated && !usage.of[TOTAL].fault)
+		add_number(&members, "total_bytes_per_sec_estimate", usage.of[TOTAL].best, false);
 	jsonw_name(json, "own");
 	jsonw_start_object(json);
 	write_members(json, &members, usage_fault(&usage));

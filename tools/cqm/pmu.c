@@ -12,18 +12,20 @@
 
 /* See Documentation/arch/x86/intel_cqm.rst. */
 #define CONFIG_SUBTREE		0x200
+#define CONFIG_ESTIMATE		0x400
 #define CONFIG_MERGE_SHIFT	16
 #define CONFIG_L3_OFFSET_SHIFT	32
 
-static const u64 event_numbers[NR_EVENTS] = {
-	[EVENT_MIN] = 4, [EVENT_MAX] = 5, [EVENT_TOTAL] = 2, [EVENT_LOCAL] = 3,
-};
-
-const char * const event_names[NR_EVENTS] = {
-	[EVENT_MIN]	= "llc_occupancy_min",
-	[EVENT_MAX]	= "llc_occupancy_max",
-	[EVENT_TOTAL]	= "total_bytes",
-	[EVENT_LOCAL]	= "local_bytes",
+static const struct {
+	const char *name;
+	u64 config;
+} events[NR_EVENTS] = {
+	[EVENT_LLC_MIN]		= { "llc_occupancy_min", 4 },
+	[EVENT_LLC_MAX]		= { "llc_occupancy_max", 5 },
+	[EVENT_TOTAL_MIN]	= { "total_bytes_min", 6 },
+	[EVENT_TOTAL_MAX]	= { "total_bytes_max", 7 },
+	[EVENT_TOTAL]		= { "total_bytes", 2 | CONFIG_ESTIMATE },
+	[EVENT_LOCAL]		= { "local_bytes", 3 | CONFIG_ESTIMATE },
 };
 
 struct pmu pmu;
@@ -37,12 +39,12 @@ void pmu_init(void)
 		die("there is no intel_cqm PMU; %s",
 		    "boot a kernel with CONFIG_INTEL_RDT_M on a CPU with Intel RDT or AMD PQoS");
 	pmu_type = atoi(text);
-	if (access(PMU_DIR "/format/subtree", F_OK))
-		die("this kernel's intel_cqm PMU cannot watch a subtree; boot a newer kernel");
+	if (access(PMU_DIR "/format/estimate", F_OK))
+		die("this kernel's intel_cqm PMU has no bandwidth bounds; boot a newer kernel");
 
 	for (int event = 0; event < NR_EVENTS; event++)
 		pmu.has[event] = read_file(text, sizeof(text), PMU_DIR "/events/%s",
-					   event_names[event]);
+					   events[event].name);
 	if (read_file(text, sizeof(text), PMU_DIR "/caps/occupancy_tolerance"))
 		pmu.tolerance = atoll(text);
 	pmu_update();
@@ -132,7 +134,7 @@ void pmu_watch_subtree(int dir)
 
 	while (event < NR_EVENTS - 1 && !pmu.has[event])
 		event++;
-	attr.config |= event_numbers[event];
+	attr.config |= events[event].config;
 
 	/* Any CPU that is online will do. */
 	for (int cpu = 0; cpu < cpus; cpu++) {
@@ -161,7 +163,7 @@ void pmu_watch_subtree(int dir)
 int pmu_open_thread(enum event event, pid_t tid, int l3, u16 merge)
 {
 	struct perf_event_attr attr = {
-		.config		= event_numbers[event] | (u64)merge << CONFIG_MERGE_SHIFT,
+		.config		= events[event].config | (u64)merge << CONFIG_MERGE_SHIFT,
 		.inherit	= !!merge,
 		.inherit_thread	= !!merge,
 	};

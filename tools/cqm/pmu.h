@@ -12,22 +12,28 @@
 /* In place of an L3's index */
 #define ALL_L3S		(-1)
 
-enum event { EVENT_MIN, EVENT_MAX, EVENT_TOTAL, EVENT_LOCAL, NR_EVENTS };
-
-/* The same in sysfs and in perf_event.cqm_stat */
-extern const char * const event_names[NR_EVENTS];
+/* None is a plain event, which would ask for RMIDs of its own, and fail without them. */
+enum event {
+	EVENT_LLC_MIN,
+	EVENT_LLC_MAX,
+	EVENT_TOTAL_MIN,
+	EVENT_TOTAL_MAX,
+	EVENT_TOTAL,	/* the estimate, as is the next */
+	EVENT_LOCAL,
+	NR_EVENTS
+};
 
 /* An RMID is the tag by which the hardware counts. */
 struct l3 {
 	int id;
 	s64 size;
 	s64 rmids_used, rmids_draining, rmids_free, handovers;
-	s64 unowned;	/* lines that RMIDs still held when they were handed over */
+	s64 unowned;	/* the occupancy that is in no minimum */
 };
 
 struct pmu {
 	bool has[NR_EVENTS];
-	s64 tolerance;	/* the widest range of occupancy that counts as one number */
+	s64 tolerance;	/* bytes by which any figure may be unsure */
 	/* An L3 keeps its index, and one whose CPUs come online later is appended. */
 	struct l3 *l3s;
 	int nr_l3s;

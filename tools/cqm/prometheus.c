@@ -10,7 +10,10 @@
 #include "sample.h"
 #include "tree.h"
 
-enum series { LLC_MIN, LLC_MAX, TRAFFIC, LOCAL_TRAFFIC, OWN_TRAFFIC, NR_SERIES };
+enum series {
+	LLC_MIN, LLC_MAX, TRAFFIC, LOCAL_TRAFFIC, OWN_TRAFFIC, TRAFFIC_MIN, TRAFFIC_MAX,
+	TRAFFIC_ESTIMATE, LOCAL_ESTIMATE, OWN_ESTIMATE, LOSSES, NR_SERIES
+};
 
 static const struct family {
 	const char *name, *type, *help;
@@ -25,6 +28,18 @@ static const struct family {
 		"The part of the traffic that stayed in the L3's NUMA node." },
 	[OWN_TRAFFIC] = { "cqm_memory_own_traffic_bytes_total", "counter",
 		"The part of the traffic that no child cgroup accounts for." },
+	[TRAFFIC_MIN] = { "cqm_memory_traffic_min_bytes_total", "counter",
+		"The traffic is at least this." },
+	[TRAFFIC_MAX] = { "cqm_memory_traffic_max_bytes_total", "counter",
+		"The traffic is at most this." },
+	[TRAFFIC_ESTIMATE] = { "cqm_memory_traffic_estimate_bytes_total", "counter",
+		"An estimate of the traffic, which counts on while that is too uncertain." },
+	[LOCAL_ESTIMATE] = { "cqm_memory_local_traffic_estimate_bytes_total", "counter",
+		"The same for the local traffic." },
+	[OWN_ESTIMATE] = { "cqm_memory_own_traffic_estimate_bytes_total", "counter",
+		"The same for the own traffic." },
+	[LOSSES] = { "cqm_memory_traffic_losses_total", "counter",
+		"Times that the hardware lost some traffic. Each costs the series one interval." },
 };
 
 static struct replacement replacement;
@@ -41,33 +56,67 @@ static void describe(const char *name, const char *type, const char *help)
 	fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-/* A counter must never fall, and the sum does by as much as one sample's overlap. */
-static void add_own_traffic(struct cgroup *cgroup, int l3)
+static void add_gains(struct cgroup *cgroup, int l3)
 {
 	struct tally *tally = &cgroup->l3s[l3];
+	struct totals *totals = &tally->totals;
 	s64 bytes;
 
-	tally->own_fault = sample_own_traffic(cgroup, l3, &bytes);
-	if (!tally->own_fault)
-		tally->own_sum += bytes;
-	tally->own_total = max(tally->own_total, tally->own_sum);
+	if (!tally->total.gain_fault) {
+		totals->total += tally->total.gain;
+		totals->least += tally->least_gain;
+		totals->most += tally->most_gain;
+	}
+	if (!tally->local.gain_fault)
+		totals->local += tally->local.gain;
+	if (!sample_own_traffic(cgroup, l3, &bytes))
+		totals->own += bytes;
+	/* A counter must never fall, and this sum does by as much as one sample's overlap. */
+	totals->own_peak = max(totals->own_peak, totals->own);
 }
 
-static enum fault value_of_series(const struct tally *tally, enum series series, s64 *value)
+static bool is_certain(struct figure rate)
 {
-	const struct counter *counter = series == TRAFFIC ? &tally->total : &tally->local;
+	return !rate.fault && !rate.estimated;
+}
+
+/* False if the series is left out */
+static bool value_of_series(const struct cgroup *cgroup, int l3, enum series series, s64 *value)
+{
+	const struct tally *tally = &cgroup->l3s[l3];
+	const struct totals *totals = &tally->totals;
+	s64 bytes;
 
 	switch (series) {
 	case LLC_MIN:
 	case LLC_MAX:
 		*value = series == LLC_MIN ? tally->occupancy.min : tally->occupancy.max;
-		return tally->occupancy.fault;
+		return !tally->occupancy.fault;
+	case TRAFFIC:
+		*value = totals->total;
+		return is_certain(sample_bandwidth(cgroup, WITH_DESCENDANTS, l3));
+	case LOCAL_TRAFFIC:
+		*value = totals->local;
+		return is_certain(sample_local_bandwidth(cgroup, l3));
 	case OWN_TRAFFIC:
-		*value = tally->own_total;
-		return tally->own_fault;
+		*value = totals->own_peak;
+		return !sample_own_traffic(cgroup, l3, &bytes) &&
+		       is_certain(sample_bandwidth(cgroup, OWN_TASKS, l3));
+	case TRAFFIC_MIN:
+	case TRAFFIC_MAX:
+		*value = series == TRAFFIC_MIN ? totals->least : totals->most;
+		return !tally->total.fault;
+	case TRAFFIC_ESTIMATE:
+	case OWN_ESTIMATE:
+		*value = series == OWN_ESTIMATE ? totals->own_peak : totals->total;
+		return !tally->total.fault;
+	case LOCAL_ESTIMATE:
+		*value = totals->local;
+		return !tally->local.fault;
 	default:
-		*value = counter->value;
-		return counter->fault;
+		/* The top has every loss, and its series is there to rise from 0. */
+		*value = tally->losses;
+		return *value || cgroup == tree.top;
 	}
 }
 
@@ -78,7 +127,7 @@ static void write_series(struct cgroup *cgroup, enum series series)
 		char tail[64], *end;
 		s64 value;
 
-		if (value_of_series(&cgroup->l3s[l3], series, &value))
+		if (!value_of_series(cgroup, l3, series, &value))
 			continue;
 		end = put_number(stpcpy(tail, "\",l3=\""), pmu.l3s[l3].id);
 		end = put_number(stpcpy(end, "\"} "), value);
@@ -120,7 +169,7 @@ static void write_l3s(void)
 	write_l3_series("cqm_llc_size_bytes", "gauge", offsetof(struct l3, size),
 			"The size of the L3.");
 	write_l3_series("cqm_llc_unowned_bytes", "gauge", offsetof(struct l3, unowned),
-			"Lines that tags still hold from before they went to a new owner.");
+			"The occupancy that is in no cgroup's minimum.");
 	write_l3_series("cqm_rmids_used", "gauge", offsetof(struct l3, rmids_used),
 			"Hardware tags in use.");
 	write_l3_series("cqm_rmids_draining", "gauge", offsetof(struct l3, rmids_draining),
@@ -128,7 +177,7 @@ static void write_l3s(void)
 	write_l3_series("cqm_rmids_free", "gauge", offsetof(struct l3, rmids_free),
 			"Hardware tags that are free.");
 	write_l3_series("cqm_rmid_handovers_total", "counter", offsetof(struct l3, handovers),
-			"Times that a tag went to a new owner, which widens the occupancy ranges.");
+			"Times that a tag went to a new owner, or was renewed.");
 }
 
 void prometheus_write(const struct view *view)
@@ -143,7 +192,7 @@ void prometheus_write(const struct view *view)
 			continue;
 		append(chosen, nr) = tree.all[i];
 		for (int l3 = first_l3; l3 < end_l3; l3++)
-			add_own_traffic(tree.all[i], l3);
+			add_gains(tree.all[i], l3);
 	}
 
 	out = replace_begin(&replacement);

@@ -13,19 +13,43 @@
 static struct reading *readings;
 static int nr_readings;
 
-static struct reading all_faulty(enum fault fault)
-{
-	struct reading reading = {};
+#define KEY(name, key)	{ " " name "=", sizeof(name) + 1, key }
 
+/* In the kernel's order, so that the next one is tried first */
+static const struct key {
+	const char *text;
+	size_t len;
+	int key;
+} keys[NR_KEYS] = {
+	KEY("llc_occupancy", KEY_LLC),
+	KEY("total_bytes", KEY_TOTAL),
+	KEY("local_bytes", KEY_LOCAL),
+	KEY("llc_occupancy_min", EVENT_LLC_MIN),
+	KEY("llc_occupancy_max", EVENT_LLC_MAX),
+	KEY("total_bytes_min", EVENT_TOTAL_MIN),
+	KEY("total_bytes_max", EVENT_TOTAL_MAX),
+	KEY("total_bytes_estimate", EVENT_TOTAL),
+	KEY("local_bytes_estimate", EVENT_LOCAL),
+	KEY("losses", KEY_LOSSES),
+};
+
+/* An L3 with no line has not been online yet, and holds nothing. */
+static struct reading without_line(enum fault fault)
+{
+	struct reading reading = { .missing = fault };
+
+	if (fault)
+		return reading;
+	reading.present = ~0U << NR_EVENTS;
 	for (int event = 0; event < NR_EVENTS; event++)
-		reading.fault[event] = pmu.has[event] ? fault : FAULT_NO_EVENT;
+		reading.present |= pmu.has[event] << event;
 	return reading;
 }
 
 static struct reading *reading_for(int l3)
 {
 	while (nr_readings <= l3)
-		append(readings, nr_readings) = all_faulty(FAULT_NONE);
+		append(readings, nr_readings) = without_line(FAULT_NONE);
 	return &readings[l3];
 }
 
@@ -39,41 +63,40 @@ static const char *parse_number(const char *text, s64 *number)
 	return text;
 }
 
-/* NR_EVENTS for a key that we have no use for */
-static enum event event_named(const char *key, size_t len)
+/* The key at @text, looked for from @guess on, or NULL for one that is newer than we are */
+static const struct key *key_at(const char *text, const struct key *guess)
 {
-	static size_t lens[NR_EVENTS];
-	enum event event;
-
-	if (!lens[0])
-		for (event = 0; event < NR_EVENTS; event++)
-			lens[event] = strlen(event_names[event]);
-	for (event = 0; event < NR_EVENTS; event++)
-		if (len == lens[event] && !memcmp(key, event_names[event], len))
-			break;
-	return event;
+	for (int tried = 0; tried < NR_KEYS; tried++, guess++) {
+		if (guess == keys + NR_KEYS)
+			guess = keys;
+		if (!strncmp(text, guess->text, guess->len))
+			return guess;
+	}
+	return NULL;
 }
 
 /* Returns the start of the next line. */
 static const char *parse_line(const char *text)
 {
+	const struct key *next = keys;
 	struct reading *reading;
 	s64 number;
 
 	text = parse_number(text + strlen("L3_"), &number);
 	reading = reading_for(pmu_l3_index(number));
 	/* The kernel leaves out a key whose value would be wrong. */
-	*reading = all_faulty(FAULT_HARDWARE);
+	*reading = (struct reading){ .missing = FAULT_HARDWARE };
 
 	while (*text == ' ') {
-		const char *key = text + 1, *end = strchrnul(key, '=');
-		enum event event = event_named(key, end - key);
+		const struct key *key = key_at(text, next);
 
-		text = parse_number(end + !!*end, &number);
-		if (event < NR_EVENTS) {
-			reading->value[event] = number;
-			reading->fault[event] = FAULT_NONE;
+		if (!key) {
+			text += 1 + strcspn(text + 1, "\n ");
+			continue;
 		}
+		text = parse_number(text + key->len, &reading->value[key->key]);
+		reading->present |= 1U << key->key;
+		next = key + 1;
 	}
 	while (*text && *text++ != '\n')
 		;
@@ -88,9 +111,8 @@ const struct reading *readings_of(struct cgroup *cgroup)
 	if (!text && errno == ENOENT && files_exist(cgroup))
 		fault = FAULT_NO_CONTROLLER;
 	cgroup->gone = fault == FAULT_GONE;
-	/* An L3 with no line has not been online yet, and holds nothing. */
 	for (int l3 = 0; l3 < pmu.nr_l3s; l3++)
-		*reading_for(l3) = all_faulty(fault);
+		*reading_for(l3) = without_line(fault);
 	while (text && *text == 'L')
 		text = parse_line(text);
 	return readings;

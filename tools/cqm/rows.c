@@ -35,12 +35,11 @@ static int larger_first(s64 a, s64 b)
 	return (a < b) - (a > b);
 }
 
-/* By what is certain, so that a wide range does not outrank the culprit */
 static int compare_figures(const struct row *a, const struct row *b, enum metric metric)
 {
 	const struct figure *x = &a->usage.of[metric], *y = &b->usage.of[metric];
 
-	return larger_first(x->fault ? -1 : x->min, y->fault ? -1 : y->min);
+	return larger_first(x->fault ? -1 : x->best, y->fault ? -1 : y->best);
 }
 
 static int compare_texts(const char *a, const char *b)

@@ -16,8 +16,14 @@ struct sample sample;
 
 static struct figure occupancy_of(const struct reading *reading)
 {
-	return (struct figure){ reading->value[EVENT_MIN], reading->value[EVENT_MAX],
-				reading->fault[EVENT_MIN] ?: reading->fault[EVENT_MAX] };
+	return (struct figure){
+		.min	= reading->value[EVENT_LLC_MIN],
+		.max	= reading->value[EVENT_LLC_MAX],
+		.best	= reading->value[EVENT_LLC_MIN],
+		.fault	= reading_fault(reading, EVENT_LLC_MIN) ?:
+			  reading_fault(reading, EVENT_LLC_MAX),
+		.wide	= !reading_has(reading, KEY_LLC),
+	};
 }
 
 /* The kernel has counted a newborn cgroup from zero, so its first reading is a gain. */
@@ -43,6 +49,33 @@ static void count_again(struct counter *counter, s64 value, enum fault fault)
 {
 	if (!fault && !counter->fault && value > counter->value)
 		counter->overlap = value - counter->value;
+}
+
+static enum fault total_fault(const struct reading *reading)
+{
+	return reading_fault(reading, EVENT_TOTAL) ?: reading_fault(reading, EVENT_TOTAL_MIN) ?:
+	       reading_fault(reading, EVENT_TOTAL_MAX);
+}
+
+static void count_traffic(struct tally *tally, const struct reading *reading)
+{
+	const s64 *value = reading->value;
+
+	count(&tally->total, value[EVENT_TOTAL], total_fault(reading));
+	count(&tally->local, value[EVENT_LOCAL], reading_fault(reading, EVENT_LOCAL));
+	tally->least_gain = value[EVENT_TOTAL_MIN] - tally->least;
+	tally->most_gain = value[EVENT_TOTAL_MAX] - tally->most;
+	tally->least = value[EVENT_TOTAL_MIN];
+	tally->most = value[EVENT_TOTAL_MAX];
+	tally->local_is_plain = reading_has(reading, KEY_LOCAL);
+
+	if (!reading_has(reading, KEY_LOSSES))
+		return;
+	if (value[KEY_LOSSES] > tally->losses) {
+		tally->total.gain_fault = tally->total.gain_fault ?: FAULT_LOST;
+		tally->local.gain_fault = tally->local.gain_fault ?: FAULT_LOST;
+	}
+	tally->losses = value[KEY_LOSSES];
 }
 
 /* Give it a tally for each L3. */
@@ -73,8 +106,7 @@ static void read_before_children(struct cgroup *cgroup, bool cpu_time, s64 last_
 
 		tally->occupancy = occupancy_of(reading);
 		tally->occupancy_after = tally->occupancy;
-		count(&tally->total, reading->value[EVENT_TOTAL], reading->fault[EVENT_TOTAL]);
-		count(&tally->local, reading->value[EVENT_LOCAL], reading->fault[EVENT_LOCAL]);
+		count_traffic(tally, reading);
 	}
 	if (cpu_time) {
 		enum fault fault = cgroup->skip_cpu ? FAULT_PENDING :
@@ -95,8 +127,9 @@ static void read_after_children(struct cgroup *cgroup, bool cpu_time)
 		struct tally *tally = &cgroup->l3s[l3];
 
 		tally->occupancy_after = occupancy_of(again);
-		count_again(&tally->total, again->value[EVENT_TOTAL], again->fault[EVENT_TOTAL]);
-		count_again(&tally->local, again->value[EVENT_LOCAL], again->fault[EVENT_LOCAL]);
+		count_again(&tally->total, again->value[EVENT_TOTAL], total_fault(again));
+		count_again(&tally->local, again->value[EVENT_LOCAL],
+			    reading_fault(again, EVENT_LOCAL));
 	}
 	if (cpu_time && !cgroup->cpu.fault && !files_read_cpu_time(cgroup, &ns))
 		count_again(&cgroup->cpu, ns, FAULT_NONE);
@@ -146,104 +179,167 @@ void sample_take(bool cpu_time)
 	}
 }
 
-static inline struct counter counter_of(const struct cgroup *cgroup, int l3, enum metric metric)
-{
-	const struct counter *total = &cgroup->l3s[l3].total, *local = &cgroup->l3s[l3].local;
+/* What was gained in the last interval */
+struct gain {
+	s64 amount;
+	s64 less, more;		/* how far the order of the reads can have put it off */
+	s64 least, most;	/* the kernel's bounds for the total traffic */
+	s64 total;		/* and its estimate */
+	enum fault fault;
+};
 
-	if (metric != REMOTE)
-		return metric == CPU ? cgroup->cpu : metric == TOTAL ? *total : *local;
-	return (struct counter){
-		.gain		= total->gain - local->gain,
-		.overlap	= llabs(total->overlap - local->overlap),
-		.old_overlap	= llabs(total->old_overlap - local->old_overlap),
-		.gain_fault	= total->gain_fault ?: local->gain_fault,
+static inline struct gain gain_of(const struct cgroup *cgroup, int l3, enum metric metric)
+{
+	const struct tally *tally = &cgroup->l3s[l3];
+	const struct counter *total = &tally->total, *local = &tally->local;
+	const struct counter *counter = metric == CPU ? &cgroup->cpu :
+					metric == LOCAL ? local : total;
+	struct gain gain = {
+		counter->gain, counter->old_overlap, counter->overlap, .fault = counter->gain_fault,
 	};
+
+	if (metric == REMOTE) {
+		gain.amount -= local->gain;
+		gain.less = llabs(gain.less - local->old_overlap);
+		gain.more = llabs(gain.more - local->overlap);
+		gain.fault = gain.fault ?: local->gain_fault;
+	}
+	if (metric != CPU) {
+		gain.least = tally->least_gain;
+		gain.most = tally->most_gain;
+		gain.total = total->gain;
+	}
+	return gain;
 }
 
-/* The sum of the gains that are known, and the fault of one that is not */
-static enum fault childrens_gain(const struct cgroup *cgroup, int l3, enum metric metric, s64 *sum)
+/* Take off the children's gains. Returns the fault of one that is not known. */
+static enum fault take_off_children(struct gain *gain, const struct cgroup *cgroup, int l3,
+				    enum metric metric)
 {
 	enum fault fault = FAULT_NONE;
 	const struct cgroup *child;
 
-	*sum = 0;
 	for_each_child(child, cgroup) {
-		struct counter counter = counter_of(child, l3, metric);
+		struct gain theirs = gain_of(child, l3, metric);
 
-		if (!counter.gain_fault)
-			*sum += counter.gain;
-		else if (!child->gone)
-			fault = counter.gain_fault;
+		if (!theirs.fault) {
+			gain->amount -= theirs.amount;
+			gain->total -= theirs.total;
+			gain->least -= theirs.most;
+			gain->most -= theirs.least;
+		} else if (!child->gone) {
+			fault = theirs.fault;
+		}
 	}
 	return fault;
 }
 
-static struct figure not_negative(struct figure figure)
+static inline s64 not_negative(s64 value)
 {
-	return (struct figure){ max_t(s64, figure.min, 0), max_t(s64, figure.max, 0),
-				figure.fault };
+	return max_t(s64, value, 0);
 }
 
-static inline struct figure gain(const struct cgroup *cgroup, bool own, int l3, enum metric metric)
+static inline void add_gain(struct gain *sum, const struct cgroup *cgroup, bool own, int l3,
+			    enum metric metric)
 {
-	struct counter counter = counter_of(cgroup, l3, metric);
-	struct figure figure = { counter.gain, counter.gain, counter.gain_fault };
-	s64 children;
+	struct gain gain = gain_of(cgroup, l3, metric);
 
 	if (own) {
-		bool unknown = childrens_gain(cgroup, l3, metric, &children);
-
-		figure.min = unknown ? 0 : counter.gain - children - counter.old_overlap;
-		figure.max = counter.gain - children + counter.overlap;
+		/* All of what is left may be that child's. */
+		if (take_off_children(&gain, cgroup, l3, metric))
+			gain.less = max(gain.amount, gain.least);
+		sum->less += gain.less;
+		sum->more += gain.more;
 	}
-	return not_negative(figure);
+	sum->amount += gain.amount;
+	sum->least += gain.least;
+	sum->most += gain.most;
+	sum->total += gain.total;
+	sum->fault = sum->fault ?: gain.fault;
+}
+
+static inline struct figure rate_of(const struct cgroup *cgroup, enum scope scope, int l3,
+				    enum metric metric)
+{
+	int first = l3 == ALL_L3S ? 0 : l3, end = l3 == ALL_L3S ? cgroup->nr_l3s : l3 + 1;
+	bool own = scope == OWN_TASKS && cgroup->nr_children, plain = true;
+	struct gain sum = {};
+	struct figure rate;
+	s64 width;
+
+	for (l3 = first; l3 < end; l3++) {
+		add_gain(&sum, cgroup, own, l3, metric);
+		plain &= cgroup->l3s[l3].local_is_plain;
+	}
+	/* Only the total has bounds. A part of it can be off by as much as they are apart. */
+	width = sum.most - sum.least;
+	if (metric != TOTAL) {
+		sum.least = sum.amount - width;
+		sum.most = sum.amount + width;
+	}
+	rate = (struct figure){
+		.min	= not_negative(sum.least - sum.less),
+		.max	= not_negative(sum.most + sum.more),
+		.best	= not_negative(sum.amount - sum.less),
+		.fault	= sum.fault,
+	};
+	if (metric != CPU) {
+		rate.estimated = pmu.has[EVENT_TOTAL] ?
+				 !traffic_is_certain(not_negative(sum.total), width) : !plain;
+		rate.wide = !traffic_is_certain(rate.best,
+						not_negative(sum.amount + sum.more) - rate.best);
+	}
+	return figure_scaled(rate, cgroup->per_second);
 }
 
 static struct figure own_occupancy(const struct cgroup *cgroup, int l3)
 {
 	struct figure before = cgroup->l3s[l3].occupancy, after = cgroup->l3s[l3].occupancy_after;
-	struct figure own = { min(before.min, after.min), max(before.max, after.max),
-			      before.fault ?: after.fault };
+	s64 least = min(before.min, after.min), most = max(before.max, after.max);
 	const struct cgroup *child;
 
 	for_each_child(child, cgroup) {
 		struct figure theirs = child->l3s[l3].occupancy;
 
 		if (!theirs.fault) {
-			own.min -= theirs.max;
-			own.max -= theirs.min;
+			least -= theirs.max;
+			most -= theirs.min;
 		} else if (!child->gone) {
-			own.min = 0;
+			least = 0;
 		}
 	}
-	return not_negative(own);
+	return occupancy_between(not_negative(least), not_negative(most),
+				 before.fault ?: after.fault);
 }
 
-static inline struct figure figure_of(const struct cgroup *cgroup, enum scope scope, int l3,
-				      enum metric metric)
+struct figure sample_occupancy(const struct cgroup *cgroup, enum scope scope, int l3)
 {
 	int first = l3 == ALL_L3S ? 0 : l3, end = l3 == ALL_L3S ? cgroup->nr_l3s : l3 + 1;
 	bool own = scope == OWN_TASKS && cgroup->nr_children;
 	struct figure sum = {};
 
-	for (l3 = first; l3 < end; l3++) {
-		if (metric != OCCUPANCY)
-			figure_add(&sum, gain(cgroup, own, l3, metric));
-		else
-			figure_add(&sum, own ? own_occupancy(cgroup, l3) :
-					       cgroup->l3s[l3].occupancy);
-	}
-	return metric == OCCUPANCY ? sum : figure_scaled(sum, cgroup->per_second);
-}
-
-struct figure sample_occupancy(const struct cgroup *cgroup, enum scope scope, int l3)
-{
-	return figure_of(cgroup, scope, l3, OCCUPANCY);
+	for (l3 = first; l3 < end; l3++)
+		figure_add(&sum, own ? own_occupancy(cgroup, l3) : cgroup->l3s[l3].occupancy);
+	return sum;
 }
 
 struct figure sample_bandwidth(const struct cgroup *cgroup, enum scope scope, int l3)
 {
-	return figure_of(cgroup, scope, l3, TOTAL);
+	return rate_of(cgroup, scope, l3, TOTAL);
+}
+
+struct figure sample_local_bandwidth(const struct cgroup *cgroup, int l3)
+{
+	return rate_of(cgroup, WITH_DESCENDANTS, l3, LOCAL);
+}
+
+static struct figure cpu_use(const struct cgroup *cgroup, enum scope scope)
+{
+	/* It is not counted by L3, so it must be taken just once. */
+	struct figure use = rate_of(cgroup, scope, 0, CPU);
+
+	use.wide = use.max - use.min > use.min / 20 + NSEC_PER_SEC / 100;
+	return use;
 }
 
 struct figure sample_unaccounted(int l3)
@@ -251,7 +347,10 @@ struct figure sample_unaccounted(int l3)
 	struct figure held = sample_occupancy(tree.top, WITH_DESCENDANTS, l3);
 	s64 size = pmu.l3s[l3].size;
 
-	return not_negative((struct figure){ size - held.max, size - held.min, held.fault });
+	return (struct figure){
+		not_negative(size - held.max), not_negative(size - held.min),
+		not_negative(size - held.best), held.fault, .wide = held.wide,
+	};
 }
 
 struct usage sample_usage(const struct cgroup *cgroup, enum scope scope, int l3)
@@ -259,18 +358,17 @@ struct usage sample_usage(const struct cgroup *cgroup, enum scope scope, int l3)
 	return (struct usage){ {
 		[OCCUPANCY]	= sample_occupancy(cgroup, scope, l3),
 		[TOTAL]		= sample_bandwidth(cgroup, scope, l3),
-		[LOCAL]		= figure_of(cgroup, scope, l3, LOCAL),
-		[REMOTE]	= figure_of(cgroup, scope, l3, REMOTE),
-		/* It is not counted by L3, so it must be taken just once. */
-		[CPU]		= figure_of(cgroup, scope, 0, CPU),
+		[LOCAL]		= rate_of(cgroup, scope, l3, LOCAL),
+		[REMOTE]	= rate_of(cgroup, scope, l3, REMOTE),
+		[CPU]		= cpu_use(cgroup, scope),
 	} };
 }
 
 enum fault sample_own_traffic(const struct cgroup *cgroup, int l3, s64 *bytes)
 {
-	const struct counter *total = &cgroup->l3s[l3].total;
-	enum fault fault = childrens_gain(cgroup, l3, TOTAL, bytes);
+	struct gain gain = gain_of(cgroup, l3, TOTAL);
+	enum fault fault = take_off_children(&gain, cgroup, l3, TOTAL);
 
-	*bytes = total->gain - *bytes;
-	return total->gain_fault ?: fault;
+	*bytes = gain.amount;
+	return gain.fault ?: fault;
 }

@@ -23,6 +23,7 @@ struct usage sample_usage(const struct cgroup *cgroup, enum scope scope, int l3)
 /* Just one of them */
 struct figure sample_occupancy(const struct cgroup *cgroup, enum scope scope, int l3);
 struct figure sample_bandwidth(const struct cgroup *cgroup, enum scope scope, int l3);
+struct figure sample_local_bandwidth(const struct cgroup *cgroup, int l3);
 
 /*
  * The part of an L3 that no watched cgroup is known to hold. An L3 in use is full,

@@ -245,7 +245,7 @@ static void draw_rows(int y, struct page *page)
 	free(sheet.lines);
 }
 
-/* The filter as it is typed, or why the selected row lacks a figure, or its whole path */
+/* The filter as it is typed, or what is amiss with the selected row, or its whole path */
 static void draw_footer(const struct page *page)
 {
 	const struct row *row = page->rows.nr ? &page->rows.row[page->selected] : NULL;
@@ -262,6 +262,14 @@ static void draw_footer(const struct page *page)
 		terminal_text(fault_texts[fault].word, A_BOLD);
 		terminal_text(": ", A_NORMAL);
 		terminal_text(fault_texts[fault].sentence, A_NORMAL);
+	} else if (row && row->usage.of[TOTAL].estimated) {
+		struct figure range = row->usage.of[TOTAL];
+		char text[FIGURE_SIZE];
+
+		range.wide = true;
+		terminal_text("~", A_BOLD);
+		terminal_text(": an estimate, as it shares counters; the truth is in ", A_NORMAL);
+		terminal_text(format_bytes(text, range), A_NORMAL);
 	} else {
 		terminal_cell(row && row->cgroup ? name_path(row->cgroup) : "",
 			      -max(COLS - (int)strlen(hint) - 2, 0), A_NORMAL);
@@ -301,6 +309,7 @@ void screen_draw_help(void)
 		{ "TOTAL/s",	  "bytes a second between the L3 and memory" },
 		{ "REMOTE/s",	  "the part of that which crosses to another NUMA node" },
 		{ "1.2M-3.4M",	  "a range: the truth lies in between" },
+		{ "~12M",	  "an estimate: the last line has its range" },
 		{ "(ended)",	  "what tasks or cgroups that are no more have left" },
 		{ "", "" },
 		{ "A B C ...",	  "in a bar: the own tasks of the row with that letter" },

@@ -45,7 +45,7 @@ static void print_header(const struct view *view)
 	for (int l3 = 0; l3 < pmu.nr_l3s; l3++)
 		if (view->l3 == ALL_L3S || view->l3 == l3)
 			printf("L3 %d  size %s  %s\n", pmu.l3s[l3].id,
-			       format_bytes(size, exactly(pmu.l3s[l3].size), 0),
+			       format_bytes(size, exactly(pmu.l3s[l3].size)),
 			       l3_summary(summary, l3));
 	for (size_t i = 0; i < ARRAY_SIZE(layout); i++)
 		print_cell(columns[layout[i].column].heading, layout[i].width);

@@ -164,13 +164,27 @@ static enum fault read_event(const struct task *task, enum event event, s64 *sum
 	return task->open_fault;
 }
 
-static struct figure rate(const struct task *task, enum event event, s64 value, enum fault fault,
-			  s64 now)
+/* The total or the local traffic since the last read, or what the second leaves of the first */
+static struct figure rate(const struct task *task, enum metric metric, const s64 *value,
+			  const enum fault *fault, s64 now)
 {
-	if (fault || !task->read_at || task->fault[event])
-		return (struct figure){ .fault = fault ?: FAULT_PENDING };
-	return figure_scaled(exactly(value - task->value[event]),
-			     (double)NSEC_PER_SEC / (now - task->read_at));
+	struct figure bytes = {};
+	s64 gain[NR_EVENTS], width;
+
+	for (int event = EVENT_TOTAL_MIN; event <= EVENT_LOCAL; event++) {
+		gain[event] = value[event] - task->value[event];
+		if (event == EVENT_LOCAL && metric == TOTAL)
+			continue;
+		if (fault[event] || !task->read_at || task->fault[event])
+			return (struct figure){ .fault = fault[event] ?: FAULT_PENDING };
+	}
+	bytes.best = metric == TOTAL ? gain[EVENT_TOTAL] : metric == LOCAL ? gain[EVENT_LOCAL] :
+		     max_t(s64, gain[EVENT_TOTAL] - gain[EVENT_LOCAL], 0);
+	bytes.min = metric == TOTAL ? gain[EVENT_TOTAL_MIN] : 0;
+	bytes.max = gain[EVENT_TOTAL_MAX];
+	width = gain[EVENT_TOTAL_MAX] - gain[EVENT_TOTAL_MIN];
+	bytes.estimated = !traffic_is_certain(gain[EVENT_TOTAL], width);
+	return figure_scaled(bytes, (double)NSEC_PER_SEC / (now - task->read_at));
 }
 
 static void read_events(struct task *task)
@@ -188,12 +202,10 @@ static void read_events(struct task *task)
 	for (int event = 0; event < NR_EVENTS && detached; event++)
 		fault[event] = fault[event] ?: FAULT_PENDING;
 
-	of[OCCUPANCY] = (struct figure){ value[EVENT_MIN], value[EVENT_MAX],
-					 fault[EVENT_MIN] ?: fault[EVENT_MAX] };
-	of[TOTAL] = rate(task, EVENT_TOTAL, value[EVENT_TOTAL], fault[EVENT_TOTAL], now);
-	of[LOCAL] = rate(task, EVENT_LOCAL, value[EVENT_LOCAL], fault[EVENT_LOCAL], now);
-	of[REMOTE] = exactly(max(of[TOTAL].min - of[LOCAL].min, (s64)0));
-	of[REMOTE].fault = of[TOTAL].fault ?: of[LOCAL].fault;
+	of[OCCUPANCY] = occupancy_between(value[EVENT_LLC_MIN], value[EVENT_LLC_MAX],
+					  fault[EVENT_LLC_MIN] ?: fault[EVENT_LLC_MAX]);
+	for (enum metric metric = TOTAL; metric <= REMOTE; metric++)
+		of[metric] = rate(task, metric, value, fault, now);
 	history_add(&task->history, of[TOTAL]);
 
 	for (int event = 0; event < NR_EVENTS; event++) {
@@ -202,7 +214,7 @@ static void read_events(struct task *task)
 	}
 	task->read_at = now;
 	/* New events, at the next refresh, start afresh. */
-	if (detached || fault[EVENT_TOTAL] == FAULT_HARDWARE)
+	if (detached || of[TOTAL].fault == FAULT_HARDWARE)
 		close_events(task);
 }
 
@@ -255,9 +267,10 @@ static void allow_for_earlier_lines(struct tasks *tasks, struct figure whole)
 		if (!tasks->task[i].usage.of[OCCUPANCY].fault)
 			unexplained -= tasks->task[i].usage.of[OCCUPANCY].min;
 	for (int i = 0; i < tasks->nr; i++) {
-		struct figure *occupancy = &tasks->task[i].usage.of[OCCUPANCY];
+		struct figure *held = &tasks->task[i].usage.of[OCCUPANCY];
 
-		occupancy->max = max(occupancy->max, occupancy->min + unexplained);
+		*held = occupancy_between(held->min, max(held->max, held->min + unexplained),
+					  held->fault);
 	}
 }
 
