@@ -81,6 +81,11 @@ static struct line new_line(struct cpu *cpu, u64 addr, bool dirty)
 static void fetch(struct cpu *cpu, struct line line)
 {
 	static_assert(SAMPLE_SIZE == KIB, "a miss counts as 1 KiB");
+
+	/* QEMU does not say how much of the line a store goes on to fill, so take it for all. */
+	if (line.dirty && (cpu->machine->traits & CHANNEL_WHOLE_LINE_WRITES))
+		return;
+
 	model_count(cpu, CHANNEL_FETCHED_KIB);
 	monitor_fill(&cpu->l3->monitor, line.owner.rmid, line.owner.local);
 	tally(&cpu->l3->transfers[home_node(cpu->machine, line.addr)][false]);
@@ -111,7 +116,7 @@ static bool access_behind_l2(struct cpu *cpu, u64 addr, bool store)
 				return false;
 		fetch(cpu, line);
 	}
-	enter_l3(l3, cache_fill(cpu->l2, line, BIT(L2_WAYS) - 1));
+	enter_l3(l3, cache_fill(cpu->l2, line, BIT(cpu->l2->ways) - 1));
 	return !old.valid;
 }
 

@@ -105,6 +105,13 @@ u64 cache_bytes_held(struct cache *cache, u64 addr, u64 size)
 	return held;
 }
 
+bool cache_slot_is_of(const struct cache *cache, struct slot slot, unsigned int rmid)
+{
+	struct cache_set *set = &cache->sets[slot.set];
+
+	return set->owner[slot.way].rmid == rmid && READ_ONCE(set->tag[slot.way]);
+}
+
 bool cache_touch(struct cache *cache, u64 addr, bool store)
 {
 	struct cache_set *set = set_of(cache, addr);

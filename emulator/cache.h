@@ -37,6 +37,12 @@ struct line {
 	struct owner owner;
 };
 
+/* The place of one line */
+struct slot {
+	u16 set;
+	u16 way;
+};
+
 struct cache_set {
 	atomic_uint tag[MAX_WAYS];
 	atomic_uint age_low, age_high;	/* the two bits of the age, for each way */
@@ -61,6 +67,7 @@ bool cache_touch(struct cache *cache, u64 addr, bool store);
 
 /* The caller serialises the rest. A line that is returned has left the cache. */
 u64 cache_bytes_held(struct cache *cache, u64 addr, u64 size);
+bool cache_slot_is_of(const struct cache *cache, struct slot slot, unsigned int rmid);
 bool cache_hit(struct cache *cache, u64 addr, bool store);
 struct line cache_fill(struct cache *cache, struct line line, u32 way_mask);
 struct line cache_drop(struct cache *cache, u64 addr);

@@ -154,6 +154,8 @@ long model_channel(struct model *model, u32 op, u16 unit, u16 rmid, u64 value)
 	unsigned int id, end;
 	long sum = 0;
 
+	if (op == CHANNEL_TRAITS)
+		return m->traits;
 	if (op >= CHANNEL_NR_OPS || !select_range(unit, per_cpu ? m->cpus : nr_l3s(m), &id, &end))
 		return -EINVAL;
 

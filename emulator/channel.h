@@ -45,8 +45,15 @@ enum channel_stat {
 	CHANNEL_CTR_READS,
 	CHANNEL_IPIS_SENT,		/* one for each CPU that is reached */
 	CHANNEL_IPIS_RECEIVED,
-	CHANNEL_FETCHED_KIB,		/* what has missed the L3, under any RMID */
+	CHANNEL_FETCHED_KIB,		/* what it has read from memory, under any RMID */
 	CHANNEL_NR_STATS,
+};
+
+/* The options of scripts/vm that make the model behave more as silicon may, as bits */
+enum channel_trait {
+	CHANNEL_REAL_L2			= 1 << 0,
+	CHANNEL_WHOLE_LINE_WRITES	= 1 << 1,
+	CHANNEL_SAMPLED_COUNTS		= 1 << 2,
 };
 
 enum channel_op {
@@ -71,6 +78,9 @@ enum channel_op {
 	CHANNEL_ADVANCE,	/* add value counts to total and local */
 	CHANNEL_PRESET,		/* put total and local value counts short of a wrap */
 	CHANNEL_AMPLIFY,	/* traffic counts value times from now on; 1 undoes it */
+
+	/* This ignores the unit and the RMID. */
+	CHANNEL_TRAITS,		/* the bits of enum channel_trait that are on */
 	CHANNEL_NR_OPS,
 };
 

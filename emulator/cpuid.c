@@ -52,7 +52,7 @@ static void cache_leaf(const struct machine *m, u32 subleaf, u32 regs[4])
 	const struct { u32 type, level, sharers, ways, size; } caches[] = {
 		{ CACHE_DATA, 1, m->shape.threads, 8, 32 * KIB },
 		{ CACHE_CODE, 1, m->shape.threads, 8, 32 * KIB },
-		{ CACHE_UNIFIED, 2, m->shape.threads, L2_WAYS, m->l2_kib * KIB },
+		{ CACHE_UNIFIED, 2, m->shape.threads, m->l2_ways, m->l2_kib * KIB },
 		{ CACHE_UNIFIED, 3, cpus_per_l3(m), m->ways, l3_size(m) },
 	}, *c;
 

@@ -8,6 +8,9 @@
  * eighth; otherwise resctrl's limbo threshold, the L3's size over the number of
  * RMIDs, would round down to no counts at all. granite-large has the real unit,
  * and ways of 2 MiB for that reason.
+ *
+ * An l2_share is the part's cores for each L3, times the KiB of an L2, over the
+ * MiB of the L3. granite-large has that of the Xeon 6980P.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,12 +18,14 @@
 
 #include "machine.h"
 
+#define L2_WAYS	8
+
 static const struct machine machines[] = {
 	{
 		.name = "icelake",	/* Xeon 8351N */
 		.family = 6, .model = 0x6a, .stepping = 6,
 		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 2, .threads = 2 },
-		.l2_kib = 256, .ways = 12,
+		.l2_kib = 256, .l2_share = 36 * 1280 / 54, .ways = 12,
 		.rmids = 288, .scale = 73728 / 8, .mbm_bits = 32, .lists_mbm_bits = true,
 		.shared_evtsel = true,
 		.closids = 15, .io_ways = 0xc00, .intel_mba = true,
@@ -28,21 +33,21 @@ static const struct machine machines[] = {
 		.name = "milan",	/* EPYC 7763 */
 		.amd = true, .family = 0x19, .model = 0x01, .stepping = 1,
 		.shape = { .sockets = 2, .l3s = 2, .clusters = 1, .cores = 1, .threads = 2 },
-		.l2_kib = 256, .ways = 16,
+		.l2_kib = 256, .l2_share = 8 * 512 / 32, .ways = 16,
 		.rmids = 256, .scale = 64, .mbm_bits = 44, .pool = 64,
 		.closids = 16, .cdp = true, .amd_mba_bits = 11,
 	}, {
 		.name = "rome",		/* EPYC 7742 */
 		.amd = true, .family = 0x17, .model = 0x31, .stepping = 0,
 		.shape = { .sockets = 1, .l3s = 2, .clusters = 1, .cores = 2, .threads = 2 },
-		.l2_kib = 512, .ways = 16,
+		.l2_kib = 512, .l2_share = 4 * 512 / 16, .ways = 16,
 		.rmids = 256, .scale = 64, .mbm_bits = 44, .pool = 64,
 		.closids = 16, .cdp = true, .amd_mba_bits = 11,
 	}, {
 		.name = "broadwell",	/* Xeon E5-2696 v4 */
 		.family = 6, .model = 0x4f, .stepping = 1,
 		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 2, .threads = 1 },
-		.l2_kib = 256, .inclusive = true, .ways = 20,
+		.l2_kib = 256, .l2_share = 22 * 256 / 55, .inclusive = true, .ways = 20,
 		.rmids = 176, .scale = 90112 / 8, .mbm_bits = 24, .mbm_erratum = true,
 		.shared_evtsel = true,
 		.closids = 16, .io_ways = 0xc0000, .cdp = true,
@@ -50,14 +55,14 @@ static const struct machine machines[] = {
 		.name = "haswell",	/* Xeon E5-2699 v3 */
 		.family = 6, .model = 0x3f, .stepping = 2,
 		.shape = { .sockets = 1, .l3s = 1, .clusters = 1, .cores = 2, .threads = 2 },
-		.l2_kib = 256, .inclusive = true, .ways = 20,
+		.l2_kib = 256, .l2_share = 18 * 256 / 45, .inclusive = true, .ways = 20,
 		.rmids = 72, .scale = 73728 / 8,
 		.shared_evtsel = true,
 	}, {
 		.name = "sapphire-snc",	/* Xeon w9-3475X */
 		.family = 6, .model = 0x8f, .stepping = 8,
 		.shape = { .sockets = 2, .l3s = 1, .clusters = 2, .cores = 2, .threads = 1 },
-		.l2_kib = 256, .ways = 15,
+		.l2_kib = 256, .l2_share = 36 * 2048 / 82.5, .ways = 15,
 		.rmids = 352, .scale = 90112 / 8, .mbm_bits = 32, .lists_mbm_bits = true,
 		.shared_evtsel = true, .rmid_sharing = true,
 		.closids = 15, .io_ways = 0x6000, .cdp = true, .intel_mba = true,
@@ -65,7 +70,7 @@ static const struct machine machines[] = {
 		.name = "turin",	/* EPYC 9655 */
 		.amd = true, .family = 0x1a, .model = 0x02, .stepping = 1,
 		.shape = { .sockets = 1, .l3s = 2, .clusters = 1, .cores = 2, .threads = 1 },
-		.l2_kib = 512, .ways = 16,
+		.l2_kib = 512, .l2_share = 8 * 1024 / 32, .ways = 16,
 		.rmids = 4096, .scale = 64, .mbm_bits = 44, .lists_mbm_bits = true, .pool = 64,
 		.bmec = true, .abmc = 32,
 		.closids = 16, .cdp = true, .amd_mba_bits = 12, .smba = true,
@@ -74,7 +79,7 @@ static const struct machine machines[] = {
 		.name = "skylake",	/* Xeon 8180. Its erratum is SKZ4. */
 		.family = 6, .model = 0x55, .stepping = 4,
 		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 2, .threads = 1 },
-		.l2_kib = 256, .ways = 11,
+		.l2_kib = 256, .l2_share = 28 * 1024 / 38.5, .ways = 11,
 		.rmids = 224, .scale = 114688 / 8, .mbm_bits = 24, .mbm_erratum = true,
 		.write_back_error = -50, .shared_evtsel = true,
 		.closids = 16, .io_ways = 0x600, .cdp = true, .intel_mba = true, .imc = true,
@@ -82,7 +87,7 @@ static const struct machine machines[] = {
 		.name = "cascadelake",	/* Xeon 8280 */
 		.family = 6, .model = 0x55, .stepping = 7,
 		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 2, .threads = 1 },
-		.l2_kib = 256, .ways = 11,
+		.l2_kib = 256, .l2_share = 28 * 1024 / 38.5, .ways = 11,
 		.rmids = 224, .scale = 114688 / 8, .mbm_bits = 24, .mbm_erratum = true,
 		.shared_evtsel = true,
 		.closids = 16, .io_ways = 0x600, .cdp = true, .intel_mba = true, .imc = true,
@@ -90,7 +95,7 @@ static const struct machine machines[] = {
 		.name = "granite",	/* Xeon 658X. Its erratum is GNR12. */
 		.family = 6, .model = 0xad, .stepping = 1,
 		.shape = { .sockets = 1, .l3s = 1, .clusters = 1, .cores = 2, .threads = 2 },
-		.l2_kib = 256, .ways = 16,
+		.l2_kib = 256, .l2_share = 24 * 2048 / 144, .ways = 16,
 		.rmids = 288, .scale = 73728 / 8, .mbm_bits = 32, .lists_mbm_bits = true,
 		.write_back_error = 50, .shared_evtsel = true,
 		.closids = 15, .io_ways = 0xc000, .cdp = true, .intel_mba = true,
@@ -98,7 +103,7 @@ static const struct machine machines[] = {
 		.name = "granite-large",	/* two of them, with 64 cores each */
 		.family = 6, .model = 0xad, .stepping = 1, .large = true,
 		.shape = { .sockets = 2, .l3s = 1, .clusters = 1, .cores = 64, .threads = 2 },
-		.l2_kib = 512, .ways = 16, .way_mib = 2,
+		.l2_kib = 512, .l2_share = 128 * 2048 / 504, .ways = 16, .way_mib = 2,
 		.rmids = 288, .scale = 73728, .mbm_bits = 32, .lists_mbm_bits = true,
 		.write_back_error = 50, .shared_evtsel = true,
 		.closids = 15, .io_ways = 0xc000, .cdp = true, .intel_mba = true,
@@ -106,7 +111,7 @@ static const struct machine machines[] = {
 		.name = "turin-large",	/* two EPYC 9175F */
 		.amd = true, .family = 0x1a, .model = 0x02, .stepping = 1, .large = true,
 		.shape = { .sockets = 2, .l3s = 16, .clusters = 1, .cores = 1, .threads = 2 },
-		.l3_id_step = 4, .l2_kib = 512, .ways = 16,
+		.l3_id_step = 4, .l2_kib = 512, .l2_share = 1024 / 32, .ways = 16,
 		.rmids = 4096, .scale = 64, .mbm_bits = 44, .lists_mbm_bits = true, .pool = 64,
 		.bmec = true, .abmc = 32,
 		.closids = 16, .cdp = true, .amd_mba_bits = 12, .smba = true,
@@ -115,21 +120,21 @@ static const struct machine machines[] = {
 		.name = "cascadelake-snc",	/* in a mode that Linux does not handle */
 		.family = 6, .model = 0x55, .stepping = 7,
 		.shape = { .sockets = 1, .l3s = 1, .clusters = 2, .cores = 2, .threads = 1 },
-		.l2_kib = 256, .ways = 11,
+		.l2_kib = 256, .l2_share = 28 * 1024 / 38.5, .ways = 11,
 		.rmids = 224, .scale = 114688 / 8, .mbm_bits = 24, .mbm_erratum = true,
 		.shared_evtsel = true,
 	}, {
 		.name = "broadwell-cod",	/* Cluster-on-Die: two L3s and nodes a socket */
 		.family = 6, .model = 0x4f, .stepping = 1,
 		.shape = { .sockets = 1, .l3s = 2, .clusters = 2, .cores = 1, .threads = 1 },
-		.l2_kib = 256, .inclusive = true, .ways = 20,
+		.l2_kib = 256, .l2_share = 22 * 256 / 55, .inclusive = true, .ways = 20,
 		.rmids = 176, .scale = 90112 / 8, .mbm_bits = 24, .mbm_erratum = true,
 		.shared_evtsel = true,
 	}, {
 		.name = "none",		/* a virtual Ice Lake, as in a cloud */
 		.family = 6, .model = 0x6a, .stepping = 6,
 		.shape = { .sockets = 1, .l3s = 1, .clusters = 1, .cores = 2, .threads = 1 },
-		.l2_kib = 256, .ways = 12,
+		.l2_kib = 256, .l2_share = 36 * 1280 / 54, .ways = 12,
 	},
 };
 
@@ -201,7 +206,19 @@ static bool set_rmids(struct machine *m, const char *text)
 	return true;
 }
 
-bool machine_configure(struct machine *m, const char *name, const char *cpus, const char *rmids)
+/* A way's size must be a power of two, so the L2 gets up to twice the usual ways. */
+static void give_l2s_their_share(struct machine *m)
+{
+	unsigned int kib = m->l2_share * (l3_size(m) / MIB) / cores_per_l3(m), way_kib = 1;
+
+	while (2 * way_kib * L2_WAYS <= kib)
+		way_kib *= 2;
+	m->l2_ways = (kib + way_kib / 2) / way_kib;
+	m->l2_kib = m->l2_ways * way_kib;
+}
+
+bool machine_configure(struct machine *m, const char *name, const char *cpus, const char *rmids,
+		       unsigned int traits)
 {
 	if (!find_machine(m, name))
 		return false;
@@ -213,6 +230,12 @@ bool machine_configure(struct machine *m, const char *name, const char *cpus, co
 	if (cpus && !parse_count("--cpus", cpus, 1, m->large ? m->cpus : 64, &m->cpus))
 		return false;
 	fit_shape(m);
+
+	/* AMD's unit is one line, so its counters leave none out. */
+	m->traits = m->amd ? traits & ~CHANNEL_SAMPLED_COUNTS : traits;
+	m->l2_ways = L2_WAYS;
+	if (traits & CHANNEL_REAL_L2)
+		give_l2s_their_share(m);
 
 	return !rmids || set_rmids(m, rmids);
 }

@@ -2,12 +2,12 @@
 #ifndef EMULATOR_MACHINE_H
 #define EMULATOR_MACHINE_H
 
+#include "channel.h"
 #include "types.h"
 
 #define MAX_CPUS	256
 #define MAX_L3S		32
 #define MAX_NODES	4
-#define L2_WAYS		8
 #define MAX_CLOSIDS	16
 #define GUEST_MEMORY	(2048 * MIB)
 
@@ -31,8 +31,11 @@ struct machine {
 	unsigned int cpus;	/* that are plugged in; the shape may hold more */
 	unsigned int l3_id_step;	/* from one L3's id to the next; 0 is 1 */
 	bool large;		/* too slow for the usual tests */
+	unsigned int traits;	/* enum channel_trait; from the options, not the table */
 
 	unsigned int l2_kib;
+	unsigned int l2_ways;	/* not in the table */
+	unsigned int l2_share;	/* the real part's KiB of L2 for each MiB of L3 */
 	bool inclusive;		/* the L3 holds all that the L2s do, so they need no model */
 	unsigned int ways;	/* of the L3 */
 	unsigned int way_mib;	/* 0 is 1 */
@@ -64,10 +67,11 @@ struct machine {
 const struct machine *machine_at(unsigned int index);
 
 /*
- * Copies the row called @name to @m and applies the options, which are decimal
- * numbers or NULL. On bad input, says why on stderr and returns false.
+ * Copies the row called @name to @m and applies the options. @cpus and @rmids are
+ * decimal numbers or NULL. On bad input, says why on stderr and returns false.
  */
-bool machine_configure(struct machine *m, const char *name, const char *cpus, const char *rmids);
+bool machine_configure(struct machine *m, const char *name, const char *cpus, const char *rmids,
+		       unsigned int traits);
 
 static inline unsigned int cpus_per_cluster(const struct machine *m)
 {
@@ -77,6 +81,11 @@ static inline unsigned int cpus_per_cluster(const struct machine *m)
 static inline unsigned int cpus_per_l3(const struct machine *m)
 {
 	return m->shape.clusters * cpus_per_cluster(m);
+}
+
+static inline unsigned int cores_per_l3(const struct machine *m)
+{
+	return m->shape.clusters * m->shape.cores;
 }
 
 static inline unsigned int cpus_per_socket(const struct machine *m)

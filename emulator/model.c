@@ -5,21 +5,20 @@
 
 #include "model.h"
 
-static bool l3_init(struct l3 *l3, const struct machine *m)
+static bool l3_init(struct l3 *l3, const struct machine *m, unsigned int id)
 {
-	unsigned int cores = cpus_per_l3(m) / m->shape.threads;
+	unsigned int cores = cores_per_l3(m);
 
 	pthread_mutex_init(&l3->lock, NULL);
-	l3->monitor.machine = m;
-	l3->monitor.rmids = calloc(m->rmids, sizeof(struct rmid));
 	l3->l2s = calloc(cores, sizeof(*l3->l2s));
-	if ((m->rmids && !l3->monitor.rmids) || !l3->l2s)
+	if (!l3->l2s)
 		return false;
 
 	while (!m->inclusive && l3->nr_l2s < cores)
-		if (!cache_init(&l3->l2s[l3->nr_l2s++], L2_WAYS, m->l2_kib * KIB / L2_WAYS))
+		if (!cache_init(&l3->l2s[l3->nr_l2s++], m->l2_ways, m->l2_kib * KIB / m->l2_ways))
 			return false;
-	return cache_init(&l3->cache, m->ways, m->way_mib * MIB);
+	return cache_init(&l3->cache, m->ways, m->way_mib * MIB) &&
+	       monitor_init(&l3->monitor, m, &l3->cache, id);
 }
 
 struct model *model_create(const struct machine *machine)
@@ -37,8 +36,7 @@ struct model *model_create(const struct machine *machine)
 		struct l3 *l3 = &model->l3s[id];
 
 		l3->cpus = &model->cpus[id * cpus_per_l3(m)];
-		l3->monitor.seed = id;
-		if (!l3_init(l3, m)) {
+		if (!l3_init(l3, m, id)) {
 			model_destroy(model);
 			return NULL;
 		}
@@ -70,7 +68,7 @@ void model_destroy(struct model *model)
 			free(l3->l2s[core].sets);
 		free(l3->l2s);
 		free(l3->cache.sets);
-		free(l3->monitor.rmids);
+		monitor_destroy(&l3->monitor);
 	}
 	free(model);
 }
@@ -112,9 +110,4 @@ void model_reset(struct model *model)
 		if (m->pool)
 			monitor_load(&cpu->l3->monitor, 0);
 	}
-}
-
-void model_count(struct cpu *cpu, enum channel_stat stat)
-{
-	atomic_fetch_add_explicit(&cpu->stats[stat], 1, memory_order_relaxed);
 }

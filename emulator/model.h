@@ -87,11 +87,15 @@ struct model {
 	struct controller controllers[MAX_NODES];	/* of each socket's memory */
 };
 
+static inline void model_count(struct cpu *cpu, enum channel_stat stat)
+{
+	atomic_fetch_add_explicit(&cpu->stats[stat], 1, memory_order_relaxed);
+}
+
 /* model.c */
 struct model *model_create(const struct machine *machine);
 void model_destroy(struct model *model);
 void model_reset(struct model *model);
-void model_count(struct cpu *cpu, enum channel_stat stat);
 
 /* access.c */
 void model_access(struct cpu *cpu, u64 addr, bool store);

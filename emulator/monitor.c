@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cache.h"
 #include "monitor.h"
 
 #define PPM	1000000
@@ -58,6 +57,48 @@ static void restart_all(struct monitor *mon)
 		restart(&mon->rmids[rmid]);
 }
 
+static bool counts_are_sampled(const struct monitor *mon)
+{
+	return mon->machine->traits & CHANNEL_SAMPLED_COUNTS;
+}
+
+/*
+ * A processor that samples would watch some of its sets, and a hash of the address
+ * would scatter each buffer over the sets. Our sets have no hash, so we scatter the
+ * watched slots instead. Either way, the counts of a full cache add up to its size.
+ */
+static bool choose_watched_slots(struct monitor *mon)
+{
+	unsigned int wanted = l3_size(mon->machine) / bytes_per_count(mon->machine);
+	unsigned int ways = mon->cache->ways, slots = ways * mon->cache->nr_sets;
+
+	mon->watched = calloc(wanted, sizeof(*mon->watched));
+	if (!mon->watched)
+		return false;
+
+	for (unsigned int i = 0; i < slots; i++)
+		if (rand_r(&mon->seed) % (slots - i) < wanted - mon->nr_watched)
+			mon->watched[mon->nr_watched++] = (struct slot){ i / ways, i % ways };
+	return true;
+}
+
+bool monitor_init(struct monitor *mon, const struct machine *m, const struct cache *cache,
+		  unsigned int seed)
+{
+	*mon = (struct monitor){ .machine = m, .cache = cache, .seed = seed };
+	if (!m->rmids)
+		return true;
+
+	mon->rmids = calloc(m->rmids, sizeof(*mon->rmids));
+	return mon->rmids && (!counts_are_sampled(mon) || choose_watched_slots(mon));
+}
+
+void monitor_destroy(struct monitor *mon)
+{
+	free(mon->rmids);
+	free(mon->watched);
+}
+
 void monitor_reset(struct monitor *mon)
 {
 	for (unsigned int rmid = 0; rmid < mon->machine->rmids; rmid++)
@@ -87,10 +128,21 @@ static bool counts_rmid(const struct monitor *mon, const struct assignable *coun
 	return is_assigned(mon, counter) && assigned_rmid(counter) == rmid;
 }
 
+/* What the counters make of one transfer. Sampling sees few, and gives each a whole count. */
+static u64 bytes_seen(struct monitor *mon)
+{
+	u64 unit;
+
+	if (!counts_are_sampled(mon))
+		return SAMPLE_SIZE;
+	unit = bytes_per_count(mon->machine);
+	return rand_r(&mon->seed) % unit < SAMPLE_SIZE ? unit : 0;
+}
+
 static void count_traffic(struct monitor *mon, unsigned int rmid, u32 kind, bool local)
 {
 	struct rmid *r = &mon->rmids[rmid];
-	u64 bytes = SAMPLE_SIZE * r->gain;
+	u64 bytes = bytes_seen(mon) * r->gain;
 
 	if (kind == TRAFFIC_WRITE_BACK)
 		bytes = bytes * (100 + mon->machine->write_back_error) / 100;
@@ -190,12 +242,23 @@ bool monitor_has_event(const struct monitor *mon, u64 event)
 	       event <= (mon->machine->mbm_bits ? EVENT_LOCAL : EVENT_OCCUPANCY);
 }
 
+static u64 occupancy_count(const struct monitor *mon, unsigned int rmid)
+{
+	u64 count = 0;
+
+	if (!counts_are_sampled(mon))
+		return mon->rmids[rmid].occupancy / bytes_per_count(mon->machine);
+	for (unsigned int i = 0; i < mon->nr_watched; i++)
+		count += cache_slot_is_of(mon->cache, mon->watched[i], rmid);
+	return count;
+}
+
 u64 monitor_peek(const struct monitor *mon, unsigned int rmid, unsigned int event)
 {
 	const struct rmid *r = &mon->rmids[rmid];
 
 	if (event == EVENT_OCCUPANCY)
-		return r->occupancy / bytes_per_count(mon->machine);
+		return occupancy_count(mon, rmid);
 	if (mon->machine->pool && !r->tracked)
 		return 0;
 	return bandwidth_count(mon->machine, rmid, &r->mbm[event - EVENT_TOTAL]);

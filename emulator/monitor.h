@@ -6,6 +6,7 @@
 #ifndef EMULATOR_MONITOR_H
 #define EMULATOR_MONITOR_H
 
+#include "cache.h"
 #include "machine.h"
 
 #define EVTSEL_EXTENDED	BIT(31)
@@ -59,12 +60,21 @@ struct monitor {
 
 	unsigned int pool_used;
 	u64 pool_lost;
-	unsigned int seed;	/* chooses who loses a counter */
+	unsigned int seed;	/* chooses who loses a counter, and what is sampled */
+
+	/* With sampled counts, occupancy sees only these slots of the L3. */
+	const struct cache *cache;
+	struct slot *watched;
+	unsigned int nr_watched;
 
 	bool abmc_on;
 	struct assignable abmc[MAX_ABMC];
 };
 
+/* Returns false if there is no memory. Call monitor_destroy() either way. */
+bool monitor_init(struct monitor *mon, const struct machine *m, const struct cache *cache,
+		  unsigned int seed);
+void monitor_destroy(struct monitor *mon);
 void monitor_reset(struct monitor *mon);
 
 void monitor_fill(struct monitor *mon, unsigned int rmid, bool local);

@@ -2,10 +2,13 @@
 /*
  * Connects the model to the hooks of qemu.patch:
  *
- *	-plugin rdt.so,machine=NAME[,cpus=N][,rmids=N]
+ *	-plugin rdt.so,machine=NAME[,cpus=N][,rmids=N][,traits=N]
+ *
+ * The traits are the bits of enum channel_trait.
  */
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <qemu/plugin-x86.h>
@@ -137,17 +140,18 @@ static bool take_option(const char *arg, const char *prefix, const char **value)
 
 static bool parse_options(struct machine *m, int argc, char **argv)
 {
-	const char *name = "", *cpus = NULL, *rmids = NULL;
+	const char *name = "", *cpus = NULL, *rmids = NULL, *traits = "0";
 
 	for (int i = 0; i < argc; i++) {
 		if (!take_option(argv[i], "machine=", &name) &&
 		    !take_option(argv[i], "cpus=", &cpus) &&
-		    !take_option(argv[i], "rmids=", &rmids)) {
+		    !take_option(argv[i], "rmids=", &rmids) &&
+		    !take_option(argv[i], "traits=", &traits)) {
 			fprintf(stderr, "the RDT model has no option '%s'\n", argv[i]);
 			return false;
 		}
 	}
-	return machine_configure(m, name, cpus, rmids);
+	return machine_configure(m, name, cpus, rmids, atoi(traits));
 }
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t *info,

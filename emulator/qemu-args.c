@@ -95,6 +95,8 @@ static void print_plugin(const struct machine *m)
 	printf("/rdt.so,machine=%s,cpus=%u", m->name, m->cpus);
 	if (m->rmids)
 		printf(",rmids=%u", m->rmids);
+	if (m->traits)
+		printf(",traits=%u", m->traits);
 	putchar('\n');
 	free(self);
 }
@@ -102,6 +104,7 @@ static void print_plugin(const struct machine *m)
 static int print_help(void)
 {
 	fputs("usage: qemu-args MACHINE [--cpus N] [--rmids N]\n"
+	      "                 [--real-l2] [--whole-line-writes] [--sampled-counts]\n"
 	      "       qemu-args --list\n", stderr);
 	return 2;
 }
@@ -111,10 +114,14 @@ int main(int argc, char **argv)
 	static const struct option options[] = {
 		{ "cpus", required_argument, NULL, 'c' },
 		{ "rmids", required_argument, NULL, 'r' },
+		{ "real-l2", no_argument, NULL, CHANNEL_REAL_L2 },
+		{ "whole-line-writes", no_argument, NULL, CHANNEL_WHOLE_LINE_WRITES },
+		{ "sampled-counts", no_argument, NULL, CHANNEL_SAMPLED_COUNTS },
 		{ "list", no_argument, NULL, 'l' },
 		{}
 	};
 	const char *cpus = NULL, *rmids = NULL;
+	unsigned int traits = 0;
 	struct machine m;
 	int option;
 
@@ -126,6 +133,11 @@ int main(int argc, char **argv)
 		case 'r':
 			rmids = optarg;
 			break;
+		case CHANNEL_REAL_L2:
+		case CHANNEL_WHOLE_LINE_WRITES:
+		case CHANNEL_SAMPLED_COUNTS:
+			traits |= option;
+			break;
 		case 'l':
 			for (unsigned int i = 0; machine_at(i); i++)
 				puts(machine_at(i)->name);
@@ -136,7 +148,7 @@ int main(int argc, char **argv)
 	}
 	if (optind != argc - 1)
 		return print_help();
-	if (!machine_configure(&m, argv[optind], cpus, rmids))
+	if (!machine_configure(&m, argv[optind], cpus, rmids, traits))
 		return 2;
 
 	print_board(&m);

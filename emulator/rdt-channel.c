@@ -10,6 +10,8 @@
 #include "channel.h"
 #include "types.h"
 
+enum { CPU, L3, RMID, HELP };
+
 static const char *const stats[CHANNEL_NR_STATS] = {
 	[CHANNEL_PQR_WRITES] = "pqr-writes",
 	[CHANNEL_PQR_READS] = "pqr-reads",
@@ -26,6 +28,9 @@ static const char *const events[] = {
 	[CHANNEL_TOTAL] = "total",
 	[CHANNEL_LOCAL] = "local",
 };
+
+/* In the order of their bits */
+static const char *const traits[] = { "real-l2", "whole-line-writes", "sampled-counts" };
 
 static const struct command {
 	const char *name;
@@ -49,6 +54,7 @@ static const struct command {
 	[CHANNEL_ADVANCE] = { "advance", "N", false, "add N counts of bandwidth" },
 	[CHANNEL_PRESET] = { "preset", "N", false, "put bandwidth N counts short of a wrap" },
 	[CHANNEL_AMPLIFY] = { "amplify", "N", false, "count all later traffic N times" },
+	[CHANNEL_TRAITS] = { "traits", NULL, true, "which of the model's options are on" },
 };
 
 static int print_help(FILE *out)
@@ -63,6 +69,8 @@ static int print_help(FILE *out)
 			fputs("With --l3:\n", out);
 		else if (op == CHANNEL_PEEK)
 			fputs("With --l3 and --rmid:\n", out);
+		else if (op == CHANNEL_TRAITS)
+			fputs("With no option:\n", out);
 		fprintf(out, "  %-11s %-6s %s\n", commands[op].name, commands[op].value ?: "",
 			commands[op].help);
 	}
@@ -123,9 +131,24 @@ static enum channel_op parse_command(const char *text)
 	errx(2, "unknown command '%s'; see --help", text);
 }
 
+static bool takes_option(enum channel_op op, int option)
+{
+	if (op == CHANNEL_TRAITS)
+		return false;
+	if (op < CHANNEL_FLUSH)
+		return option == CPU;
+	return option == L3 || (option == RMID && op >= CHANNEL_PEEK);
+}
+
+static void print_traits(long bits)
+{
+	for (unsigned int i = 0; i < ARRAY_SIZE(traits); i++)
+		if (bits & BIT(i))
+			puts(traits[i]);
+}
+
 int main(int argc, char **argv)
 {
-	enum { CPU, L3, RMID, HELP };
 	static const struct option options[] = {
 		[CPU] = { "cpu", required_argument, NULL, CPU },
 		[L3] = { "l3", required_argument, NULL, L3 },
@@ -152,8 +175,7 @@ int main(int argc, char **argv)
 
 	unit = op < CHANNEL_FLUSH ? CPU : L3;
 	for (option = CPU; option <= RMID; option++)
-		if (ids[option] != CHANNEL_ALL && option != unit &&
-		    !(option == RMID && op >= CHANNEL_PEEK))
+		if (ids[option] != CHANNEL_ALL && !takes_option(op, option))
 			errx(2, "%s takes no --%s", commands[op].name, options[option].name);
 
 	result = channel(op, ids[unit], ids[RMID],
@@ -162,7 +184,9 @@ int main(int argc, char **argv)
 		errx(1, "this works only in the guest of scripts/vm");
 	if (result < 0)
 		errx(1, "%s: %s", commands[op].name, strerror(-result));
-	if (commands[op].prints)
+	if (op == CHANNEL_TRAITS)
+		print_traits(result);
+	else if (commands[op].prints)
 		printf("%ld\n", result);
 	return 0;
 }

@@ -158,7 +158,7 @@ TEST(family_17h_masks_are_bitmaps)
 
 TEST(family_19h_names_a_core_and_a_slice)
 {
-	boot_with("milan", "16", NULL);
+	boot_with("milan", "16", NULL, 0);
 	EXPECT_EQ(2 * LINES, pmc_count(ACCESSES | ALL_SLICES | ALL_CORES | THREADS(3), 3));
 	EXPECT_EQ(LINES, pmc_count(MISSES | ALL_SLICES | CORE(1) | THREADS(2), 3));
 	EXPECT_EQ(LINES / 8, pmc_count(MISSES | SLICES(7) | CORE(1) | THREADS(2), 3));

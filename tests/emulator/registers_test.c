@@ -57,7 +57,7 @@ TEST(fewer_cpus_give_up_l3s_last)
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(rows); i++) {
-		boot_with("milan", rows[i].cpus, NULL);
+		boot_with("milan", rows[i].cpus, NULL, 0);
 		EXPECT_EQ(rows[i].l3s, nr_l3s(&model->machine));
 		EXPECT_EQ(rows[i].possible, possible_cpus(&model->machine));
 	}
@@ -67,21 +67,21 @@ TEST(bad_options_are_refused)
 {
 	struct machine m;
 
-	EXPECT_FALSE(machine_configure(&m, "pentium", NULL, NULL));
-	EXPECT_FALSE(machine_configure(&m, "icelake", "0", NULL));
-	EXPECT_FALSE(machine_configure(&m, "icelake", "65", NULL));
-	EXPECT_FALSE(machine_configure(&m, "icelake", "2x", NULL));
-	EXPECT_FALSE(machine_configure(&m, "icelake", "", NULL));
-	EXPECT_FALSE(machine_configure(&m, "icelake", NULL, "-8"));
-	EXPECT_TRUE(machine_configure(&m, "icelake", NULL, "1024"));
-	EXPECT_FALSE(machine_configure(&m, "icelake", NULL, "1025"));
-	EXPECT_FALSE(machine_configure(&m, "sapphire-snc", NULL, "7"));
-	EXPECT_FALSE(machine_configure(&m, "none", NULL, "8"));
+	EXPECT_FALSE(machine_configure(&m, "pentium", NULL, NULL, 0));
+	EXPECT_FALSE(machine_configure(&m, "icelake", "0", NULL, 0));
+	EXPECT_FALSE(machine_configure(&m, "icelake", "65", NULL, 0));
+	EXPECT_FALSE(machine_configure(&m, "icelake", "2x", NULL, 0));
+	EXPECT_FALSE(machine_configure(&m, "icelake", "", NULL, 0));
+	EXPECT_FALSE(machine_configure(&m, "icelake", NULL, "-8", 0));
+	EXPECT_TRUE(machine_configure(&m, "icelake", NULL, "1024", 0));
+	EXPECT_FALSE(machine_configure(&m, "icelake", NULL, "1025", 0));
+	EXPECT_FALSE(machine_configure(&m, "sapphire-snc", NULL, "7", 0));
+	EXPECT_FALSE(machine_configure(&m, "none", NULL, "8", 0));
 }
 
 TEST(pqr_assoc_is_per_thread_and_refuses_unknown_ids)
 {
-	boot_with("icelake", NULL, "8");
+	boot_with("icelake", NULL, "8", 0);
 	EXPECT_TRUE(wrmsr(0, MSR_PQR_ASSOC, CLOSID(14) | 7));
 	EXPECT_FALSE(wrmsr(0, MSR_PQR_ASSOC, 8));
 	EXPECT_FALSE(wrmsr(0, MSR_PQR_ASSOC, BIT(31)));

@@ -7,19 +7,19 @@
 
 struct model *model;
 
-void boot_with(const char *name, const char *cpus, const char *rmids)
+void boot_with(const char *name, const char *cpus, const char *rmids, unsigned int traits)
 {
 	struct machine m;
 
 	if (model)
 		model_destroy(model);
-	model = machine_configure(&m, name, cpus, rmids) ? model_create(&m) : NULL;
+	model = machine_configure(&m, name, cpus, rmids, traits) ? model_create(&m) : NULL;
 	assert(model);
 }
 
 void boot(const char *name)
 {
-	boot_with(name, NULL, NULL);
+	boot_with(name, NULL, NULL, 0);
 }
 
 u64 rdmsr(int cpu, u32 msr)

@@ -13,7 +13,7 @@
 
 extern struct model *model;
 
-void boot_with(const char *name, const char *cpus, const char *rmids);
+void boot_with(const char *name, const char *cpus, const char *rmids, unsigned int traits);
 void boot(const char *name);
 
 u64 rdmsr(int cpu, u32 msr);
