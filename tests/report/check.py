@@ -16,6 +16,8 @@ from tests.lib.system import RESCTRL
 INFO = f"{RESCTRL}/info/L3_MON"
 REPORT = os.path.abspath("scripts/report")
 MACHINE = system.read("/proc/cpuinfo").split("Emulated ")[1].split()[0]
+# The percentage of write-backs that counts, after errata
+WRITE_BACK = {"skylake": 50, "granite": 150}.get(MACHINE.split("-")[0], 100)
 
 
 def state():
@@ -63,18 +65,42 @@ def whole():
     passing_report()
 
 
+def finding(text, name):
+    line = re.search(rf"^{name}: (.*)", text, re.MULTILINE)
+    tap.check(line, f"no {name}")
+    return line[1]
+
+
+def figures(text, name):
+    return [int(number) for number in re.findall(r"(-?\d+)%", finding(text, name))]
+
+
+def expect(text, name, *wanted):
+    found = figures(text, name)
+    tap.check(len(found) == len(wanted) and
+              all(abs(a - b) <= 20 for a, b in zip(found, wanted)), f"{name}: {found}")
+
+
+def check_kinds(text):
+    traits = system.run("rdt-channel", "traits").split()
+    if "AuthenticAMD" in system.read("/proc/cpuinfo"):
+        count = "one for each line"
+    else:
+        count = "sampled" if "sampled-counts" in traits else "rounded"
+    tap.equal("count", finding(text, "count").split(",")[0], count)
+    for kind in "bytes", "lines", "strings":
+        expect(text, f"write of {kind}", 0 if "whole-line-writes" in traits else 100, WRITE_BACK)
+
+
+def kinds():
+    """The experiments find the kind of count and of write that the model was given"""
+    text = system.run("cqm_experiments")
+    tap.note(text[text.index("l2: "):])
+    check_kinds(text)
+
+
 def findings():
     """The report describes the machine, and its experiments find what the model does"""
-    def figures(name):
-        line = re.search(rf"^{name}: .*", text, re.MULTILINE)
-        tap.check(line, f"no {name}")
-        return [int(number) for number in re.findall(r"(-?\d+)%", line[0])]
-
-    def expect(name, *wanted):
-        found = figures(name)
-        tap.check(len(found) == len(wanted) and
-                  all(abs(a - b) <= 20 for a, b in zip(found, wanted)), f"{name}: {found}")
-
     text = passing_report("probe_test")
     for part in "cpuid 0xf.1: ", "command line: console", "L3 ids: 0", "max_threshold_occupancy:":
         tap.check(part in text, f"no '{part}'")
@@ -83,11 +109,12 @@ def findings():
     kept = re.search(r"^pool: (\d+) of", text, re.MULTILINE)
     # The default group has one of the model's 64 counters, and so may an earlier RMID.
     tap.equal("pool", bool(kept and 56 <= int(kept[1]) <= 64), amd)
-    tap.equal("late lines", figures("l2")[0] < 50, victim_l3)
-    expect("hit", *((0, 90) if victim_l3 else (100, 0)))
-    expect("write-back", {"skylake": 50, "granite": 150}.get(MACHINE, 100), 0)
+    tap.equal("late lines", figures(text, "l2")[0] < 50, victim_l3)
+    expect(text, "hit", *((0, 90) if victim_l3 else (100, 0)))
+    expect(text, "write-back", WRITE_BACK, 0)
+    check_kinds(text)
     if MACHINE == "skylake":
-        tap.check(70 <= figures("controller")[0] <= 80, "the erratum does not show")
+        tap.check(70 <= figures(text, "controller")[0] <= 80, "the erratum does not show")
 
 
 def interrupt(selftest, in_the_thick, hang_up=False):
@@ -154,4 +181,5 @@ def lost_counters():
     tap.equal(text, (status, text.count("Run again"), "Failed: " in text), (1, 2, True))
 
 
-tap.main([whole, findings, interrupted, in_either_mode, from_mbm_event_mode, lost_counters])
+tap.main([whole, kinds, findings, interrupted, in_either_mode, from_mbm_event_mode,
+          lost_counters])

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "lib/controller.h"
@@ -18,6 +19,12 @@
 #define MSR_QM_EVTSEL	0xc8d
 #define MSR_QM_CTR	0xc8e
 #define MAX_GROUPS	300
+#define LINE_SIZE	64
+#define PAGE_SIZE	(4 * KIB)
+
+/* The experiment on the kind of count */
+#define NR_STEPS	256
+#define STEP_COUNTS	16
 
 #define L3_SIZE		(topo()->l3_size)
 #define FILL		(L3_SIZE / 4)
@@ -117,6 +124,113 @@ static void streaming_loop(void)
 	subject_end(s);
 }
 
+static void write_bytes(struct worker *w, long unused)
+{
+	for (long i = 0, size = FILL; i < size; i += LINE_SIZE)
+		asm volatile("movb $1, (%0)" : : "r"(w->region->base + i) : "memory");
+}
+
+static void write_lines(struct worker *w, long unused)
+{
+	for (long i = 0, size = FILL; i < size; i += sizeof(long))
+		asm volatile("movq $1, (%0)" : : "r"(w->region->base + i) : "memory");
+}
+
+static void write_string(struct worker *w, long unused)
+{
+	const char *base = w->region->base;
+	long words = FILL / sizeof(long);
+
+	asm volatile("rep stosq" : "+D"(base), "+c"(words) : "a"(1L) : "memory");
+}
+
+/* In the worker, as a page that fork() has shared would be copied at the first write. */
+static void make_region(struct worker *w, long unused)
+{
+	w->region = region_new(FILL, LOCAL_NODE);
+}
+
+/* A processor need not fetch a line that it is about to overwrite whole. */
+static void kind_of_write(const char *name, void (*write)(struct worker *, long))
+{
+	struct subject s = subject_new();
+	long before, written;
+
+	worker_call(s.w, make_region, 0);
+	cache_flush();
+	before = value_of(s.total);
+	worker_call(s.w, write, 0);
+	written = value_of(s.total);
+	cache_flush();
+	printf("write of %s: %ld%% is fetched, and %ld%% counts as written back\n", name,
+	       percent(written - before, FILL), percent(value_of(s.total) - written, FILL));
+	subject_end(s);
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return *(const int *)a - *(const int *)b;
+}
+
+/* The numbers below @count in a random order */
+static int *shuffled(int count)
+{
+	int *order = shared_alloc(count * sizeof(*order));
+
+	for (int i = 0; i < count; i++) {
+		int other = random() % (i + 1);
+
+		order[i] = order[other];
+		order[other] = i;
+	}
+	return order;
+}
+
+/* Read the next @count pages of the pool. Scattered pages meet the cache's sets unevenly. */
+static void read_scattered_pages(long count)
+{
+	static int *order, next;
+	const struct region *pool = memory_pool(LOCAL_NODE);
+	int pages = pool->size / PAGE_SIZE;
+
+	order = order ?: shuffled(pages);
+	for (; count--; next = (next + 1) % pages)
+		region_reread(pool, order[next] * PAGE_SIZE, PAGE_SIZE);
+}
+
+/*
+ * A counter that sees every line advances by the same for equal reads, give or take
+ * one. If it sees a sample, 16 counts are off by about 4, and the middle half of the
+ * steps spans about 5. The other half may hold whatever disturbed the caller.
+ */
+static void kind_of_count(void)
+{
+	long unit = pmu_cap("resolution"), pages = howmany(STEP_COUNTS * unit, PAGE_SIZE);
+	int steps[NR_STEPS], total, low, high;
+
+	if (unit <= LINE_SIZE) {
+		puts("count: one for each line");
+		return;
+	}
+
+	total = open_task(TOTAL_BYTES, gettid());
+	/* After one round, each page is the one that was read longest ago. */
+	read_scattered_pages(memory_pool(LOCAL_NODE)->size / PAGE_SIZE);
+	for (int i = 0; i < NR_STEPS; i++) {
+		long before = value_of(total);
+
+		read_scattered_pages(pages);
+		steps[i] = (value_of(total) - before + unit / 2) / unit;
+	}
+	close(total);
+
+	qsort(steps, NR_STEPS, sizeof(*steps), by_value);
+	low = steps[NR_STEPS / 4];
+	high = steps[NR_STEPS * 3 / 4];
+	printf("count: %s, as the middle half of %d reads of %d counts each gave %d to %d\n",
+	       high - low > 2 ? "sampled" : "rounded", NR_STEPS, STEP_COUNTS, low, high);
+}
+
 static void write_backs(void)
 {
 	struct subject writer = subject_new(), reader = subject_new();
@@ -125,10 +239,7 @@ static void write_backs(void)
 
 	worker_write(writer.w, 0);
 	cache_flush();
-	written = value_of(writer.total);
 	worker_write(writer.w, FILL);
-	printf("write: %ld%% of what is written is fetched\n",
-	       percent(value_of(writer.total) - written, FILL));
 
 	written = value_of(writer.total);
 	worker_stream(reader.w, 2 * L3_SIZE);
@@ -260,6 +371,10 @@ int main(void)
 	late_lines();
 	hits();
 	streaming_loop();
+	kind_of_count();
+	kind_of_write("bytes", write_bytes);
+	kind_of_write("lines", write_lines);
+	kind_of_write("strings", write_string);
 	write_backs();
 	evtsel_scope();
 	unknown_rmid();
