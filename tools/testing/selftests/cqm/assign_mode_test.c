@@ -3,6 +3,7 @@
  * resctrl's mbm_event mode, in which only an RMID with an assigned counter has
  * a bandwidth count. Events use the counters that resctrl has not assigned.
  */
+#include "lib/bounds.h"
 #include "lib/resctrl_harness.h"
 
 #define MODE_FILE	RESCTRL_DIR "/info/L3_MON/mbm_assign_mode"
@@ -166,7 +167,7 @@ TEST_F(mode, R16_R17_more_tasks_than_counters_while_resctrl_takes_most)
 	SET_MODE(ASSIGNABLE);
 	ASSERT_EQ(0, assign_total("a"));
 	for (int i = 0; i < CROWD; i++)
-		fds[i] = open_task(TOTAL_BYTES, workers[i]->tid);
+		fds[i] = open_task(TOTAL_BYTES | ESTIMATE, workers[i]->tid);
 	run_crowd(_metadata, workers, fds, 1);
 
 	groups = use_counters(5);
@@ -180,31 +181,26 @@ TEST_F(mode, R16_R17_more_tasks_than_counters_while_resctrl_takes_most)
 	EXPECT_NEAR(read_once(last, TOTAL_BYTES), STREAM);
 }
 
-TEST_F(mode, R16_without_counters_bandwidth_fails_and_occupancy_goes_on)
+TEST_F(mode, R16_R17_without_counters_a_task_runs_on_its_groups_rmid)
 {
-	int total, occupancy;
-	int64_t start;
+	struct bounds total, occupancy;
 
 	SET_MODE(ASSIGNABLE);
 	ASSERT_EQ(0, assign_total("a"));
-	total = open_task(TOTAL_BYTES, self->w->tid);
-	occupancy = open_task(OCCUPANCY, self->w->tid);
 	use_counters(1);
+	total = bounds_open(TOTAL_BYTES, self->w->tid);
+	occupancy = bounds_open(OCCUPANCY, self->w->tid);
 	worker_fill(self->w, FILL);
-	EXPECT_EQ(-ENOSPC, event_value(total));
-	EXPECT_HELD(event_value(occupancy), FILL);
+	EXPECT_BOUNDS(&total, FILL);
+	EXPECT_BOUNDS(&occupancy, FILL);
+	EXPECT_NEAR(event_value(total.estimate), FILL);
+	EXPECT_NEAR(read_once("a", TOTAL_BYTES), FILL);
 
-	/* mon_data has missed that, and says so, also after resctrl's own poll has seen it. */
-	close(occupancy);
-	usleep(POLL_NS / 1000);
+	/* Counters come free. */
 	ASSERT_EQ(0, resctrl_rmdir("mon_groups/0"));
-	ASSERT_EQ(0, event_ioctl(total, PERF_EVENT_IOC_RESET, 0));
-	EXPECT_EQ(-ENODATA, read_once("a", TOTAL_BYTES));
-
-	start = read_once("a", TOTAL_BYTES);
 	worker_stream(self->w, STREAM);
-	EXPECT_NEAR(event_value(total), STREAM);
-	EXPECT_NEAR(read_once("a", TOTAL_BYTES) - start, STREAM);
+	EXPECT_BOUNDS(&total, FILL + STREAM);
+	EXPECT_NEAR(read_once("a", TOTAL_BYTES), FILL + STREAM);
 }
 
 TEST_F(mode, R7_a_child_group_without_counters_is_not_left_out_in_silence)
@@ -220,22 +216,7 @@ TEST_F(mode, R7_a_child_group_without_counters_is_not_left_out_in_silence)
 		EXPECT_EQ(-ENOSPC, event_value(fds[i]));
 }
 
-TEST_F(mode, R16_a_sleeper_without_counters_leaves_mon_data_alone)
-{
-	int fd;
-
-	SET_MODE(ASSIGNABLE);
-	ASSERT_EQ(0, assign_total("a"));
-	use_counters(1);
-	fd = open_task(OCCUPANCY, self->w->tid);
-	worker_fill(self->w, FILL);
-	worker_settle(self->w);
-	EXPECT_EQ(-ENODATA, read_once("a", TOTAL_BYTES));
-	EXPECT_LE(0, read_once("a", TOTAL_BYTES));
-	EXPECT_HELD(event_value(fd), FILL);
-}
-
-TEST_F(mode, R16_mon_data_says_that_a_closed_cell_ran_without_counters)
+TEST_F(mode, R16_mon_data_misses_nothing_when_it_takes_a_running_tasks_counters)
 {
 	int fd;
 
@@ -245,12 +226,12 @@ TEST_F(mode, R16_mon_data_says_that_a_closed_cell_ran_without_counters)
 	ASSERT_EQ(0, resctrl_enter("a", gettid()));
 	fd = open_task(OCCUPANCY, gettid());
 
-	/* The last two counters are those of the cell that runs this. */
+	/* The last two counters are those of the RMID that runs this. */
 	ASSERT_EQ(0, assign_total("a"));
-	stream(FILL);
+	stream(STREAM);
 	close(fd);
 	EXPECT_TRUE(eventually(!pmu_status(ALL_L3S).used));
-	EXPECT_EQ(-ENODATA, read_once("a", TOTAL_BYTES));
+	EXPECT_NEAR(read_once("a", TOTAL_BYTES), STREAM);
 }
 
 TEST_F(mode, R7_a_group_that_loses_one_counter_keeps_the_other_count)
@@ -268,7 +249,6 @@ TEST_F(mode, R7_a_group_that_loses_one_counter_keeps_the_other_count)
 	EXPECT_NEAR(event_value(total), 2 * STREAM);
 }
 
-/* Not the total's filter: a write to that widens the ranges of occupancy until the next boot. */
 TEST_F(mode, R16_a_new_filter_applies_to_watched_tasks_too)
 {
 	int total, local;

@@ -36,10 +36,13 @@ TEST_F(cgroup, R14_format)
 
 	for (int i = 0; i < topo()->nr_l3s; i++) {
 		end += sprintf(end, "L3_%02d", topo()->l3s[i]);
-		for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++)
+		for (int event = OCCUPANCY; event <= LAST_EVENT; event++)
 			if (pmu_has(event))
 				end += sprintf(end, " %s=0", event_name(event));
-		end += sprintf(end, "\n");
+		for (int event = TOTAL_BYTES; event <= LOCAL_BYTES; event++)
+			if (pmu_has(event))
+				end += sprintf(end, " %s_estimate=0", event_name(event));
+		end += sprintf(end, " losses=0\n");
 	}
 	ASSERT_EQ(0, cgroup_monitor(empty, "1"));
 	EXPECT_STREQ(text, content(empty, "cqm_stat"));

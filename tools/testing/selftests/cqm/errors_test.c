@@ -24,7 +24,7 @@ TEST_F(target, unknown_event)
 {
 	EXPECT_EQ(0, OPEN_WITH(config, TOTAL_BYTES));
 	EXPECT_EQ(-EINVAL, OPEN_WITH(config, 0));
-	for (int event = OCCUPANCY_MAX + 1; event < 256; event++)
+	for (int event = LAST_EVENT + 1; event < 256; event++)
 		EXPECT_EQ(-EINVAL, OPEN_WITH(config, event));
 	EXPECT_TRUE(eventually(!pmu_status(ALL_L3S).open));
 }
@@ -32,9 +32,19 @@ TEST_F(target, unknown_event)
 TEST_F(target, reserved_bits)
 {
 	for (int bit = 0; bit < 64; bit++) {
-		if ((bit > 9 && bit < 16) || bit > 47)
+		if ((bit > 10 && bit < 16) || bit > 47)
 			EXPECT_EQ(-EINVAL, OPEN_WITH(config, TOTAL_BYTES | 1ULL << bit));
 		EXPECT_EQ(-EINVAL, OPEN_WITH(config2, 1ULL << bit));
+	}
+}
+
+TEST_F(target, R17_estimate_is_for_plain_bandwidth_alone)
+{
+	for (int event = 0; event <= LAST_EVENT + 1; event++) {
+		bool valid = (event == TOTAL_BYTES || event == LOCAL_BYTES) && pmu_has(event);
+
+		EXPECT_EQ(valid ? 0 : -EINVAL, OPEN_WITH(config, event | ESTIMATE))
+			TH_LOG("event %d", event);
 	}
 }
 

@@ -1,25 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Running out of RMIDs, which takes more watched CPUs at once than an L3 has
- * RMIDs. Here resctrl's groups leave just one, so two CPUs are enough.
+ * resctrl's groups have taken every RMID. Watched tasks then run on the RMID of
+ * their own group, and have bounds and an estimate.
  */
-#include <sched.h>
-
+#include "lib/bounds.h"
 #include "lib/fixtures.h"
 #include "lib/resctrl_harness.h"
 
 #define MAX_GROUPS	1024
 
-/* The hog has an inherited task event. While it runs, it has the near L3's one RMID. */
+/* Two watched tasks of the default group, on two CPUs of one L3 */
 FIXTURE(exhaustion) {
-	struct worker *hog, *w;
-	int fd, exhausted;
+	struct worker *w[2];
+	struct bounds total[2];
 };
+
+static const char *group_name(int number)
+{
+	static char name[32];
+
+	snprintf(name, sizeof(name), "mon_groups/%d", number);
+	return name;
+}
 
 FIXTURE_SETUP(exhaustion)
 {
-	char name[32];
-
 	REQUIRE_BANDWIDTH();
 	REQUIRE(machine_nodes_per_l3() == 1, "one node per L3");
 	REQUIRE(topo()->nr_cpus > 2 && near_cpu(1) >= 0, "three CPUs, two of them in one L3");
@@ -27,17 +32,15 @@ FIXTURE_SETUP(exhaustion)
 	resctrl_setup_mounted(_metadata);
 	pin(0, topo()->cpus[topo()->nr_cpus - 1]);
 	resctrl_empty_limbo(_metadata);
-	for (int i = 0; i < pmu_budget() - 1; i++) {
-		snprintf(name, sizeof(name), "mon_groups/%d", i);
-		ASSERT_EQ(0, resctrl_mkdir(name));
-	}
-	self->exhausted = pmu_status(ALL_L3S).exhausted;
+	for (int i = 0; i < pmu_budget(); i++)
+		ASSERT_TRUE(eventually(!resctrl_mkdir(group_name(i))));
+	ASSERT_EQ(0, rmids_on_loan(near_l3()));
 
-	self->w = worker_start(near_cpu(0));
-	self->hog = worker_start(near_cpu(1));
-	worker_settle(self->w);
-	self->fd = open_inherit(TOTAL_BYTES, self->hog->tid);
-	ASSERT_LE(0, self->fd);
+	for (int i = 0; i < 2; i++) {
+		self->w[i] = worker_start(near_cpu(i));
+		worker_settle(self->w[i]);
+		self->total[i] = bounds_open(TOTAL_BYTES, self->w[i]->tid);
+	}
 }
 
 FIXTURE_TEARDOWN_PARENT(exhaustion)
@@ -45,176 +48,160 @@ FIXTURE_TEARDOWN_PARENT(exhaustion)
 	resctrl_teardown();
 }
 
-/* At a real-time priority no other task takes its CPU, which would unload its RMID. */
-static void hog_run(struct worker *hog)
+/* While both run, nothing can tell whose the traffic is. */
+static void run_both(struct worker *w[2])
 {
-	const struct sched_param priority = { .sched_priority = 1 };
-
-	if (sched_setscheduler(hog->tid, SCHED_FIFO, &priority))
-		die("make %d a real-time task: %m", hog->tid);
-	worker_run(hog);
-	worker_progress(hog, STREAM);
-}
-
-static void hog_stop(struct worker *hog)
-{
-	worker_stop(hog);
-	worker_settle(hog);
-}
-
-/* Watch @w and let it run, so that it needs an RMID. */
-static int take_rmid(struct worker *w)
-{
-	int fd = open_inherit(TOTAL_BYTES, w->tid);
-
-	worker_stream(w, STREAM);
-	worker_settle(w);
-	return fd;
-}
-
-TEST_F(exhaustion, the_last_rmid_works_and_the_next_fails)
-{
-	int log = klog_open(), late;
-
-	hog_run(self->hog);
-	EXPECT_EQ(0, pmu_status(near_l3()).free);
-	EXPECT_EQ(self->exhausted, pmu_status(ALL_L3S).exhausted);
-
-	late = take_rmid(self->w);
-	ASSERT_LE(0, late);
-	hog_stop(self->hog);
-	EXPECT_EQ(-ENOSPC, event_value(late));
-	EXPECT_EQ(self->exhausted + 1, pmu_status(ALL_L3S).exhausted);
-	EXPECT_TRUE(eventually(klog_count(log, "intel_cqm: out of RMIDs", "") == 1));
-	EXPECT_NEAR(event_value(self->fd), self->hog->bytes);
-}
-
-TEST_F(exhaustion, R17_one_rmid_serves_tasks_that_take_turns)
-{
-	int64_t handovers = pmu_status(near_l3()).handovers;
-	int fd = open_task(TOTAL_BYTES, self->w->tid);
-
+	worker_run(w[0]);
+	worker_progress(w[0], FILL);
+	worker_run(w[1]);
+	worker_progress(w[1], STREAM);
+	worker_progress(w[0], STREAM);
 	for (int i = 0; i < 2; i++) {
-		worker_stream(self->hog, STREAM);
-		worker_settle(self->hog);
-		worker_stream(self->w, 2 * STREAM);
-		worker_settle(self->w);
+		worker_stop(w[i]);
+		worker_settle(w[i]);
 	}
-	EXPECT_NEAR(event_value(self->fd), 2 * STREAM);
-	EXPECT_NEAR(event_value(fd), 4 * STREAM);
-	EXPECT_LE(handovers + 3, pmu_status(near_l3()).handovers);
-	EXPECT_EQ(self->exhausted, pmu_status(ALL_L3S).exhausted);
 }
 
-TEST_F(exhaustion, the_failure_is_for_good)
+TEST_F(exhaustion, R17_tasks_that_take_turns_have_good_estimates)
 {
-	int late;
+	int local = open_task(LOCAL_BYTES | ESTIMATE, self->w[0]->tid);
 
-	hog_run(self->hog);
-	late = take_rmid(self->w);
-	hog_stop(self->hog);
-	close(self->fd);
-
-	event_ioctl(late, PERF_EVENT_IOC_DISABLE, 0);
-	event_ioctl(late, PERF_EVENT_IOC_RESET, 0);
-	event_ioctl(late, PERF_EVENT_IOC_ENABLE, 0);
-	worker_stream(self->w, STREAM);
-	EXPECT_EQ(-ENOSPC, event_value(late));
-
-	/* It does not infect a new event on the same task. */
-	EXPECT_NEAR(event_value(take_rmid(self->w)), STREAM);
-	EXPECT_EQ(-ENOSPC, event_value(late));
+	for (int turn = 0; turn < 4; turn++) {
+		worker_stream(self->w[turn % 2], (1 + turn % 2) * STREAM);
+		worker_settle(self->w[turn % 2]);
+	}
+	for (int i = 0; i < 2; i++) {
+		EXPECT_BOUNDS(&self->total[i], self->w[i]->bytes);
+		EXPECT_NEAR(event_value(self->total[i].estimate), self->w[i]->bytes);
+	}
+	EXPECT_NEAR(event_value(local), self->w[0]->bytes);
 }
 
-TEST_F(exhaustion, the_newest_monitor_over_a_thread_fails)
+TEST_F(exhaustion, R16_R17_tasks_that_run_at_once_have_bounds_and_no_plain_number)
 {
-	struct worker *child = worker_fork(self->hog, near_cpu(0));
-	struct cgroup *cgroup = cgroup_around(child);
-	struct events newer;
+	int local = open_task(LOCAL_BYTES, self->w[0]->tid);
+	int64_t start = mon_total(DEFAULT_GROUP), estimates = 0, bytes = 0;
 
-	worker_settle(child);
-	hog_run(self->hog);
-	WATCH(&newer, TOTAL_BYTES, cgroup);
+	run_both(self->w);
+	for (int i = 0; i < 2; i++) {
+		EXPECT_BOUNDS(&self->total[i], self->w[i]->bytes);
+		EXPECT_EQ(-ENOSPC, event_value(self->total[i].plain));
+		estimates += event_value(self->total[i].estimate);
+		bytes += self->w[i]->bytes;
+	}
+	EXPECT_EQ(-ENOSPC, event_value(local));
+	EXPECT_NEAR(estimates, bytes);
+	EXPECT_NEAR(mon_total(DEFAULT_GROUP) - start, bytes);
+}
+
+TEST_F(exhaustion, R16_R17_an_unwatched_task_is_in_no_minimum)
+{
+	struct worker *w[] = { self->w[0], worker_start(near_cpu(1)) };
+
+	run_both(w);
+	EXPECT_BOUNDS(&self->total[0], w[0]->bytes);
+}
+
+TEST_F(exhaustion, R17_bounds_and_estimates_never_decrease)
+{
+	const struct bounds *total = &self->total[0];
+	int fds[] = { total->min, total->max, total->estimate };
+	int64_t last[ARRAY_SIZE(fds)] = {};
+
+	/* The other task starts and stops, so the first is alone at times. */
+	worker_run(self->w[0]);
+	for (int round = 0; round < 100; round++) {
+		worker_begin(self->w[1], FILL);
+		for (size_t i = 0; i < 4 * ARRAY_SIZE(fds); i++) {
+			int64_t value = event_value(fds[i % ARRAY_SIZE(fds)]);
+
+			ASSERT_LE(last[i % ARRAY_SIZE(fds)], value);
+			last[i % ARRAY_SIZE(fds)] = value;
+		}
+		worker_wait(self->w[1]);
+	}
+	EXPECT_BOUNDS(total, worker_stop(self->w[0]));
+}
+
+TEST_F(exhaustion, R17_a_reset_ends_the_ENOSPC)
+{
+	int fd = self->total[0].plain;
+
+	run_both(self->w);
+	EXPECT_EQ(-ENOSPC, event_value(fd));
+	ASSERT_EQ(0, event_ioctl(fd, PERF_EVENT_IOC_RESET, 0));
+	EXPECT_NONE_OF(event_value(fd), STREAM);
+	EXPECT_EQ(-ENOSPC, event_value(self->total[1].plain));
+}
+
+static bool exact_beside_the_other(FIXTURE_DATA(exhaustion) * self)
+{
+	int64_t before = self->w[0]->bytes, bytes;
+
+	event_ioctl(self->total[0].plain, PERF_EVENT_IOC_RESET, 0);
+	run_both(self->w);
+	bytes = self->w[0]->bytes - before;
+	return within(event_value(self->total[0].plain), bytes, bytes);
+}
+
+TEST_F(exhaustion, R17_it_is_exact_again_once_resctrl_gives_rmids_back)
+{
+	EXPECT_FALSE(exact_beside_the_other(self));
+	for (int i = 0; i < pmu_budget(); i++)
+		ASSERT_EQ(0, resctrl_rmdir(group_name(i)));
+	EXPECT_TRUE(eventually(exact_beside_the_other(self)));
+	EXPECT_BOUNDS(&self->total[0], self->w[0]->bytes);
+}
+
+TEST_F(exhaustion, R14_R17_cqm_stat_leaves_out_the_plain_keys_alone)
+{
+	struct cgroup *cgroup = cgroup_around(self->w[0]);
+	int64_t min, max;
+
 	ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
-	worker_stream(child, 4 * STREAM);
-	hog_stop(self->hog);
-	EXPECT_NEAR(event_value(self->fd), self->hog->bytes + child->bytes);
-	EXPECT_EQ(-ENOSPC, sum(&newer));
-	EXPECT_EQ(-ENOSPC, cgroup_stat(cgroup, ALL_L3S, "total_bytes"));
+	run_both(self->w);
+	for (int event = OCCUPANCY; event <= LOCAL_BYTES; event++)
+		EXPECT_EQ(-ENOKEY, cgroup_stat(cgroup, near_l3(), event_name(event)));
+	min = cgroup_stat(cgroup, near_l3(), "total_bytes_min");
+	max = cgroup_stat(cgroup, near_l3(), "total_bytes_max");
+	EXPECT_LE(0, min);
+	EXPECT_BETWEEN(self->w[0]->bytes, min, max);
+	EXPECT_BETWEEN(cgroup_stat(cgroup, near_l3(), "total_bytes_estimate"), min, max);
+	EXPECT_BETWEEN(cgroup_stat(cgroup, near_l3(), "local_bytes_estimate"), min, max);
+	EXPECT_EQ(0, cgroup_stat(cgroup, ALL_L3S, "losses"));
 }
 
-TEST_F(exhaustion, a_close_needs_no_rmid)
+TEST_F(exhaustion, R5_R17_children_count_with_their_parent)
 {
-	int goes = open_task(TOTAL_BYTES | MERGE(1), self->hog->tid);
+	struct worker *child = worker_fork(self->w[0], near_cpu(0));
 
-	hog_run(self->hog);
-	EXPECT_EQ(0, pmu_status(near_l3()).free);
+	worker_stream(self->w[0], STREAM);
+	worker_stream(child, 2 * STREAM);
+	EXPECT_BOUNDS(&self->total[0], 3 * STREAM);
+	EXPECT_NEAR(event_value(self->total[0].estimate), 3 * STREAM);
+}
+
+TEST_F(exhaustion, R17_a_close_loses_nothing_of_another_monitor)
+{
+	int goes = open_task(TOTAL_BYTES | MERGE(1), self->w[0]->tid);
+
+	worker_run(self->w[0]);
+	worker_progress(self->w[0], STREAM);
 	ASSERT_EQ(0, close(goes));
-	worker_progress(self->hog, STREAM);
-	hog_stop(self->hog);
-	EXPECT_NEAR(event_value(self->fd), self->hog->bytes);
+	worker_progress(self->w[0], STREAM);
+	worker_stop(self->w[0]);
+	EXPECT_BOUNDS(&self->total[0], self->w[0]->bytes);
+	EXPECT_NEAR(event_value(self->total[0].estimate), self->w[0]->bytes);
 }
 
-TEST_F(exhaustion, another_l3_has_its_own_rmids)
+TEST_F(exhaustion, R17_the_lines_of_others_are_in_no_minimum)
 {
-	REQUIRE_TWO_L3S();
-	hog_run(self->hog);
-	EXPECT_NEAR(event_value(take_rmid(worker_start(far_cpu(0)))), STREAM);
-	hog_stop(self->hog);
-	EXPECT_NEAR(event_value(self->fd), self->hog->bytes);
-}
+	struct bounds occupancy = bounds_open(OCCUPANCY, self->w[0]->tid);
 
-TEST_F(exhaustion, R5_fork_needs_no_rmid)
-{
-	struct worker *child = worker_fork(self->hog, near_cpu(0));
-	int late;
-
-	hog_run(self->hog);
-	late = take_rmid(self->w);
-	worker_stream(child, 4 * STREAM);
-	worker_stream(worker_fork(self->w, near_cpu(0)), STREAM);
-	hog_stop(self->hog);
-	EXPECT_NEAR(event_value(self->fd), self->hog->bytes + child->bytes);
-	EXPECT_EQ(-ENOSPC, event_value(late));
-}
-
-TEST_F(exhaustion, R4_a_merged_crowd_needs_only_one)
-{
-	struct worker *crowd[64];
-	int fds[ARRAY_SIZE(crowd)];
-
-	for (size_t i = 0; i < ARRAY_SIZE(crowd); i++) {
-		crowd[i] = worker_start_thread(near_cpu(i % 2));
-		fds[i] = open_task(TOTAL_BYTES | MERGE(1), crowd[i]->tid);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(crowd); i++)
-		worker_begin(crowd[i], FILL);
-	for (size_t i = 0; i < ARRAY_SIZE(crowd); i++)
-		worker_wait(crowd[i]);
-	EXPECT_HELD(event_value(fds[0]), ARRAY_SIZE(crowd) * FILL);
-}
-
-TEST_F(exhaustion, R17_the_lines_in_a_reused_rmid_are_not_inherited)
-{
-	int occupancy, min, max;
-	int64_t least, most;
-
-	worker_fill(self->hog, 2 * FILL);
-	worker_settle(self->hog);
-	close(self->fd);
-
-	occupancy = open_task(OCCUPANCY, self->w->tid);
-	min = open_task(OCCUPANCY_MIN, self->w->tid);
-	max = open_task(OCCUPANCY_MAX, self->w->tid);
-	worker_fill(self->w, FILL);
-	least = event_value(min);
-	most = event_value(max);
-
-	/* The hog's last lines may have been in an L2, so the range can be that wide. */
-	EXPECT_HELD(least, FILL);
-	EXPECT_NEAR(most, FILL);
-	if (!topo()->l2_extra)
-		EXPECT_HELD(event_value(occupancy), FILL);
+	worker_fill(self->w[1], 2 * FILL);
+	worker_fill(self->w[0], FILL);
+	EXPECT_BOUNDS(&occupancy, FILL);
+	EXPECT_GE(topo()->l3_size, event_value(occupancy.max));
 }
 
 TEST_F(exhaustion, the_whole_group_read_fails)
@@ -223,11 +210,10 @@ TEST_F(exhaustion, the_whole_group_read_fails)
 	uint64_t values[8];
 	int leader;
 
-	hog_run(self->hog);
 	clock.read_format = PERF_FORMAT_GROUP;
-	leader = event_open(&clock, self->w->tid, -1, -1, 0);
-	ASSERT_LE(0, event_open(&ours, self->w->tid, -1, leader, 0));
-	worker_stream(self->w, FILL);
+	leader = event_open(&clock, self->w[0]->tid, -1, -1, 0);
+	ASSERT_LE(0, event_open(&ours, self->w[0]->tid, -1, leader, 0));
+	run_both(self->w);
 	EXPECT_EQ(-1, read(leader, values, sizeof(values)));
 	EXPECT_EQ(ENOSPC, errno);
 }

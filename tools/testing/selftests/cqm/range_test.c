@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* llc_occupancy_min and llc_occupancy_max, and how the files show a shortage of RMIDs. */
+/* The bounds and estimates, and how the events and files show a shortage of RMIDs. */
+#include <sched.h>
+#include <sys/mount.h>
+
+#include "lib/bounds.h"
 #include "lib/fixtures.h"
 #include "lib/warm_harness.h"
 
@@ -20,32 +24,35 @@ TEST_F(worker, R17_sysfs)
 	static const char * const suffixes[] = { ".scale", ".unit", ".snapshot" };
 	int64_t tolerance = pmu_cap("occupancy_tolerance");
 
-	for (int event = OCCUPANCY_MIN; event <= OCCUPANCY_MAX; event++) {
+	for (int event = OCCUPANCY_MIN; event <= LAST_EVENT; event++) {
+		const char *plain = event_name(counter_of(event));
 		const char *number = strchr(pmu_file("events", event_name(event), ""), '=');
 
 		ASSERT_NE(NULL, number);
 		EXPECT_EQ(event, strtol(number + 1, NULL, 0));
 		for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-			EXPECT_STREQ(pmu_file("events", "llc_occupancy", suffixes[i]),
+			EXPECT_STREQ(pmu_file("events", plain, suffixes[i]),
 				     pmu_file("events", event_name(event), suffixes[i]));
 		}
 	}
-	EXPECT_EQ(-EINVAL, open_task(OCCUPANCY_MAX + 1, 0));
+	EXPECT_EQ(-EINVAL, open_task(LAST_EVENT + 1, 0));
 	EXPECT_NEAR(tolerance, topo()->l3_size / 50);
 }
 
 /* The lines that the test's own reads push out may come between two of them. */
 static void expect_all_three(struct __test_metadata *_metadata, const int fds[3], int64_t bytes)
 {
+	int64_t unit = pmu_cap("resolution");
+
 	EXPECT_TRUE(eventually(event_value(fds[1]) == event_value(fds[0]) &&
-			       event_value(fds[2]) == event_value(fds[0])));
+			       (uint64_t)(event_value(fds[2]) - event_value(fds[0])) <= unit));
 	if (bytes)
 		EXPECT_HELD(event_value(fds[0]), bytes);
 	else
 		EXPECT_NONE_OF(event_value(fds[0]), FILL);
 }
 
-TEST_F(target, R17_the_range_is_a_point_while_rmids_suffice)
+TEST_F(target, R17_the_range_is_one_unit_while_rmids_suffice)
 {
 	int fds[3];
 
@@ -61,6 +68,55 @@ TEST_F(target, R17_the_range_is_a_point_while_rmids_suffice)
 	expect_all_three(_metadata, fds, FILL);
 	worker_stream(worker_start(near_cpu(1)), 2 * topo()->l3_size);
 	expect_all_three(_metadata, fds, 0);
+}
+
+TEST_F(target, R17_bandwidth_bounds_are_equal_while_rmids_suffice)
+{
+	static const int configs[] = {
+		TOTAL_BYTES, TOTAL_MIN, TOTAL_MAX, TOTAL_BYTES | ESTIMATE,
+	};
+	struct { uint64_t nr, value[ARRAY_SIZE(configs)]; } group;
+	struct perf_event_attr attr = event_attr(0);
+	int leader = -1;
+
+	attr.read_format = PERF_FORMAT_GROUP;
+	for (size_t i = 0; i < ARRAY_SIZE(configs); i++) {
+		int fd;
+
+		attr.config = configs[i];
+		attr.disabled = !i;
+		fd = target_open_attr(&self->target, &attr, leader);
+		ASSERT_LE(0, fd);
+		leader = i ? leader : fd;
+	}
+
+	/* They are counters: they stop while disabled, and a reset zeroes them. */
+	for (int round = 1; round <= 2; round++) {
+		ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP));
+		worker_stream(self->w, round * STREAM);
+		ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_DISABLE, PERF_IOC_FLAG_GROUP));
+		worker_stream(self->w, STREAM);
+		ASSERT_EQ(sizeof(group), read(leader, &group, sizeof(group)));
+		for (size_t i = 0; i < ARRAY_SIZE(configs); i++)
+			EXPECT_NEAR(group.value[i], round * STREAM);
+		ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP));
+	}
+}
+
+TEST_F(cgroup, R14_R17_cqm_stat_has_one_figure_while_rmids_suffice)
+{
+	char line[8192];
+	int64_t total;
+
+	ASSERT_EQ(0, cgroup_monitor(self->cgroup, "1"));
+	worker_stream(self->w, STREAM);
+	ASSERT_LT(0, file_read(line, sizeof(line), "%s/perf_event.cqm_stat", self->cgroup->path));
+	total = line_value(line, "total_bytes");
+	EXPECT_NEAR(total, STREAM);
+	EXPECT_EQ(total, line_value(line, "total_bytes_min"));
+	EXPECT_EQ(total, line_value(line, "total_bytes_max"));
+	EXPECT_EQ(total, line_value(line, "total_bytes_estimate"));
+	EXPECT_EQ(line_value(line, "local_bytes"), line_value(line, "local_bytes_estimate"));
 }
 
 TEST_F(target, R17_one_group_read_gives_both_bounds)
@@ -108,6 +164,7 @@ TEST_F(cgroup, R6_R17_each_l3_counts_once)
  */
 FIXTURE(shortage) {
 	struct cgroup *cgroups[64];
+	struct worker *workers[64];
 	int nr;
 	int64_t share;
 	struct pmu_status before;
@@ -115,7 +172,7 @@ FIXTURE(shortage) {
 
 FIXTURE_SETUP(shortage)
 {
-	struct worker *workers[ARRAY_SIZE(self->cgroups)];
+	struct worker **workers = self->workers;
 
 	warm_setup(_metadata);
 	REQUIRE_TWO_L3S();
@@ -154,8 +211,8 @@ TEST_F(shortage, R14_R17_cqm_stat_leaves_out_only_what_it_cannot_know)
 	int unanswered = 0;
 
 	for (int i = 0; i < self->nr; i++) {
-		char text[8192], *line = text, expected[256];
-		long long min, max;
+		char text[8192], *line = text, expected[512];
+		long long min, max, least, most, total, local;
 		int len;
 
 		ASSERT_LT(0, file_read(text, sizeof(text), "%s/perf_event.cqm_stat",
@@ -165,16 +222,29 @@ TEST_F(shortage, R14_R17_cqm_stat_leaves_out_only_what_it_cannot_know)
 		max = line_value(line, "llc_occupancy_max");
 		EXPECT_BETWEEN(min, 0, FILLED);
 		EXPECT_BETWEEN(max, self->share, topo()->l3_size);
-		EXPECT_BETWEEN(line_value(line, "total_bytes"), 2 * self->share, FILLED);
+		least = line_value(line, "total_bytes_min");
+		most = line_value(line, "total_bytes_max");
+		total = line_value(line, "total_bytes_estimate");
+		local = line_value(line, "local_bytes_estimate");
+		EXPECT_BETWEEN(least, 0, FILLED);
+		EXPECT_LE(2 * self->share - margin(2 * self->share), most);
+		EXPECT_TRUE(least <= total && total <= most);
 
 		len = sprintf(expected, "L3_%02d", near_l3());
-		if (max - min <= tolerance)
+		if (max - min <= MAX(tolerance, min / 10))
 			len += sprintf(expected + len, " llc_occupancy=%lld", min);
 		else
 			unanswered++;
+		if (most - least <= total / 20 + tolerance)
+			len += sprintf(expected + len, " total_bytes=%lld local_bytes=%lld", total,
+				       local);
+		len += sprintf(expected + len, " llc_occupancy_min=%lld llc_occupancy_max=%lld",
+			       min, max);
+		len += sprintf(expected + len, " total_bytes_min=%lld total_bytes_max=%lld", least,
+			       most);
 		sprintf(expected + len,
-			" total_bytes=%lld local_bytes=%lld llc_occupancy_min=%lld llc_occupancy_max=%lld",
-			FIELD(line, "total_bytes"), FIELD(line, "local_bytes"), min, max);
+			" total_bytes_estimate=%lld local_bytes_estimate=%lld losses=0",
+			total, local);
 		EXPECT_STREQ(expected, line);
 		/* One L3's doubt is not the others'. */
 		EXPECT_EQ(0, cgroup_stat(self->cgroups[i], far_l3(), "llc_occupancy"));
@@ -201,34 +271,156 @@ TEST_F(shortage, R17_a_late_event_agrees_with_the_file_and_recovers)
 	EXPECT_NONE_OF(cgroup_stat(self->cgroups[i], near_l3(), "llc_occupancy"), FILL);
 }
 
-TEST_F(shortage, R17_status_counts_the_hand_overs_and_what_nobody_owns)
+/* All run at once on two CPUs, and some move far more than the others. */
+static void run_together(struct worker **workers, int nr, int64_t share)
+{
+	for (int i = 0; i < nr; i++) {
+		worker_move(workers[i], near_cpu(i % 2));
+		worker_begin(workers[i], i < nr - 2 ? share : topo()->l3_size);
+	}
+	for (int i = 0; i < nr; i++)
+		worker_wait(workers[i]);
+}
+
+TEST_F(shortage, R17_bounds_and_estimates_never_decrease)
+{
+	static const char * const keys[] = {
+		"total_bytes_min", "total_bytes_max", "total_bytes_estimate",
+		"local_bytes_estimate",
+	};
+	int64_t last[ARRAY_SIZE(self->cgroups)][ARRAY_SIZE(keys)] = {};
+
+	for (int64_t end = now_ns() + THREE_POLLS_NS; now_ns() < end;) {
+		run_together(self->workers, self->nr, self->share);
+		for (int i = 0; i < self->nr; i++) {
+			for (size_t key = 0; key < ARRAY_SIZE(keys); key++) {
+				int64_t value = cgroup_stat(self->cgroups[i], near_l3(), keys[key]);
+
+				ASSERT_LE(last[i][key], value)
+					TH_LOG("%s of cgroup %d", keys[key], i);
+				last[i][key] = value;
+			}
+		}
+	}
+}
+
+static int64_t sum_of_minima(FIXTURE_DATA(shortage) * self)
+{
+	int64_t known = 0;
+
+	for (int i = 0; i < self->nr; i++)
+		known += cgroup_stat(self->cgroups[i], near_l3(), "llc_occupancy_min");
+	return known;
+}
+
+TEST_F(shortage, R17_status_counts_the_hand_overs_and_what_is_in_no_minimum)
 {
 	struct pmu_status status = pmu_status(near_l3());
 	char text[8192], line[256];
-	int64_t known = 0;
 
 	file_read(text, sizeof(text), PMU_DIR "/status");
+	EXPECT_EQ(0, line_value(text, "exhausted"));
 	sprintf(line, "\nL3_%02d used=%lld draining=%lld free=%lld handovers=%lld unowned=%lld\n",
 		near_l3(), FIELD(text, "used"), FIELD(text, "draining"), FIELD(text, "free"),
 		FIELD(text, "handovers"), FIELD(text, "unowned"));
 	EXPECT_NE(NULL, strstr(text, line))
 		TH_LOG("%s", text);
-
 	EXPECT_EQ(self->nr, status.open);
-	EXPECT_EQ(self->before.exhausted, status.exhausted);
 	EXPECT_EQ(pmu_budget(), status.used + status.draining + status.free);
-	EXPECT_LE(self->nr - pmu_budget(), status.handovers - self->before.handovers);
 
-	/* Every line that they filled is in somebody's minimum, or is nobody's. */
-	for (int i = 0; i < self->nr; i++)
-		known += cgroup_stat(self->cgroups[i], near_l3(), "llc_occupancy_min");
-	EXPECT_LT(self->share, status.unowned);
-	EXPECT_LE(3 * FILL - margin(3 * FILL), known + status.unowned);
-	/* The file reads no counter, so it lags behind lines that have left. */
-	EXPECT_TRUE(eventually(pmu_status(near_l3()).unowned <= topo()->l3_size));
+	/* Every line that they filled is in a minimum or is unowned, once a poll has seen it. */
+	EXPECT_TRUE(eventually(sum_of_minima(self) + pmu_status(near_l3()).unowned >=
+			       3 * FILL - margin(3 * FILL)));
+	EXPECT_BETWEEN(pmu_status(near_l3()).unowned, self->share, topo()->l3_size);
+	EXPECT_GE(topo()->l3_size, pmu_status(near_l3()).unowned);
 
+	EXPECT_TRUE(eventually((run_together(self->workers, self->nr, self->share),
+				pmu_status(near_l3()).handovers > self->before.handovers)));
 	worker_stream(worker_start(near_cpu(1)), 2 * topo()->l3_size);
 	EXPECT_TRUE(eventually(pmu_status(near_l3()).unowned < margin(FILL)));
+}
+
+#define TRACING	"/sys/kernel/tracing"
+
+/* The last two cgroups have come too late for RMIDs of their own, and now move the most. */
+TEST_F(shortage, R17_a_change_of_tier_is_traced)
+{
+	struct perf_event_attr attr = clock_attr();
+	struct events tiers;
+
+	REQUIRE(!access(TRACING, F_OK), "tracepoints");
+	if (access(TRACING "/events", F_OK)) {
+		ASSERT_EQ(0, unshare(CLONE_NEWNS));
+		ASSERT_EQ(0, mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+		ASSERT_EQ(0, mount("tracefs", TRACING, "tracefs", 0, NULL));
+	}
+	attr.type = PERF_TYPE_TRACEPOINT;
+	attr.config = file_number(TRACING "/events/intel_cqm/cqm_tier/id");
+	ASSERT_EQ(0, events_open_attr(&tiers, &attr, NO_DIR));
+	EXPECT_TRUE(eventually((run_together(self->workers, self->nr, self->share),
+				sum(&tiers) > 0)));
+}
+
+/* Twice as many threads of one process as there are RMIDs */
+FIXTURE(threads) {
+	struct worker *workers[64];
+	int nr;
+};
+
+FIXTURE_SETUP(threads)
+{
+	warm_setup(_metadata);
+	self->nr = 2 * usable_rmids();
+	REQUIRE(self->nr <= ARRAY_SIZE(self->workers), "at most 32 RMIDs");
+	REQUIRE(near_cpu(1) >= 0, "two CPUs in one L3");
+	self->workers[0] = worker_start(near_cpu(0));
+	for (int i = 1; i < self->nr; i++)
+		self->workers[i] = worker_fork_thread(self->workers[0], near_cpu(0));
+}
+
+FIXTURE_TEARDOWN_PARENT(threads)
+{
+	resctrl_teardown();
+}
+
+TEST_F(threads, R17_fds_with_no_number_are_judged_as_their_sum)
+{
+	int fds[ARRAY_SIZE(self->workers)];
+	int64_t bytes = 0;
+
+	for (int i = 0; i < self->nr; i++)
+		fds[i] = open_task(TOTAL_BYTES, self->workers[i]->tid);
+	for (int round = 0; round < 4; round++)
+		run_together(self->workers, self->nr, FILL / 2);
+
+	for (int i = 0; i < self->nr; i++) {
+		int64_t value = event_value(fds[i]);
+
+		ASSERT_LE(0, value);
+		bytes += value;
+	}
+	EXPECT_NEAR(bytes, 4 * ((self->nr - 2) * FILL / 2 + 2 * topo()->l3_size));
+}
+
+TEST_F(threads, R17_an_fd_with_a_number_is_judged_by_itself)
+{
+	int fds[ARRAY_SIZE(self->workers)], failed = 0;
+
+	for (int i = 0; i < self->nr; i++)
+		fds[i] = open_task(TOTAL_BYTES | MERGE(i + 1), self->workers[i]->tid);
+	for (int round = 0; round < 4; round++)
+		run_together(self->workers, self->nr, FILL / 2);
+
+	for (int i = 0; i < self->nr; i++) {
+		int64_t value = event_value(fds[i]), bytes = self->workers[i]->bytes;
+		int64_t allowed = pmu_cap("occupancy_tolerance");
+
+		if (value == -ENOSPC)
+			failed++;
+		else
+			EXPECT_BETWEEN(value, bytes - allowed, bytes + allowed);
+	}
+	EXPECT_LT(0, failed);
 }
 
 CQM_TEST_MAIN

@@ -258,13 +258,13 @@ TEST_F(lifetime, R16_mkdir_gets_every_rmid_that_holds_little)
 {
 	int spare = spare_rmids(_metadata);
 	struct worker *w = worker_start(near_cpu(0)), *late = worker_start(near_cpu(0));
-	int fd = open_task(TOTAL_BYTES, w->tid), other;
+	int fd = open_task(TOTAL_BYTES | ESTIMATE, w->tid), other;
 
 	worker_stream(w, STREAM);
 	EXPECT_EQ(spare - 1, make_all_groups(_metadata));
 
-	/* Two monitors take turns at the one that is left. */
-	other = open_task(TOTAL_BYTES, late->tid);
+	/* No RMID is left for a second monitor, but it counts. */
+	other = open_task(TOTAL_BYTES | ESTIMATE, late->tid);
 	worker_stream(late, STREAM);
 	worker_stream(w, STREAM);
 	EXPECT_NEAR(event_value(other), STREAM);

@@ -96,7 +96,9 @@ static int64_t work(FIXTURE_DATA(set) * self)
 
 TEST_F(set, R6_read_and_close_gives_the_value_once)
 {
-	static const int events[] = { OCCUPANCY, OCCUPANCY_MIN, OCCUPANCY_MAX, TOTAL_BYTES };
+	static const int events[] = {
+		OCCUPANCY, OCCUPANCY_MIN, OCCUPANCY_MAX, TOTAL_BYTES, TOTAL_MIN, TOTAL_MAX,
+	};
 	/* For each event: unnamed and named, each read forwards and backwards */
 	static struct events sets[ARRAY_SIZE(events)][4];
 	int64_t bytes;

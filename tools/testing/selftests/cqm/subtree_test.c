@@ -421,7 +421,7 @@ TEST_F(rules, R18_the_attribute_is_for_cgroups_alone)
 	EXPECT_EQ(-EINVAL, open_group(TOTAL_BYTES | SUBTREE, DEFAULT_GROUP, near_cpu(0)));
 	EXPECT_TRUE(monitors_are(0));
 
-	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
+	for (int event = OCCUPANCY; event <= LAST_EVENT; event++) {
 		int fd = open_dir(event | SUBTREE, self->cgroup->fd, near_cpu(0));
 
 		EXPECT_EQ(0, total(cgroup_new(self->cgroup, event_name(event))));

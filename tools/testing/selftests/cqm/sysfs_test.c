@@ -38,8 +38,8 @@ TEST_F(sysfs, R1_events)
 {
 	int files = 0;
 
-	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
-		bool gauge = event != TOTAL_BYTES && event != LOCAL_BYTES;
+	for (int event = OCCUPANCY; event <= LAST_EVENT; event++) {
+		bool gauge = counter_of(event) == OCCUPANCY;
 		char name[32], term[32];
 
 		snprintf(name, sizeof(name), "events/%s", event_name(event));
@@ -61,7 +61,7 @@ TEST_F(sysfs, R1_events)
 TEST_F(sysfs, only_listed_events_open)
 {
 	REQUIRE(!geteuid(), "root");
-	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
+	for (int event = OCCUPANCY; event <= LAST_EVENT; event++) {
 		int fd = open_task(event, 0);
 
 		EXPECT_EQ(machine_has(event) ? 0 : -EINVAL, fd < 0 ? fd : 0);
@@ -73,10 +73,11 @@ TEST_F(sysfs, format)
 	EXPECT_STREQ("config:0-7\n", content("format/", machine_is_amd() ? "qos_event" : "event"));
 	EXPECT_STREQ("config:8\n", content("format/", "cpu_filter"));
 	EXPECT_STREQ("config:9\n", content("format/", "subtree"));
+	EXPECT_STREQ("config:10\n", content("format/", "estimate"));
 	EXPECT_STREQ("config:16-31\n", content("format/", "merge"));
 	EXPECT_STREQ("config1:0-63\n", content("format/", "l3_mask"));
 	EXPECT_STREQ("config:32-47\n", content("format/", "l3_offset"));
-	EXPECT_EQ(6, count_files(PMU_DIR "/format/*"));
+	EXPECT_EQ(7, count_files(PMU_DIR "/format/*"));
 }
 
 TEST_F(sysfs, names)
@@ -123,8 +124,7 @@ static bool status_is_idle(void)
 	int nodes = machine_nodes_per_l3();
 
 	file_read(text, sizeof(text), PMU_DIR "/status");
-	sprintf(expected, "monitors open=0 exhausted=%d", pmu_status(ALL_L3S).exhausted);
-	if (strcmp(expected, strsep(&rest, "\n")))
+	if (strcmp("monitors open=0 exhausted=0", strsep(&rest, "\n")))
 		return false;
 	for (int i = 0; i < topo()->nr_l3s * nodes && rest; i++) {
 		char *end = expected + sprintf(expected, "L3_%02d", topo()->l3s[i / nodes]);

@@ -12,6 +12,7 @@
 /* To be ORed with the event's number. */
 #define CPU_FILTER	0x100ULL
 #define SUBTREE		0x200ULL
+#define ESTIMATE	0x400ULL
 #define MERGE(n)	((uint64_t)(n) << 16)
 #define L3_OFFSET(id)	((uint64_t)(id) << 32)
 

@@ -59,11 +59,6 @@ static inline void expect_within(struct __test_metadata *_metadata, const char *
 	EXPECT_BETWEEN(value, __held - __in_l2, __held);			\
 } while (0)
 
-static inline int counter_of(int event)
-{
-	return event > LOCAL_BYTES ? OCCUPANCY : event;
-}
-
 /* EXPECT_HELD() for an event of occupancy, and EXPECT_NEAR() for one of bandwidth */
 #define EXPECT_COUNT(event, value, bytes) do {					\
 	int64_t __count = (value), __moved = (bytes);				\
@@ -92,20 +87,19 @@ static inline void require(struct __test_metadata *_metadata, bool cond, const c
 
 #define EXPECT_RMIDS(l3, count)	EXPECT_EQ(count, pmu_status(l3).used)
 
-/* The driver takes the last fetches of earlier monitors to be in the L2s for so long. */
-#define L2_WAIT_NS	3000000000LL
+/* The driver's poll runs once a second. */
+#define THREE_POLLS_NS	3000000000LL
 
-static inline void outwait_the_l2s(void)
+/*
+ * After the cache has turned over, let the driver see that the RMIDs of earlier
+ * monitors are empty. A few may never be: the kernel keeps some lines hot.
+ */
+static inline void await_drained(void)
 {
-	int64_t end = now_ns() + L2_WAIT_NS;
+	int64_t end = now_ns() + THREE_POLLS_NS;
 
-	while (topo()->l2_extra && now_ns() < end) {
-		struct pmu_status status = pmu_status(ALL_L3S);
-
-		if (!status.draining && !status.unowned)
-			break;
+	while (pmu_status(ALL_L3S).draining && now_ns() < end)
 		usleep(100000);
-	}
 }
 
 /* For FIXTURE_SETUP(): no monitor is left, and no RMID holds a line. */

@@ -28,10 +28,9 @@ bool machine_has(int event)
 		[OCCUPANCY]	= { " cqm_occup_llc", "!cmt" },
 		[TOTAL_BYTES]	= { " cqm_mbm_total", "!mbmtotal" },
 		[LOCAL_BYTES]	= { " cqm_mbm_local", "!mbmlocal" },
-		[OCCUPANCY_MIN]	= { " cqm_occup_llc", "!cmt" },
-		[OCCUPANCY_MAX]	= { " cqm_occup_llc", "!cmt" },
 	};
 
+	event = counter_of(event);
 	return file_holds("/proc/cpuinfo", names[event].flag) &&
 	       !file_holds("/proc/cmdline", names[event].option) &&
 	       !file_holds("/proc/cmdline", "intel_cqm.enable=0");

@@ -31,6 +31,8 @@ const char *event_name(int event)
 		[LOCAL_BYTES]	= "local_bytes",
 		[OCCUPANCY_MIN]	= "llc_occupancy_min",
 		[OCCUPANCY_MAX]	= "llc_occupancy_max",
+		[TOTAL_MIN]	= "total_bytes_min",
+		[TOTAL_MAX]	= "total_bytes_max",
 	};
 
 	return names[event];
@@ -63,7 +65,7 @@ struct pmu_status pmu_status(int l3)
 
 	file_read(buf, sizeof(buf), PMU_DIR "/status");
 	line = strsep(&rest, "\n");
-	if (sscanf(line, "monitors open=%d exhausted=%d", &status.open, &status.exhausted) != 2)
+	if (sscanf(line, "monitors open=%d", &status.open) != 1)
 		die("bad status line '%s'", line);
 
 	while ((line = strsep(&rest, "\n")) && *line) {

@@ -8,7 +8,16 @@
 
 #define PMU_DIR	"/sys/devices/intel_cqm"
 
-enum { OCCUPANCY = 1, TOTAL_BYTES, LOCAL_BYTES, OCCUPANCY_MIN, OCCUPANCY_MAX };
+enum {
+	OCCUPANCY = 1, TOTAL_BYTES, LOCAL_BYTES, OCCUPANCY_MIN, OCCUPANCY_MAX, TOTAL_MIN, TOTAL_MAX,
+	LAST_EVENT = TOTAL_MAX
+};
+
+/* The plain event that @event is a bound of, or else @event itself */
+static inline int counter_of(int event)
+{
+	return event >= TOTAL_MIN ? TOTAL_BYTES : event >= OCCUPANCY_MIN ? OCCUPANCY : event;
+}
 
 bool pmu_present(void);
 int pmu_type(void);
@@ -20,10 +29,10 @@ int64_t pmu_cap(const char *name);
 int pmu_budget(void);
 
 struct pmu_status {
-	int open, exhausted;		/* monitors */
+	int open;			/* monitors */
 	int used, draining, free;	/* RMIDs */
-	int64_t handovers;		/* times that an RMID has changed hands */
-	int64_t unowned;		/* bytes of occupancy that are charged to nobody */
+	int64_t handovers;		/* times that an RMID changed its key or was renewed */
+	int64_t unowned;		/* bytes of occupancy that are in no minimum */
 };
 
 /* The status file, with the RMIDs of the L3 with id @l3, or of ALL_L3S. */

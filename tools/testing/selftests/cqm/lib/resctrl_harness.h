@@ -115,7 +115,7 @@ static inline void resctrl_empty_limbo(struct __test_metadata *_metadata)
 	emptied = eventually(rmids_on_loan(near_l3()) == pmu_budget());
 	ASSERT_EQ(0, file_write(usual, "%s", path));
 	ASSERT_TRUE(emptied);
-	outwait_the_l2s();
+	await_drained();
 }
 
 static inline int64_t mon_total(const char *group)
