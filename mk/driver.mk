@@ -10,4 +10,4 @@ $(B)/driver/%_test: tests/driver/%_test.c $(DRIVER_TESTS_LIB) emulator/channel.h
 	@mkdir -p $(@D)
 	$(call quick,driver-$*,Building driver/$(@F)) $(CC) -O2 -g -Wall -D_GNU_SOURCE -pthread \
 		-Iemulator -I$(SELFTESTS) -I$(PRISTINE)/tools/testing/selftests \
-		-static -o $@ $(filter tests/%.c,$^) $(B)/selftests-tree/obj/libcqm.a
+		-static -o $@ $(filter tests/%.c,$^) $(B)/selftests-tree/obj/libcqm.a -lm

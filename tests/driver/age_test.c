@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* When RMIDs are short, llc_occupancy keeps answering for the oldest monitors. */
+/* Who is exact: everybody while RMIDs suffice, and past that the oldest that ask. */
 #include "judge.h"
 
 FIXTURE(age) {
@@ -12,7 +12,7 @@ FIXTURE_SETUP(age)
 	warm_setup(_metadata);
 	run_unwatched_on_each_cpu();
 	self->top = cgroup_top("age");
-	self->rmids = usable_rmids();
+	self->rmids = pmu_budget();
 }
 
 FIXTURE_TEARDOWN_PARENT(age)
@@ -39,6 +39,48 @@ static int64_t occupancy_of(const struct member *m, int l3)
 	return cgroup_stat(m->cgroup, l3, "llc_occupancy");
 }
 
+TEST_F(age, R17_all_are_exact_under_three_quarters)
+{
+	struct crowd crowd = crowd_in_cgroups(self->top, (3 * self->rmids - 1) / 4, NEAR_CPUS);
+
+	ASSERT_EQ(0, cgroup_subtree(self->top, "1"));
+	half_write(crowd, share_of_l3(crowd.nr));
+	crowd_rounds(crowd, 3 * ROUNDS_PER_SEC);
+	for_each_member(crowd)
+		judge_all_exact(_metadata, m->cgroup, alone(m));
+	TH_LOG("%d cgroups on %d RMIDs", crowd.nr, self->rmids);
+}
+
+/* They are the smallest and run last, so only their age speaks for them. */
+TEST_F(age, R17_oldest_quarter_of_askers_stay_exact)
+{
+	struct crowd newer = crowd_in_cgroups(self->top, 3 * self->rmids / 2, NEAR_CPUS);
+	struct crowd oldest = crowd_in_cgroups(self->top, self->rmids / 4, NEAR_CPUS);
+	struct crowd both = { newer.first, newer.nr + oldest.nr };
+
+	/* This keeps them all, but asks for none. A plain event of any kind asks. */
+	ASSERT_EQ(0, cgroup_subtree(self->top, "1"));
+	for_each_member(oldest) {
+		int event = (m - oldest.first) % (LOCAL_BYTES + 1);
+
+		ASSERT_LE(0, event ? open_dir(event, cgroup_open(m->cgroup), m->cpu) :
+				     cgroup_monitor(m->cgroup, "1"));
+	}
+	keep_each(_metadata, newer);
+
+	half_write(newer, MAX(share_of_l3(newer.nr), 2 * CHUNK));
+	half_write(oldest, CHUNK);
+	crowd_rounds(newer, ROUNDS_PER_SEC);
+	crowd_rounds(both, 3 * ROUNDS_PER_SEC);
+	for_each_member(oldest)
+		judge_all_exact(_metadata, m->cgroup, alone(m));
+	for_each_member(newer) {
+		judge_range(_metadata, m->cgroup, alone(m));
+		judge_traffic(_metadata, m->cgroup, alone(m));
+	}
+	TH_LOG("the oldest %d of %d askers on %d RMIDs", oldest.nr, both.nr, self->rmids);
+}
+
 TEST_F(age, R17_oldest_first_runs_in_an_l3_that_newer_ones_have_filled)
 {
 	struct crowd oldest = crowd_of_threads(NULL, 1, far_cpu(0));
@@ -56,9 +98,9 @@ TEST_F(age, R17_oldest_first_runs_in_an_l3_that_newer_ones_have_filled)
 }
 
 /* Each time, the oldest come to an L3 that is full, and then sleep while it is fought over. */
-TEST_F(age, R17_oldest_half_never_fail)
+TEST_F(age, R17_oldest_are_exact_in_every_l3)
 {
-	struct crowd oldest = crowd_in_cgroups(self->top, self->rmids / 2, far_cpu(0));
+	struct crowd oldest = crowd_in_cgroups(self->top, self->rmids / 4, far_cpu(0));
 	struct crowd newer = crowd_in_cgroups(self->top, 3 * self->rmids / 2, far_cpu(0));
 
 	keep_each(_metadata, oldest);
@@ -87,10 +129,8 @@ TEST_F(age, R13_R17_oldest_is_the_parent_of_hundreds)
 	struct crowd strangers = crowd_in_cgroups(self->top, 100, near_cpu(1));
 	struct crowd both = { children.first, children.nr + strangers.nr };
 	int64_t widest = 0;
-	struct events events;
 
 	run_unwatched(both, both.nr);
-	ASSERT_EQ(0, events_open(&events, OCCUPANCY, parent->fd));
 	ASSERT_EQ(0, cgroup_monitor(parent, "1"));
 	keep_each(_metadata, both);
 	crowd_set_bytes(children, share_of_l3(2 * children.nr));
@@ -103,9 +143,9 @@ TEST_F(age, R13_R17_oldest_is_the_parent_of_hundreds)
 
 		crowd_run(running[round % 3], 1);
 		verdict = judge_exact(_metadata, parent, children);
-		EXPECT_OCCUPANCY(events_value(&events, near_l3()), children, near_l3());
 		widest = MAX(widest, verdict.range);
 	}
+	judge_all_exact(_metadata, parent, children);
 	TH_LOG("the parent's widest range: %.2f%% of an L3", 100.0 * widest / topo()->l3_size);
 }
 
@@ -136,8 +176,8 @@ FIXTURE_TEARDOWN_PARENT(wide)
 	crowd_teardown();
 }
 
-/* Half as many as there are RMIDs, in the result of judge_fds() */
-#define OLDEST	0xff
+/* A quarter of the 15 RMIDs that resctrl leaves, in the result of judge_fds() */
+#define OLDEST	0x7
 
 /* Returns a bit for each monitor that fails. The oldest is bit 0. */
 static uint32_t judge_fds(struct __test_metadata *_metadata, FIXTURE_DATA(wide) * self)
@@ -151,7 +191,8 @@ static uint32_t judge_fds(struct __test_metadata *_metadata, FIXTURE_DATA(wide) 
 		int64_t min = event_value(self->min[i]);
 
 		EXPECT_FROM_TO(min, 0, before);
-		EXPECT_FROM_TO(max, true_occupancy(one, near_l3()) - unseen(1), topo()->l3_size);
+		EXPECT_FROM_TO(max, true_occupancy(one, near_l3()) - leeway(before),
+			       topo()->l3_size);
 		if (value == -ENOSPC) {
 			EXPECT_LT(TOLERANCE - 2 * resolution(), max - min);
 			failing |= 1U << i;
@@ -162,10 +203,7 @@ static uint32_t judge_fds(struct __test_metadata *_metadata, FIXTURE_DATA(wide) 
 	return failing;
 }
 
-/*
- * A range opens once an RMID that has had several owners loses lines, so go
- * round until the cache has turned over. Returns all who have failed.
- */
+/* Go round until the cache has turned over. Returns all who have failed. */
 static uint32_t run_in_turn(struct __test_metadata *_metadata, FIXTURE_DATA(wide) * self,
 			    bool newest_first)
 {
@@ -186,7 +224,7 @@ static uint32_t run_in_turn(struct __test_metadata *_metadata, FIXTURE_DATA(wide
 	return failing;
 }
 
-TEST_F(wide, R17_ENOSPC_strikes_the_newest_and_passes)
+TEST_F(wide, R17_ENOSPC_spares_the_oldest_and_passes)
 {
 	struct crowd neighbour = crowd_of_threads(NULL, 1, near_cpu(1));
 
@@ -195,10 +233,6 @@ TEST_F(wide, R17_ENOSPC_strikes_the_newest_and_passes)
 	/* An unwatched neighbour pushes out the lines that were in doubt. */
 	crowd_set_bytes(neighbour, 2 * topo()->l3_size);
 	crowd_run(neighbour, 1);
-	outwait_the_l2s();
-	EXPECT_EQ(0, judge_fds(_metadata, self));
-
-	crowd_run(crowd_part(self->crowd, self->crowd.nr - 2, 2), 2);
 	EXPECT_EQ(0, judge_fds(_metadata, self));
 }
 
@@ -227,11 +261,10 @@ TEST_F(wide, R17_the_next_oldest_move_up)
 	}
 	crowd_set_bytes(neighbour, 2 * topo()->l3_size);
 	crowd_run(neighbour, 1);
-	outwait_the_l2s();
 	EXPECT_EQ(0, judge_fds(_metadata, self));
 
-	/* The next poll finds the RMIDs empty. One of the free ones is resctrl's. */
-	ASSERT_TRUE(eventually(pmu_status(near_l3()).free > gone));
+	/* A poll finds the RMIDs empty, and a later one sets them aside. */
+	usleep(THREE_POLLS_NS / 1000);
 	EXPECT_NE(0, run_in_turn(_metadata, self, true));
 }
 

@@ -2,8 +2,8 @@
 /* perf_event.cqm_subtree on the root, while cgroups come and go. */
 #include "judge.h"
 
-#define PER_SECOND	20
-#define BIRTHS		(10 * PER_SECOND)
+#define PER_SECOND	40
+#define BIRTHS		(5 * PER_SECOND)
 /* Enough that what the kernel fetches to start a task, about 100 KiB, stays far below 5% */
 #define BYTES		(8 * MIB)
 
@@ -32,16 +32,16 @@ static bool no_cgroup_is_dying(const struct cgroup *root)
 	       strstr(text, "nr_dying_descendants 0\n");
 }
 
-/* Returns the error in percent. A late start would show as bytes that are missing. */
+/* Returns the estimate's error in percent. A late start would show as bytes that are missing. */
 static double judge_and_remove(struct __test_metadata *_metadata, struct member *m)
 {
-	int64_t total = cgroup_stat(m->cgroup, ALL_L3S, "total_bytes");
+	struct traffic traffic = judge_traffic(_metadata, m->cgroup, alone(m));
 
-	EXPECT_FROM_TO(total, BYTES - resolution(), BYTES + margin(BYTES) + resolution());
+	EXPECT_LE(BYTES - resolution() - noise(BYTES), traffic.max);
 	judge_range(_metadata, m->cgroup, alone(m));
 	member_end(m);
 	cgroup_remove(m->cgroup);
-	return 100.0 * llabs(total - BYTES) / BYTES;
+	return 100.0 * llabs(traffic.estimate - BYTES) / BYTES;
 }
 
 /* Each cgroup lives for @lifetime births, so that more are alive than there are RMIDs. */
@@ -75,8 +75,8 @@ TEST_F(churn, R18_each_is_measured_from_its_first_instruction)
 			worst = MAX(worst, error);
 		}
 	}
-	TH_LOG("%.1f births a second; worst bandwidth error %.2f%%", BIRTHS * 1e9 / elapsed, worst);
-	EXPECT_LE(BIRTHS * BYTES, cgroup_stat(self->root, ALL_L3S, "total_bytes"));
+	TH_LOG("%.1f births a second; worst estimate off by %.2f%%", BIRTHS * 1e9 / elapsed, worst);
+	EXPECT_LE(BIRTHS * BYTES, cgroup_stat(self->root, ALL_L3S, "total_bytes_max"));
 
 	EXPECT_TRUE(eventually(pmu_status(ALL_L3S).open == open));
 	EXPECT_TRUE(eventually(no_cgroup_is_dying(self->root)));

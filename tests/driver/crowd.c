@@ -12,12 +12,12 @@
 #include <signal.h>
 #include <stdalign.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "channel.h"
 #include "crowd.h"
 
 #define GUEST_MEMORY	(2048 * MIB)
@@ -39,7 +39,8 @@ static struct {
 	atomic_ushort owner[CROWD_L3S][NR_CHUNKS];
 	atomic_uint cursor[CROWD_L3S];
 	atomic_int busy;	/* members that have turns left */
-	int nr_members;
+	int64_t memory_at_start[CROWD_L3S];
+	int traits, nr_members;
 	struct member members[MAX_MEMBERS];
 	struct {
 		alignas(PAGE_BYTES) char bytes[STACK_SIZE];
@@ -76,9 +77,20 @@ static int64_t cached(int l3, int chunk)
 	return chunk_bytes(CHANNEL_CACHED, l3, chunk);
 }
 
-static void go_over(struct member *m, int chunk)
+bool model_has(enum channel_trait trait)
 {
-	char *line = all->arena + chunk * CHUNK, *end = line + CHUNK;
+	return channel(CHANNEL_TRAITS, 0, 0, 0) & trait;
+}
+
+/* What @m has read from memory, to fill its chunks in @l3 */
+static int64_t fetched(const struct member *m, int l3)
+{
+	return m->writes && all->traits & CHANNEL_WHOLE_LINE_WRITES ? 0 : m->filled[l3];
+}
+
+static void go_over(struct member *m, int chunk, int64_t bytes)
+{
+	char *line = all->arena + chunk * CHUNK, *end = line + bytes;
 
 	if (m->writes)
 		for (; line < end; line += LINE_SIZE)
@@ -88,7 +100,7 @@ static void go_over(struct member *m, int chunk)
 			asm volatile("" : : "r"(*line));
 }
 
-static bool take_chunk(struct member *m, int l3)
+static bool take_chunk(struct member *m, int l3, int64_t bytes)
 {
 	int chunk = all->cursor[l3]++ % NR_CHUNKS;
 	atomic_ushort *owner = &all->owner[l3][chunk];
@@ -101,8 +113,8 @@ static bool take_chunk(struct member *m, int l3)
 		*owner = last;
 		return false;
 	}
-	go_over(m, chunk);
-	m->fetched[l3] += CHUNK;
+	go_over(m, chunk, bytes);
+	m->filled[l3] += bytes;
 	*owner = m - all->members;
 	return true;
 }
@@ -125,7 +137,7 @@ static void note_strays(struct member *m, int l3, struct look *last)
 {
 	struct look now = { .switches = own_switches() };
 
-	now.others = channel_stat(m->cpu, CHANNEL_FETCHED_KIB) * KIB - m->fetched[l3];
+	now.others = channel_stat(m->cpu, CHANNEL_FETCHED_KIB) * KIB - fetched(m, l3);
 	if (own_switches() == last->switches)
 		m->stray[l3] += now.others - last->others;
 	*last = now;
@@ -141,16 +153,18 @@ void member_take_turn(struct member *m)
 	for (int chunk = 0; m->resident && chunk < NR_CHUNKS; chunk++) {
 		if (all->owner[l3][chunk] != m - all->members)
 			continue;
-		m->fetched[l3] += CHUNK - cached(l3, chunk);
-		go_over(m, chunk);
+		m->filled[l3] += CHUNK - cached(l3, chunk);
+		go_over(m, chunk, CHUNK);
 		left -= CHUNK;
 	}
 	while (left > 0) {
-		if (take_chunk(m, l3))
+		if (take_chunk(m, l3, MIN(left, CHUNK)))
 			left -= CHUNK;
-		if (left % (8 * CHUNK) == 0)
+		if (left > 0 && left % (8 * CHUNK) == 0)
 			note_strays(m, l3, &last);
 	}
+	note_strays(m, l3, &last);
+	m->taken[l3]++;
 }
 
 static __noreturn void live(struct member *m)
@@ -226,6 +240,14 @@ static void init(void)
 	locate_chunks();
 	if (topo()->nr_l3s > CROWD_L3S || held(0, 0) < 0)
 		die("a crowd needs the emulator, with at most %d L3s", CROWD_L3S);
+	all->traits = channel(CHANNEL_TRAITS, 0, 0, 0);
+}
+
+static int deal_cpu(int cpu, int nth)
+{
+	if (cpu == NEAR_CPUS)
+		return near_cpu(nth % (topo()->nr_cpus / topo()->nr_l3s));
+	return cpu == ANY_CPU ? topo()->cpus[nth % topo()->nr_cpus] : cpu;
 }
 
 static struct crowd crowd_alloc(int nr, int cpu)
@@ -239,7 +261,7 @@ static struct crowd crowd_alloc(int nr, int cpu)
 	if (all->nr_members > MAX_MEMBERS)
 		die("too many members");
 	for (int i = 0; i < nr; i++)
-		crowd.first[i].cpu = cpu == ANY_CPU ? topo()->cpus[i % topo()->nr_cpus] : cpu;
+		crowd.first[i].cpu = deal_cpu(cpu, i);
 	return crowd;
 }
 
@@ -344,6 +366,21 @@ void crowd_run(struct crowd crowd, int turns)
 	crowd_wait();
 }
 
+void crowd_rounds(struct crowd crowd, int rounds)
+{
+	static int round;
+
+	for (; rounds; rounds--, round++) {
+		int64_t end = now_ns() + 1000000000 / ROUNDS_PER_SEC;
+
+		for_each_member(crowd)
+			if (m->period && (round + (m - all->members)) % m->period == 0)
+				crowd_begin(alone(m), 1);
+		crowd_wait();
+		usleep(MAX(end - now_ns(), 0) / 1000);
+	}
+}
+
 void crowd_stop(struct crowd crowd)
 {
 	for_each_member(crowd)
@@ -362,9 +399,12 @@ void crowds_forget(void)
 {
 	memset(all->owner, 0, sizeof(all->owner));
 	for (int i = 1; i < all->nr_members; i++) {
-		memset(all->members[i].fetched, 0, sizeof(all->members[i].fetched));
+		memset(all->members[i].filled, 0, sizeof(all->members[i].filled));
 		memset(all->members[i].stray, 0, sizeof(all->members[i].stray));
+		memset(all->members[i].taken, 0, sizeof(all->members[i].taken));
 	}
+	for (int l3 = 0; l3 < topo()->nr_l3s; l3++)
+		all->memory_at_start[l3] = channel(CHANNEL_MEMORY, l3, 0, 0);
 }
 
 static int64_t crowd_bytes(enum channel_op op, struct crowd crowd, int l3)
@@ -373,7 +413,7 @@ static int64_t crowd_bytes(enum channel_op op, struct crowd crowd, int l3)
 	int64_t sum = 0;
 
 	for (int id = 0; id < topo()->nr_l3s; id++) {
-		if ((l3 != ALL_L3S && l3 != id) || (crowd.nr == 1 && !crowd.first->fetched[id]))
+		if ((l3 != ALL_L3S && l3 != id) || (crowd.nr == 1 && !crowd.first->filled[id]))
 			continue;
 		for (int chunk = 0; chunk < NR_CHUNKS; chunk++)
 			if (all->owner[id][chunk] - first < (unsigned int)crowd.nr)
@@ -418,10 +458,10 @@ int64_t true_traffic(struct crowd crowd, int l3)
 		for (int id = 0; id < topo()->nr_l3s; id++) {
 			if (l3 != ALL_L3S && l3 != id)
 				continue;
-			sum += m->fetched[id];
+			sum += fetched(m, id);
 			/* What it wrote has gone back to memory, unless it is still there. */
 			if (m->writes)
-				sum += m->fetched[id] - true_cached(alone(m), id);
+				sum += m->filled[id] - true_cached(alone(m), id);
 		}
 	}
 	return sum;
@@ -436,4 +476,21 @@ int64_t stray_traffic(struct crowd crowd, int l3)
 			if (l3 == ALL_L3S || l3 == id)
 				sum += m->stray[id];
 	return sum;
+}
+
+int turns_taken(struct crowd crowd, int l3)
+{
+	int sum = 0;
+
+	for_each_member(crowd)
+		sum += m->taken[l3];
+	return sum;
+}
+
+int64_t traffic_between_turns(int l3)
+{
+	struct crowd everybody = { all->members + 1, all->nr_members - 1 };
+	int64_t known = true_traffic(everybody, l3) + stray_traffic(everybody, l3);
+
+	return channel(CHANNEL_MEMORY, l3, 0, 0) - all->memory_at_start[l3] - known;
 }

@@ -9,10 +9,14 @@
 #ifndef CROWD_H
 #define CROWD_H
 
+#include "channel.h"
 #include "lib/cqm.h"
 
 #define CHUNK		(16 * KIB)
 #define CROWD_L3S	4
+/* In place of a CPU: deal the members out to those of the first L3. */
+#define NEAR_CPUS	(-2)
+#define ROUNDS_PER_SEC	10
 
 /* A task that sleeps until it is given turns. It dies with the test. */
 struct member {
@@ -21,16 +25,18 @@ struct member {
 	struct cgroup *cgroup;
 
 	/* What it does in a turn. Change these only while it sleeps. */
-	int64_t bytes;		/* a multiple of CHUNK */
+	int64_t bytes;		/* a multiple of CHUNK, if it is resident */
 	bool writes;
 	bool resident;		/* it goes over the same chunks every time */
+	int period;		/* crowd_rounds() wakes it in one of so many, or never if 0 */
 	void (*instead)(struct member *m);
 
 	/* The rest is private to crowd.c. */
 	atomic_int turns;
 	struct member *last_thread;
-	atomic_llong fetched[CROWD_L3S];
+	atomic_llong filled[CROWD_L3S];
 	int64_t stray[CROWD_L3S];
+	int taken[CROWD_L3S];
 };
 
 /* Members that were started one after another, or a part of them */
@@ -60,7 +66,7 @@ static inline struct crowd alone(struct member *m)
 }
 
 /*
- * In these, @cpu may be ANY_CPU, which deals the members out to all CPUs.
+ * In these, @cpu may be NEAR_CPUS, or ANY_CPU, which deals them out to all CPUs.
  * crowd_in_cgroups() starts processes, each in a new child of @parent.
  * crowd_of_threads() starts one process, whose pid is the first tid, in @cgroup
  * unless that is NULL.
@@ -85,6 +91,11 @@ void crowd_begin(struct crowd crowd, int turns);
 /* Wait until all members of all crowds have had their turns. */
 void crowd_wait(void);
 void crowd_run(struct crowd crowd, int turns);
+/*
+ * Wake each member by its period. A round ends when all have had their turn, but
+ * no sooner than its share of a second. So a slow host stretches the load.
+ */
+void crowd_rounds(struct crowd crowd, int rounds);
 /* Cut short a crowd that has many turns left, and wait for it. */
 void crowd_stop(struct crowd crowd);
 /* For a teardown: after a failed ASSERT the harness runs it in the test's own process. */
@@ -97,7 +108,7 @@ int64_t true_occupancy(struct crowd crowd, int l3);
 int64_t true_traffic(struct crowd crowd, int l3);
 /* As true_occupancy(), with what is in the L2s */
 int64_t true_cached(struct crowd crowd, int l3);
-/* The manual's term for the L2s: what an idle core can keep from the L3 for long */
+/* What the L2s of one L3 hold. When an RMID is reused, that can count for its next owner. */
 int64_t late_lines(void);
 /* What the L3 holds of all other memory. The members' stacks and kernel data are among it. */
 int64_t occupancy_outside_chunks(int l3);
@@ -106,5 +117,13 @@ int64_t occupancy_outside_chunks(int l3);
  * charges that to them too.
  */
 int64_t stray_traffic(struct crowd crowd, int l3);
+int turns_taken(struct crowd crowd, int l3);
+/*
+ * The traffic of the L3 with id @l3 that is neither for chunks nor stray. Most of
+ * it is the kernel's, as it wakes the members and switches between them.
+ */
+int64_t traffic_between_turns(int l3);
+/* Was the emulator started with this option? */
+bool model_has(enum channel_trait trait);
 
 #endif

@@ -32,7 +32,7 @@ TEST_F(events, R1_sysfs_lists_just_these)
 	static const char * const suffixes[] = { "", ".scale", ".unit" };
 	char text[64];
 
-	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
+	for (int event = OCCUPANCY; event <= LAST_EVENT; event++) {
 		for (int i = 0; i < ARRAY_SIZE(suffixes); i++) {
 			int len = file_read(text, sizeof(text), PMU_DIR "/events/%s%s",
 					    event_name(event), suffixes[i]);
@@ -50,16 +50,16 @@ TEST_F(events, R1_these_count_and_the_rest_are_refused)
 {
 	struct worker *w = group_worker(GROUP, near_cpu(0));
 	struct cgroup *cgroup = cgroup_around(w);
-	int task[OCCUPANCY_MAX + 1], group[OCCUPANCY_MAX + 1];
+	int task[LAST_EVENT + 1], group[LAST_EVENT + 1];
 
 	ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
-	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
+	for (int event = OCCUPANCY; event <= LAST_EVENT; event++) {
 		task[event] = open_task(event, w->tid);
 		group[event] = open_group(event, GROUP, near_cpu(0));
 	}
 	worker_fill(w, 2 * FILL);
 
-	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++) {
+	for (int event = OCCUPANCY; event <= LAST_EVENT; event++) {
 		long in_file = cgroup_stat(cgroup, ALL_L3S, event_name(event));
 
 		if (variant->has[counter_of(event)]) {

@@ -34,21 +34,12 @@ static struct crowd watch_crowd(struct __test_metadata *_metadata, FIXTURE_DATA(
 	return crowd;
 }
 
-static const char *group_name(int number)
+/* resctrl takes an RMID for empty when it holds no more than this. */
+static int64_t limbo_threshold(void)
 {
-	static char name[32];
+	int64_t bytes = file_number(RESCTRL_DIR "/info/L3_MON/max_threshold_occupancy");
 
-	snprintf(name, sizeof(name), "mon_groups/%d", number);
-	return name;
-}
-
-/* resctrl_value() would take "Unavailable" for 0. */
-static int64_t group_occupancy(const char *group, int l3)
-{
-	char domain[24];
-
-	snprintf(domain, sizeof(domain), "mon_L3_%02d", l3);
-	return resctrl_read(group, domain, OCCUPANCY);
+	return bytes + leeway(bytes);
 }
 
 /* A new group starts empty, and then counts its own task and nothing else. */
@@ -58,12 +49,12 @@ static void judge_new_group(struct __test_metadata *_metadata, const char *group
 	int64_t start = mon_total(group);
 
 	for (int id = 0; id < topo()->nr_l3s; id++)
-		EXPECT_FROM_TO(group_occupancy(group, id), 0, TOLERANCE);
+		EXPECT_FROM_TO(group_occupancy(group, id), 0, limbo_threshold());
 	ASSERT_EQ(0, resctrl_enter(group, task.first->tid));
 	crowd_set_bytes(task, 2 * FILL);
 	crowd_run(task, 1);
-	EXPECT_NEAR(group_occupancy(group, l3), true_occupancy(task, l3));
-	EXPECT_NEAR(mon_total(group) - start, 2 * FILL);
+	EXPECT_LE(0, judge_group(_metadata, group, task, l3));
+	EXPECT_FROM_TO(mon_total(group) - start, 2 * FILL - leeway(2 * FILL), most_moved(task, l3));
 }
 
 TEST_F(full, R16_mkdir_beside_one_full_l3)
@@ -79,11 +70,13 @@ TEST_F(full, R16_R17_mkdirs_in_a_row_with_every_l3_full)
 	struct crowd crowd = watch_crowd(_metadata, self, topo()->nr_l3s);
 	int ready = self->rmids / 16;
 
-	crowd_run(crowd, 2);
+	half_write(crowd, crowd.first->bytes);
+	crowd_rounds(crowd, 2 * ROUNDS_PER_SEC);
 	for (int i = 0; i < ready; i++) {
 		ASSERT_EQ(0, resctrl_mkdir(group_name(i)))
 			TH_LOG("group %d of %d", i + 1, ready);
 	}
+	TH_LOG("%d groups were made in a row", ready);
 	for (int i = 0; i < MIN(ready, topo()->nr_l3s); i++)
 		judge_new_group(_metadata, group_name(ready - 1 - i), i);
 
@@ -97,12 +90,11 @@ static const char * const groups[] = { "a", "a/mon_groups/m", "mon_groups/n" };
 
 #define NR_GROUPS	ARRAY_SIZE(groups)
 
-/* A crowd that is dealt out to those groups, so that RMIDs pass from group to group */
+/* A crowd that is dealt out to those groups */
 struct tenants {
 	struct crowd all, of[NR_GROUPS];
 	int64_t start[NR_GROUPS];	/* mon_data's bandwidth less the truth */
-	int64_t worst;
-	int failed;
+	int unavailable;
 };
 
 static struct tenants deal_out(struct __test_metadata *_metadata, FIXTURE_DATA(full) * self)
@@ -126,41 +118,20 @@ static struct tenants deal_out(struct __test_metadata *_metadata, FIXTURE_DATA(f
 	return t;
 }
 
-/* resctrl accepts an error of its threshold anyway. With few RMIDs that is the wider limit. */
-static int64_t group_limit(void)
-{
-	int64_t threshold = file_number(RESCTRL_DIR "/info/L3_MON/max_threshold_occupancy");
-
-	return MAX(threshold, TOLERANCE);
-}
-
-static void judge_groups(struct __test_metadata *_metadata, struct tenants *t, bool may_fail)
+static void judge_groups(struct __test_metadata *_metadata, struct tenants *t)
 {
 	for (int i = 0; i < NR_GROUPS; i++) {
-		EXPECT_NEAR(mon_total(groups[i]) - t->start[i], true_traffic(t->of[i], ALL_L3S));
-		for (int l3 = 0; l3 < topo()->nr_l3s; l3++) {
-			int64_t value = group_occupancy(groups[i], l3);
-			int64_t truth = true_occupancy(t->of[i], l3);
+		int64_t truth = true_traffic(t->of[i], ALL_L3S), most = 0;
 
-			if (value == -ENODATA && may_fail) {
-				t->failed++;
-				continue;
-			}
-			EXPECT_FROM_TO(value, truth - group_limit() - unseen(t->of[i].nr),
-				       truth + margin(topo()->l3_size));
-			if (value >= 0)
-				t->worst = MAX(t->worst, llabs(value - truth));
+		for (int l3 = 0; l3 < topo()->nr_l3s; l3++) {
+			t->unavailable += judge_group(_metadata, groups[i], t->of[i], l3) < 0;
+			most += most_moved(t->of[i], l3);
 		}
+		EXPECT_FROM_TO(mon_total(groups[i]) - t->start[i], truth - margin(truth), most);
 	}
 }
 
-/* Even the emptiest of so few RMIDs can hold more than the tolerance. */
-static bool too_few(int rmids)
-{
-	return topo()->l3_size / rmids > TOLERANCE;
-}
-
-TEST_F(full, R16_R17_mon_data_of_groups_whose_tasks_trade_rmids)
+TEST_F(full, R16_R17_mon_data_of_groups_that_each_hold_a_crowd)
 {
 	struct tenants t = deal_out(_metadata, self);
 	int64_t small = t.all.first->bytes;
@@ -168,33 +139,28 @@ TEST_F(full, R16_R17_mon_data_of_groups_whose_tasks_trade_rmids)
 	for (int round = 0; round < 4; round++) {
 		crowd_set_bytes(t.all, round % 3 ? small : MAX(MIB, 2 * small));
 		crowd_run(t.all, 1);
-		judge_groups(_metadata, &t, too_few(self->rmids));
+		judge_groups(_metadata, &t);
 	}
-	TH_LOG("mon_data's occupancy was off by up to %.2f%% of an L3; %d reads failed",
-	       100.0 * t.worst / topo()->l3_size, t.failed);
+	TH_LOG("%d reads of occupancy were Unavailable", t.unavailable);
 }
 
-/* Past those that are kept ready, a mkdir may have to wait, but costs no group its mon_data. */
+/* Past those that are kept ready, a mkdir has to wait, but costs no group its mon_data. */
 TEST_F(full, R16_R17_mkdirs_past_the_reserve)
 {
 	struct tenants t = deal_out(_metadata, self);
-	int64_t small = t.all.first->bytes;
-	int made, err = 0;
+	int made, err;
 
-	crowd_set_bytes(t.all, MAX(MIB, 2 * small));
-	crowd_run(t.all, 1);
-	crowd_set_bytes(t.all, small);
-	crowd_run(t.all, 1);
-	for (made = 0; made < self->rmids / 4; made++) {
+	crowd_run(t.all, 3);
+	for (made = 0;; made++) {
 		err = resctrl_mkdir(group_name(made));
 		if (err)
 			break;
 		for (int l3 = 0; l3 < topo()->nr_l3s; l3++)
-			EXPECT_FROM_TO(group_occupancy(group_name(made), l3), 0, TOLERANCE);
+			EXPECT_FROM_TO(group_occupancy(group_name(made), l3), 0, limbo_threshold());
 	}
 	TH_LOG("%d groups were made in a row", made);
-	EXPECT_TRUE(!err || err == -EBUSY);
-	judge_groups(_metadata, &t, too_few(self->rmids));
+	EXPECT_EQ(-EBUSY, err);
+	judge_groups(_metadata, &t);
 	EXPECT_TRUE(eventually((crowd_run(t.all, 1), !resctrl_mkdir("last"))));
 }
 

@@ -100,13 +100,14 @@ void perf_stat_interrupt(struct perf_stat *stat)
 /* A row is "COUNT;UNIT;EVENT;CGROUP;...", and its event may have terms after the name. */
 int64_t perf_stat_value(const struct perf_stat *stat, int event, const struct cgroup *cgroup)
 {
-	char bare[512], with_terms[64];
+	const char *name = cgroup ? cgroup->path + strlen(CGROUP_MOUNT) : "";
+	char bare[512], estimate[512], with_terms[64];
 	const char *row;
 
-	snprintf(bare, sizeof(bare), "/%s/;%s%s", event_name(event),
-		 cgroup ? cgroup->path + strlen(CGROUP_MOUNT) : "", cgroup ? ";" : "");
+	snprintf(bare, sizeof(bare), "/%s/;%s%s", event_name(event), name, cgroup ? ";" : "");
+	snprintf(estimate, sizeof(estimate), "/%s,estimate=1/;%s;", event_name(event), name);
 	snprintf(with_terms, sizeof(with_terms), "/%s,", event_name(event));
-	row = strstr(stat->output, bare) ?: strstr(stat->output, with_terms);
+	row = strstr(stat->output, bare) ?: strstr(stat->output, cgroup ? estimate : with_terms);
 	if (!row)
 		die("no '%s' in perf's output: %.2000s", bare, stat->output);
 	while (row > stat->output && row[-1] != '\n')

@@ -170,30 +170,35 @@ FIXTURE_TEARDOWN_PARENT(unmerged)
 
 #define BOTH_EVENTS	"-e intel_cqm/total_bytes/,intel_cqm/llc_occupancy/"
 
+/* The least that perf may print as the sum for @crowd. Each fd's own unit of rounding is extra. */
+static int64_t least_sum(struct crowd crowd, int l3)
+{
+	return least_answer(crowd, l3) - rounding(crowd.nr);
+}
+
 TEST_F_TIMEOUT(unmerged, R17_2000_busy_threads, 10 * DEADLINE_SEC)
 {
-	struct crowd threads = crowd_of_threads(NULL, 2000, ANY_CPU);
+	struct crowd threads = crowd_of_threads(NULL, 2000, NEAR_CPUS);
 	struct perf_stat stat = perf_stat_start(DEBIAN_PERF, "", BOTH_EVENTS " -p %d",
 						threads.first->tid);
-	int64_t total, occupancy, before;
+	int64_t total, truth, occupancy, before;
 
-	crowd_set_bytes(threads, MIB / 2);
-	crowd_run(threads, 2);
+	half_write(threads, MIB / 2);
+	crowd_run(threads, 1);
 	crowd_set_bytes(threads, CHUNK);
 	crowd_run(threads, 1);
-	before = true_occupancy(threads, ALL_L3S);
+	before = true_occupancy(threads, near_l3());
 	perf_stat_finish(&stat);
 
 	total = perf_stat_value(&stat, TOTAL_BYTES, NULL);
+	truth = true_traffic(threads, near_l3()) + stray_traffic(threads, near_l3());
 	occupancy = perf_stat_value(&stat, OCCUPANCY, NULL);
-	TH_LOG("bandwidth %.2f%% of the truth; occupancy %ld (%s) for %ld",
-	       100.0 * total / true_traffic(threads, ALL_L3S), occupancy,
-	       occupancy < 0 ? "not counted" : "counted", before);
-	EXPECT_NEAR(total, true_traffic(threads, ALL_L3S));
+	TH_LOG("bandwidth %.2f%% of the truth; occupancy %ld (%s) for %ld", 100.0 * total / truth,
+	       occupancy, occupancy < 0 ? "not counted" : "counted", before);
+	EXPECT_NEAR(total, truth);
 	if (occupancy != -ENODATA)
-		EXPECT_FROM_TO(occupancy, true_occupancy(threads, ALL_L3S) -
-			       topo()->nr_l3s * (TOLERANCE + unseen(threads.nr)),
-			       topo()->nr_l3s * topo()->l3_size);
+		EXPECT_FROM_TO(occupancy, least_sum(threads, near_l3()),
+			       topo()->l3_size + noise(topo()->l3_size));
 }
 
 /* Each thread's range is narrow by itself, but they add up to most of what the process holds. */
@@ -212,17 +217,15 @@ TEST_F(unmerged, R17_threads_share_one_tolerance)
 	TH_LOG("occupancy %ld (%s) for %ld", occupancy, occupancy < 0 ? "not counted" : "counted",
 	       true_occupancy(threads, ALL_L3S));
 	if (occupancy != -ENODATA)
-		EXPECT_FROM_TO(occupancy, true_occupancy(threads, near_l3()) - TOLERANCE -
-			       unseen(threads.nr), most + TOLERANCE);
+		EXPECT_FROM_TO(occupancy, least_sum(threads, near_l3()), most);
 }
 
-/* Every CPU carries an RMID all the time, so it is the CPUs of one L3 that must fit. */
+/* CPUs that share an RMID all the time have wide ranges, but their sum has none. */
 TEST_F(unmerged, R15_R17_more_cpus_than_rmids)
 {
 	struct crowd hogs = crowd_of_threads(NULL, topo()->nr_cpus, ANY_CPU);
-	bool fits = topo()->nr_cpus / topo()->nr_l3s <= pmu_budget();
 	int64_t total, occupancy, all = topo()->nr_l3s * topo()->l3_size;
-	int64_t slack = topo()->nr_l3s * (TOLERANCE + unseen(hogs.nr));
+	int64_t slack = topo()->nr_l3s * (widest_answered(topo()->l3_size) + leeway(0));
 	struct perf_stat stat;
 
 	ASSERT_LT(usable_rmids(), topo()->nr_cpus);
@@ -235,8 +238,7 @@ TEST_F(unmerged, R15_R17_more_cpus_than_rmids)
 	occupancy = perf_stat_value(&stat, OCCUPANCY, NULL);
 	TH_LOG("bandwidth %ld for %ld; occupancy %ld for %ld", total, true_traffic(hogs, ALL_L3S),
 	       occupancy, all);
-	if (fits || total != -ENODATA)
-		EXPECT_NEAR(total, true_traffic(hogs, ALL_L3S));
+	EXPECT_NEAR(total, true_traffic(hogs, ALL_L3S));
 	if (occupancy != -ENODATA)
 		EXPECT_FROM_TO(occupancy, all - slack, all + slack);
 }

@@ -63,15 +63,15 @@ static long counters_used(void)
 	return emulator(CHANNEL_POOL_USED, 0, 0, 0);
 }
 
-TEST_F(pool, R17_exact_past_the_cap)
+TEST_F(pool, R17_estimates_past_the_cap)
 {
 	struct probe probes[POOL + 16];
 
 	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
-		probes[i] = probe(TOTAL_BYTES, near_cpu(0));
+		probes[i] = probe(TOTAL_BYTES | ESTIMATE, near_cpu(0));
 		EXPECT_NEAR(event_value(probes[i].fd), BYTES);
 	}
-	EXPECT_HELD(event_value(probe(OCCUPANCY, near_cpu(0)).fd), BYTES);
+	EXPECT_BETWEEN(event_value(probe(OCCUPANCY_MAX, near_cpu(0)).fd), BYTES, topo()->l3_size);
 
 	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
 		worker_stream(probes[i].w, BYTES);
@@ -80,7 +80,7 @@ TEST_F(pool, R17_exact_past_the_cap)
 	EXPECT_EQ(self->lost, counters_lost());
 }
 
-/* Run more monitors of @event than @cap. Each holds little, so any RMID will do for the next. */
+/* Run more monitors of @event than @cap. */
 static void crowd_in(struct __test_metadata *_metadata, int event, int cap)
 {
 	for (int i = 0; i < 2 * cap; i++) {
@@ -111,7 +111,7 @@ TEST_F(pool, R16_resctrl_groups_count_against_the_cap)
 	worker_stream(group_worker("a/mon_groups/m", near_cpu(0)), BYTES);
 	worker_stream(group_worker("a", near_cpu(0)), BYTES);
 	worker_stream(group_worker("b", near_cpu(0)), BYTES);
-	crowd_in(_metadata, TOTAL_BYTES, 8);
+	crowd_in(_metadata, TOTAL_MAX, 8);
 	EXPECT_GE(8, counters_used());
 
 	/* The cap binds us, not resctrl. */
@@ -181,7 +181,7 @@ TEST_F(pool, R1_cap_above_the_pool_with_busy_cgroups)
 	struct crowd crowd = crowd_in_cgroups(cgroup_top("busy"), POOL + 16, near_cpu(0));
 	int fds[POOL + 16];
 
-	ASSERT_EQ(0, set_cap(100));
+	ASSERT_EQ(0, set_cap(2 * POOL));
 	for (int i = 0; i < crowd.nr; i++)
 		fds[i] = open_dir(TOTAL_BYTES, cgroup_open(crowd.first[i].cgroup), near_cpu(0));
 	crowd_set_bytes(crowd, MIB);
@@ -222,7 +222,8 @@ TEST_F(pool, cap_takes_only_1_to_the_number_of_rmids)
 	EXPECT_EQ(0, set_cap(rmids));
 	EXPECT_EQ(rmids, file_number(CAP_FILE));
 	EXPECT_EQ(0, set_cap(1));
-	EXPECT_EQ(-ENOSPC, event_value(probe(TOTAL_BYTES, near_cpu(0)).fd));
+	/* That leaves the default group's own RMID. */
+	EXPECT_NEAR(event_value(probe(TOTAL_BYTES | ESTIMATE, near_cpu(0)).fd), BYTES);
 }
 
 CQM_TEST_MAIN

@@ -3,11 +3,8 @@
 #include "judge.h"
 #include "perf_stat.h"
 
-#define THREADS		150
+#define THREADS		128
 #define SHORT_RUN	(128 * KIB)
-
-/* The driver looks at draining RMIDs once a second. */
-#define THREE_SWEEPS_NS	3000000000LL
 
 FIXTURE(quiet) {};
 
@@ -34,10 +31,10 @@ TEST_F(quiet, R13_R16_closing_a_monitor_takes_nothing_from_another)
 	struct cgroup *cgroup = cgroup_top("kept");
 	struct crowd threads = crowd_of_threads(cgroup, THREADS, near_cpu(0));
 	struct crowd next = crowd_of_threads(NULL, THREADS / 2, near_cpu(0));
-	int64_t kept, in_group, start, inherited = 0;
+	int64_t kept, inherited = 0;
 	struct perf_stat stat;
 
-	ASSERT_LT(threads.nr + next.nr, pmu_budget());
+	ASSERT_LT(threads.nr + next.nr, 3 * pmu_budget() / 4);
 	ASSERT_EQ(0, resctrl_mount(NULL));
 	group_make("a");
 	for_each_member(threads)
@@ -48,17 +45,17 @@ TEST_F(quiet, R13_R16_closing_a_monitor_takes_nothing_from_another)
 			       threads.first->tid);
 	crowd_set_bytes(threads, CHUNK);
 	crowd_run(threads, 1);
-	EXPECT_OCCUPANCY(kept = cgroup_stat(cgroup, near_l3(), "llc_occupancy"), threads,
-			 near_l3());
-	EXPECT_OCCUPANCY(in_group = resctrl_value("a", near_l3(), OCCUPANCY), threads, near_l3());
+	judge_exact(_metadata, cgroup, threads);
+	judge_group(_metadata, "a", threads, near_l3());
+	kept = cgroup_stat(cgroup, near_l3(), "llc_occupancy_min");
 	perf_stat_finish(&stat);
 
-	for (start = now_ns(); now_ns() - start < THREE_SWEEPS_NS;)
-		usleep(100000);
+	usleep(THREE_POLLS_NS / 1000);
 	/* Replacement is not true LRU, so even a quiet cache drops the odd line of theirs. */
 	ASSERT_LT(THREADS * CHUNK * 99 / 100, true_cached(threads, near_l3()));
-	EXPECT_STILL(cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept);
-	EXPECT_STILL(resctrl_value("a", near_l3(), OCCUPANCY), in_group);
+	EXPECT_STILL(cgroup_stat(cgroup, near_l3(), "llc_occupancy_min"), kept);
+	judge_exact(_metadata, cgroup, threads);
+	judge_group(_metadata, "a", threads, near_l3());
 
 	/* The next users fill no chunk, and there are clean RMIDs for them all. */
 	for_each_member(next) {
@@ -71,9 +68,9 @@ TEST_F(quiet, R13_R16_closing_a_monitor_takes_nothing_from_another)
 		inherited += value;
 	}
 	TH_LOG("the cgroup kept %ld of %ld; the next users read %ld",
-	       cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept, inherited);
+	       cgroup_stat(cgroup, near_l3(), "llc_occupancy_min"), kept, inherited);
 	EXPECT_GT(next.nr * CHUNK / 4, inherited);
-	EXPECT_STILL(cgroup_stat(cgroup, near_l3(), "llc_occupancy"), kept);
+	EXPECT_STILL(cgroup_stat(cgroup, near_l3(), "llc_occupancy_min"), kept);
 }
 
 /* Open, read some memory, close. The test measures itself. */

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A context switch writes PQR_ASSOC once if it must change, and touches no other MSR of RDT. */
+/*
+ * While RMIDs suffice, a context switch writes PQR_ASSOC once if it must change,
+ * and touches no other MSR of RDT.
+ */
 #include <sched.h>
 
 #include "emulated.h"
@@ -133,7 +136,7 @@ TEST_F(pair, R17_R18_subtree_and_range_events)
 	cgroup_enter(second, self->partner);
 	expect_writes(_metadata, self, 1);
 
-	for (int event = OCCUPANCY; event <= OCCUPANCY_MAX; event++)
+	for (int event = OCCUPANCY; event <= LAST_EVENT; event++)
 		ASSERT_LE(0, open_dir(event, second->fd, self->cpu));
 	ASSERT_EQ(0, event_ioctl(open_task(OCCUPANCY, 0), PERF_EVENT_IOC_DISABLE, 0));
 	expect_writes(_metadata, self, 1);

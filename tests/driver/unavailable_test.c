@@ -125,6 +125,51 @@ TEST_F(restart, R1_event_opened_after_the_loss_is_right)
 	EXPECT_NEAR(event_value(fd), STREAM);
 }
 
+TEST_F(restart, R17_bounds_and_estimates_fail_too)
+{
+	static const int configs[] = { TOTAL_MIN, TOTAL_MAX, TOTAL_BYTES | ESTIMATE };
+	int fds[ARRAY_SIZE(configs)];
+
+	for (int i = 0; i < ARRAY_SIZE(configs); i++)
+		fds[i] = variant->watched ? open_task(configs[i], self->w->tid) :
+					    open_group(configs[i], "a", near_cpu(0));
+	worker_stream(self->w, STREAM);
+	lose_counter(self->w);
+	for (int i = 0; i < ARRAY_SIZE(configs); i++)
+		EXPECT_EQ(-EIO, event_value(fds[i]));
+}
+
+TEST_F(restart, R14_cqm_stat_counts_the_loss_and_counts_on)
+{
+	static const char * const keys[] = {
+		"total_bytes_min", "total_bytes_max", "total_bytes_estimate",
+		"local_bytes_estimate",
+	};
+	struct cgroup *cgroup = cgroup_around(self->w);
+	int64_t start[ARRAY_SIZE(keys)], losses;
+
+	ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(cgroup_stat(cgroup, 0, "total_bytes"), STREAM);
+	EXPECT_EQ(0, cgroup_stat(cgroup, ALL_L3S, "losses"));
+
+	lose_counter(self->w);
+	losses = cgroup_stat(cgroup, 0, "losses");
+	EXPECT_LT(0, losses);
+	EXPECT_EQ(0, cgroup_stat(cgroup, 1, "losses"));
+	for (int i = 0; i < ARRAY_SIZE(keys); i++) {
+		start[i] = cgroup_stat(cgroup, 0, keys[i]);
+		EXPECT_BETWEEN(start[i], STREAM, STREAM + STREAM / 2);
+	}
+
+	worker_stream(self->w, STREAM);
+	for (int i = 0; i < ARRAY_SIZE(keys); i++)
+		EXPECT_NEAR(cgroup_stat(cgroup, 0, keys[i]) - start[i], STREAM);
+	EXPECT_EQ(losses, cgroup_stat(cgroup, 0, "losses"));
+	EXPECT_EQ(-ENOKEY, cgroup_stat(cgroup, 0, "total_bytes"));
+	EXPECT_EQ(-ENOKEY, cgroup_stat(cgroup, 0, "local_bytes"));
+}
+
 TEST_F(restart, R1_reset_ends_the_EIO)
 {
 	lose_counter(self->w);
