@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Start the actors, kill some now and then, and watch the witness: a pinned
- * thread whose two monitors are older than all others, so that no shortage of
- * RMIDs may touch them.
+ * thread whose two monitors are the first to ask for a plain number, and so must
+ * stay exact.
  */
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -47,8 +48,8 @@ static struct {
 
 static struct witness {
 	const char *name;
-	int bandwidth, occupancy;
-	__s64 value, bytes;	/* at the start of the window */
+	int fd[LAST_EVENT + 1];
+	__s64 value[LAST_EVENT + 1], bytes;	/* at the start of the window */
 	double worst;
 } witnesses[] = { { .name = "the task witness" }, { .name = "the cgroup witness" } };
 
@@ -90,49 +91,52 @@ static bool check_actors(void)
 }
 
 /*
- * The oldest monitors are sure of their llc_occupancy only while resctrl leaves
- * their L3 an RMID for each CPU and four more: one for each witness, one that is
- * kept for mkdir, and one that can drain meanwhile. Has it ever left fewer?
+ * The oldest askers are exact only up to a quarter of the RMIDs that resctrl
+ * leaves their L3. Has that ever been too few for the witness?
  */
 bool rmids_ran_short(void)
 {
-	int l3 = topo()->l3_of[WITNESS_CPU];
-	struct pmu_status status = pmu_status(l3);
-	int for_cpus = status.used + status.draining + status.free - 4;
+	struct pmu_status status = pmu_status(topo()->l3_of[WITNESS_CPU]);
 
-	if (for_cpus < 0 || l3_cpu(l3, for_cpus) >= 0)
+	if ((status.used + status.draining + status.free) / 4 < (int)ARRAY_SIZE(witnesses))
 		world->ran_short = true;
 	return world->ran_short;
 }
 
-static __s64 read_witness(const struct witness *w, int fd)
+static __s64 read_witness(const struct witness *w, int event)
 {
-	__s64 value = event_value(fd);
+	__s64 value = event_value(w->fd[event]);
+	bool excused = rmids_ran_short() && is_plain(event) && value == -ENOSPC;
 	char status[4096];
-	bool excused = rmids_ran_short() && fd == w->occupancy && value == -ENOSPC;
 
 	if (value >= 0 || excused)
 		return value;
 	file_read(status, sizeof(status), PMU_DIR "/status");
-	die("%s of %s: %s\n%s", fd == w->occupancy ? "occupancy" : "bandwidth", w->name,
-	    strerror(-value), status);
+	die("%s of %s: %s\n%s", event_name(event), w->name, strerror(-value), status);
 }
 
 /* The worker is asleep, so @bytes is all that it has read. */
 static void check_witness(struct witness *w, __s64 bytes)
 {
-	__s64 value = read_witness(w, w->bandwidth);
-	__s64 counted = value - w->value, truth = bytes - w->bytes;
-	double error = 100.0 * llabs(counted - truth) / truth;
+	__s64 value[LAST_EVENT + 1] = {}, truth = bytes - w->bytes, least, most;
 
-	read_witness(w, w->occupancy);
+	for (int event = OCCUPANCY; event <= LAST_EVENT; event++)
+		value[event] = read_witness(w, event);
 	if (truth < WINDOW)
 		return;
-	if (!within(counted, truth, truth))
-		die("%s counted %lld bytes of %lld", w->name, counted, truth);
-	if (error > w->worst)
-		w->worst = error;
-	w->value = value;
+
+	least = value[TOTAL_MIN] - w->value[TOTAL_MIN];
+	most = value[TOTAL_MAX] - w->value[TOTAL_MAX];
+	if (least > truth + margin(truth) || most < truth - margin(truth))
+		die("%s counted %lld to %lld bytes of %lld", w->name, least, most, truth);
+	if (!rmids_ran_short()) {
+		__s64 counted = value[TOTAL_BYTES] - w->value[TOTAL_BYTES];
+
+		if (!within(counted, truth, truth))
+			die("%s counted %lld bytes of %lld", w->name, counted, truth);
+		w->worst = MAX(w->worst, 100.0 * llabs(counted - truth) / truth);
+	}
+	memcpy(w->value, value, sizeof(value));
 	w->bytes = bytes;
 }
 
@@ -144,11 +148,10 @@ static struct worker *start_witness(const struct cgroup *home)
 	worker->region = region;
 	cgroup_enter(home, worker->pid);
 	world->witness = worker->tid;
-	witnesses[0].bandwidth = open_task(TOTAL_BYTES, worker->tid);
-	witnesses[0].occupancy = open_task(OCCUPANCY, worker->tid);
-	witnesses[1].bandwidth = open_dir(TOTAL_BYTES, home->fd, WITNESS_CPU);
-	witnesses[1].occupancy = open_dir(OCCUPANCY, home->fd, WITNESS_CPU);
-	/* Take the cell while there is an RMID for it. */
+	for (int event = OCCUPANCY; event <= LAST_EVENT; event++) {
+		witnesses[0].fd[event] = open_task(event, worker->tid);
+		witnesses[1].fd[event] = open_dir(event, home->fd, WITNESS_CPU);
+	}
 	worker_stream(worker, BURST);
 	return worker;
 }
@@ -176,7 +179,7 @@ static void report(long kills)
 		if (world->read_errors[i])
 			note("%ld reads gave %s", world->read_errors[i], strerrorname_np(i));
 	if (rmids_ran_short())
-		note("resctrl left too few RMIDs for the witness to be sure of its occupancy");
+		note("resctrl left too few RMIDs for the witness to be sure of staying exact");
 	note("%ld probes were right, %ld refused", world->probes, world->probes_refused);
 	for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++)
 		note("%s was off by at most %.2f%%", witnesses[i].name, witnesses[i].worst);
@@ -208,7 +211,7 @@ void test_churn(long seconds)
 
 		/* Read once while it runs, and once when the truth is known. */
 		worker_begin(witness, BURST);
-		read_witness(running, running->bandwidth);
+		read_witness(running, TOTAL_BYTES);
 		worker_wait(witness);
 		for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++)
 			check_witness(&witnesses[i], bytes);

@@ -16,7 +16,7 @@
 #define MAX_BYTES_PER_NS	200
 
 struct member {
-	int fd, event;		/* event is 0 for another PMU's */
+	int fd, event;		/* as from random_event(), or 0 for another PMU's */
 	__u64 last;
 };
 
@@ -35,7 +35,15 @@ static struct slot {
 /* Only AMD's hardware can lose a count. */
 static int lost_errno(void)
 {
-	return __builtin_cpu_is("amd") ? EIO : ENOSPC;
+	return __builtin_cpu_is("amd") ? EIO : 0;
+}
+
+static bool has_plain_event(const struct slot *s)
+{
+	for (int i = 0; i < s->nr; i++)
+		if (is_plain(s->member[i].event))
+			return true;
+	return false;
 }
 
 static void close_slot(struct slot *s)
@@ -137,7 +145,7 @@ static void open_slot(struct slot *s)
 	}
 	s->opened = now_ns();
 	for (int left = 1 + below(MAX_MEMBERS); left; left--)
-		add_member(s, one_in(8) ? 0 : OCCUPANCY + below(OCCUPANCY_MAX));
+		add_member(s, one_in(8) ? 0 : random_event());
 	if (s->flags)
 		close(s->pid);
 }
@@ -145,7 +153,7 @@ static void open_slot(struct slot *s)
 static __noreturn void wrong(const struct slot *s, const struct member *m, __u64 value)
 {
 	die("%s of %s (CPU %d, config %#llx, inherit %d, mask %#llx) went from %llu to %llu",
-	    event_name(m->event), s->target, s->cpu, s->attr.config, s->attr.inherit,
+	    event_name(m->event & ~ESTIMATE), s->target, s->cpu, s->attr.config, s->attr.inherit,
 	    s->attr.config1, m->last, value);
 }
 
@@ -161,7 +169,8 @@ static void read_slot(struct slot *s)
 
 	if (len < 0) {
 		/* The core gives ECHILD for a group that grew after a fork. */
-		allow(-errno, s->target, ENOSPC, ENODEV, E2BIG, ECHILD, lost_errno());
+		if (errno != ENOSPC || !has_plain_event(s))
+			allow(-errno, s->target, ENODEV, E2BIG, ECHILD, lost_errno());
 		world->read_errors[errno]++;
 		/* Or failed monitors would soon be all that there is. */
 		if (one_in(2))
@@ -197,7 +206,7 @@ static void control_slot(struct slot *s)
 	bool group = one_in(2);
 
 	allow(event_ioctl(m->fd, request, group ? PERF_IOC_FLAG_GROUP : 0), "ioctl",
-	      ENOSPC, ENODEV, E2BIG, lost_errno());
+	      ENODEV, E2BIG, lost_errno());
 	for (int i = 0; i < s->nr && request == PERF_EVENT_IOC_RESET; i++)
 		if (group || m == &s->member[i])
 			s->member[i].last = 0;
@@ -253,13 +262,14 @@ static void read_and_flush(struct worker *w, long passes)
 	}
 }
 
-/* A new monitor, on a thread that others watch and move, is right or fails. */
+/* A new monitor, on a thread that others watch and move, has bounds that hold. */
 void step_probe(void)
 {
 	const __s64 truth = PROBE_PASSES * PROBE_BUFFER;
 	static struct worker *w;
-	__s64 value;
-	int fd;
+	static const int events[] = { TOTAL_MIN, TOTAL_MAX, TOTAL_BYTES };
+	__s64 value[ARRAY_SIZE(events)];
+	int fds[ARRAY_SIZE(events)];
 
 	if (!w) {
 		struct region *region = region_new(PROBE_BUFFER, LOCAL_NODE);
@@ -269,13 +279,21 @@ void step_probe(void)
 		worker_call(w, read_and_flush, 1);
 		world->target[TARGET_PROBE] = w->tid;
 	}
-	fd = allow(open_task(TOTAL_BYTES, w->tid), "open the probe");
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		fds[i] = allow(open_task(events[i], w->tid), "open the probe");
 	worker_call(w, read_and_flush, PROBE_PASSES);
-	value = allow(event_value(fd), "read the probe", ENOSPC, ENODEV, E2BIG, lost_errno());
-	close(fd);
-	if (value >= 0 && !plausible_traffic(value, truth))
-		die("the probe counted %lld bytes of %lld", value, truth);
-	if (value < 0)
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
+		value[i] = event_value(fds[i]);
+		if (value[i] != -ENOSPC || !is_plain(events[i]))
+			allow(value[i], "read the probe", ENODEV, E2BIG, lost_errno());
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		close(fds[i]);
+	if ((value[0] >= 0 && value[1] >= 0 && !plausible_bounds(value[0], value[1], truth)) ||
+	    (value[2] >= 0 && !plausible_traffic(value[2], truth)))
+		die("the probe counted %lld bytes, in %lld to %lld, of %lld", value[2], value[0],
+		    value[1], truth);
+	if (value[2] < 0)
 		world->probes_refused++;
 	else
 		world->probes++;

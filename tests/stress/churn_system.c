@@ -56,21 +56,24 @@ static void evict(const char *path)
 		file_write(pid, "%s/cgroup.procs", world->top->path);
 }
 
-/* A line's occupancy, where it has one, lies in its range. */
+/* A line's occupancy, where it has one, and its estimate lie in their ranges. */
 static void read_cqm_stat(const char *path)
 {
 	char text[4096], *rest = text, *line;
 
 	if (allow(file_read(text, sizeof(text), "%s/perf_event.cqm_stat", path), "cqm_stat",
-		  ENOENT, ENODATA, ENOSPC, ENODEV, E2BIG) < 0)
+		  ENOENT, ENODATA, ENODEV, E2BIG) < 0)
 		return;
 	while ((line = strsep(&rest, "\n")) && *line) {
 		__s64 min = line_value(line, "llc_occupancy_min");
 		__s64 max = line_value(line, "llc_occupancy_max");
 		__s64 exact = line_value(line, "llc_occupancy");
+		__s64 least = line_value(line, "total_bytes_min");
+		__s64 estimate = line_value(line, "total_bytes_estimate");
 
 		if (min < 0 || max < min || max > topo()->l3_size ||
-		    (exact >= 0 && (exact < min || exact > max)))
+		    (exact >= 0 && (exact < min || exact > max)) || least < 0 ||
+		    estimate < least || estimate > line_value(line, "total_bytes_max"))
 			die("cqm_stat of %s has '%s'", path, line);
 	}
 }
@@ -130,16 +133,6 @@ static void read_mon_data(const char *path)
 	}
 }
 
-/* resctrl comes first, and may take so many RMIDs that even the witness's monitors fail. */
-static bool a_group_leaves_each_cpu_an_rmid(void)
-{
-	int l3 = topo()->l3_of[WITNESS_CPU];
-	struct pmu_status status = pmu_status(l3);
-	int left = status.used + status.draining + status.free - 1;
-
-	return left > 0 && l3_cpu(l3, left) < 0;
-}
-
 void step_resctrl(void)
 {
 	static const char * const options[] = { "", "", "mba_MBps", "cdp" };
@@ -156,7 +149,7 @@ void step_resctrl(void)
 		umount2(RESCTRL_DIR, MNT_DETACH);
 	} else if (action < 30) {
 		/* The shortage may be over again before the witness is next read. */
-		if (a_group_leaves_each_cpu_an_rmid() && !mkdir(path, 0755))
+		if (!mkdir(path, 0755))
 			rmids_ran_short();
 	} else if (action < 55) {
 		write_number(random_target(), path, "tasks");

@@ -14,7 +14,8 @@
 
 #include "stress.h"
 
-#define CONFIG_BITS	(0xffULL | CPU_FILTER | SUBTREE | MERGE(0xffff) | L3_OFFSET(0xffff))
+#define CONFIG_BITS	(0xffULL | CPU_FILTER | SUBTREE | ESTIMATE | MERGE(0xffff) | \
+			 L3_OFFSET(0xffff))
 #define BIT_OF(limit)	(1ULL << below(limit))
 
 struct call {
@@ -61,8 +62,7 @@ static bool in_resctrl(const struct call *c)
 
 static struct call valid_call(void)
 {
-	int event = OCCUPANCY + below(OCCUPANCY_MAX);
-	struct call c = { event_attr(event), -1, random_cpu(), -1, 0 };
+	struct call c = { event_attr(random_event()), -1, random_cpu(), -1, 0 };
 	int other = below(ARRAY_SIZE(kept));
 
 	if (kept[other].fd && one_in(3)) {
@@ -84,11 +84,12 @@ static struct call valid_call(void)
 
 static void spoil(struct call *c)
 {
+	static const __u64 attributes[] = { CPU_FILTER, SUBTREE, ESTIMATE };
 	__u64 *bitfields = (__u64 *)&c->attr.read_format + 1;
 
 	switch (below(14)) {
 	case 0:
-		c->attr.config ^= one_in(2) ? BIT_OF(64) : one_in(2) ? CPU_FILTER : SUBTREE;
+		c->attr.config ^= one_in(2) ? BIT_OF(64) : one_of(attributes);
 		break;
 	case 1:
 		c->attr.config |= MERGE(random_u64() & 0xffff);
@@ -136,9 +137,12 @@ static const char *objection(const struct call *c)
 {
 	const struct perf_event_attr *a = &c->attr;
 	bool dir = c->flags & PERF_FLAG_PID_CGROUP;
+	int event = a->config & 0xff;
 
-	if ((a->config & 0xff) < OCCUPANCY || (a->config & 0xff) > OCCUPANCY_MAX)
+	if (event < OCCUPANCY || event > LAST_EVENT)
 		return "an unknown event";
+	if (a->config & ESTIMATE && event != TOTAL_BYTES && event != LOCAL_BYTES)
+		return "estimate on another event";
 	if (a->config & ~CONFIG_BITS || (a->config2 && a->size >= PERF_ATTR_SIZE_VER1))
 		return "a reserved bit";
 	if (a->sample_period || a->inherit_stat || a->exclusive)
@@ -272,7 +276,7 @@ static void fuzz_write(void)
 	}
 	fuzz_number(cgroup->path, one_in(2) ? "perf_event.cqm_monitor" : "perf_event.cqm_subtree",
 		    0, 1);
-	allow(cgroup_stat(cgroup, ALL_L3S, "total_bytes"), "cqm_stat", ENODATA, ENOSPC, E2BIG);
+	allow(cgroup_stat(cgroup, ALL_L3S, "total_bytes_estimate"), "cqm_stat", ENODATA, E2BIG);
 }
 
 static int open_path(const char *path)

@@ -23,7 +23,7 @@
 
 struct resident {
 	struct member *member;
-	int min, max, total;	/* events */
+	int min, max, least, most, total;	/* events: occupancy, then bandwidth */
 	__s64 overhead;		/* the bytes that it has counted beyond its turns */
 };
 
@@ -38,7 +38,7 @@ static struct {
 
 static bool has_counted(const struct cgroup *cgroup, __s64 bytes)
 {
-	return allow(cgroup_stat(cgroup, ALL_L3S, "total_bytes"), cgroup->path) >=
+	return allow(cgroup_stat(cgroup, ALL_L3S, "total_bytes_max"), cgroup->path) >=
 	       bytes - margin(bytes);
 }
 
@@ -97,7 +97,7 @@ static bool made_group(void)
 	return made;
 }
 
-/* A new resctrl group starts empty, and has the traffic of a task whose RMIDs change hands. */
+/* A new resctrl group starts empty, and has the traffic of a watched task. */
 static void step_groups(void)
 {
 	int l3 = topo()->l3_of[WITNESS_CPU];
@@ -108,7 +108,7 @@ static void step_groups(void)
 	if (!eventually(made_group()))
 		die("resctrl gets no RMID");
 	value = allow(resctrl_value(GROUP, l3, OCCUPANCY), "mon_data");
-	if (value > pmu_cap("occupancy_tolerance"))
+	if (value > file_number(RESCTRL_DIR "/info/L3_MON/max_threshold_occupancy") + late_lines())
 		die("a new resctrl group holds %lld bytes", value);
 
 	allow(resctrl_enter(GROUP, w->tid), "join a resctrl group");
@@ -165,7 +165,9 @@ static void watch_resident(struct resident *r, struct member *m)
 	r->member = m;
 	r->min = allow(open_dir(OCCUPANCY_MIN, dir, WITNESS_CPU), "watch a resident");
 	r->max = allow(open_dir(OCCUPANCY_MAX, dir, WITNESS_CPU), "watch a resident");
-	r->total = allow(open_dir(TOTAL_BYTES, dir, WITNESS_CPU), "watch a resident");
+	r->least = allow(open_dir(TOTAL_MIN, dir, WITNESS_CPU), "watch a resident");
+	r->most = allow(open_dir(TOTAL_MAX, dir, WITNESS_CPU), "watch a resident");
+	r->total = allow(open_dir(TOTAL_BYTES | ESTIMATE, dir, WITNESS_CPU), "watch a resident");
 	close(dir);
 }
 
@@ -175,7 +177,7 @@ static void check_bounds(struct resident *r)
 	const char *path = r->member->cgroup->path;
 	int l3 = topo()->l3_of[WITNESS_CPU];
 	__s64 before, after, min, max, exact, overhead, slack;
-	__s64 unseen = 2 * pmu_cap("resolution") + late_lines();
+	__s64 unseen = pmu_cap("resolution") + late_lines();
 
 	before = true_occupancy(alone(r->member), l3);
 	min = allow(event_value(r->min), path);
@@ -191,8 +193,8 @@ static void check_bounds(struct resident *r)
 	if (min > before + slack || max < after - unseen)
 		die("%s holds %lld to %lld bytes, and its range is %lld to %lld", path, after,
 		    before, min, max);
-	if (exact >= 0 &&
-	    (exact > before + slack || exact < after - unseen - pmu_cap("occupancy_tolerance")))
+	unseen += MAX(pmu_cap("occupancy_tolerance"), after / 10);
+	if (exact >= 0 && (exact > before + slack || exact < after - unseen))
 		die("%s holds %lld to %lld bytes, not %lld", path, after, before, exact);
 	widest = MAX(widest, max - min);
 }
@@ -218,16 +220,20 @@ static void check_bandwidth(int nr, int parent)
 	/* Each of them then has enough traffic to be judged by. */
 	for (int i = 0; i < nr; i++) {
 		struct member *m = residents[i].member;
-		__s64 value, truth;
+		__s64 least, value, most, truth;
 
 		m->bytes = 2 * MIB;
 		crowd_run(alone(m), 1);
+		least = allow(event_value(residents[i].least), m->cgroup->path);
 		value = allow(event_value(residents[i].total), m->cgroup->path);
+		most = allow(event_value(residents[i].most), m->cgroup->path);
 		truth = true_traffic(alone(m), ALL_L3S);
-		if (!plausible_traffic(value, truth))
-			die("%s counted %lld bytes of %lld", m->cgroup->path, value, truth);
-		sum += value;
+		if (!plausible_bounds(least, most, truth) || value < least || value > most)
+			die("%s counted %lld bytes, in %lld to %lld, of %lld", m->cgroup->path,
+			    value, least, most, truth);
 	}
+	for (int i = 0; i < nr; i++)
+		sum += allow(event_value(residents[i].total), "a resident's estimate");
 	whole = allow(event_value(parent), "the residents' parent");
 	if (llabs(sum - whole) > whole / 100)
 		die("the residents counted %lld bytes, and their parent %lld", sum, whole);
@@ -258,7 +264,8 @@ void test_pressure(long seconds)
 	crowd = crowd_in_cgroups(home, nr, WITNESS_CPU);
 	for (int i = 0; i < nr; i++)
 		watch_resident(&residents[i], crowd.first + i);
-	parent = allow(open_dir(TOTAL_BYTES, home->fd, WITNESS_CPU), "watch the residents");
+	parent = allow(open_dir(TOTAL_BYTES | ESTIMATE, home->fd, WITNESS_CPU),
+		       "watch the residents");
 
 	end = now_ns() + seconds * NS_PER_SEC;
 	for (; !actors_are_done(pids) || rounds < MIN_ROUNDS || now_ns() < end; rounds++) {
@@ -277,9 +284,7 @@ void test_pressure(long seconds)
 	note("%lld hand-overs, EBUSY from %ld mkdirs", (__s64)(now.handovers - start.handovers),
 	     shared->busy_mkdirs);
 	if (now.handovers <= start.handovers)
-		die("no RMID was handed over");
-	if (now.exhausted != start.exhausted)
-		die("a monitor ran out of RMIDs");
+		die("no RMID changed its key or was renewed");
 
 	for (int i = 0; i < nr; i++)
 		member_end(residents[i].member);

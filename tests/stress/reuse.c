@@ -86,6 +86,4 @@ void test_reuse(long runs)
 	note("%lld hand-overs", (__s64)(now.handovers - start.handovers));
 	if (now.handovers == start.handovers)
 		die("no RMID was reused: make more runs, or give the machine fewer RMIDs");
-	if (now.exhausted != start.exhausted)
-		die("a monitor ran out of RMIDs");
 }

@@ -33,15 +33,36 @@ static inline int random_cpu(void)
 	return topo()->cpus[below(topo()->nr_cpus)];
 }
 
+/* The number of any event, with ESTIMATE at times where that is allowed */
+static inline int random_event(void)
+{
+	int event = OCCUPANCY + below(LAST_EVENT);
+	bool allowed = event == TOTAL_BYTES || event == LOCAL_BYTES;
+
+	return allowed && one_in(2) ? event | ESTIMATE : event;
+}
+
 static inline bool is_gauge(int event)
 {
 	return event == OCCUPANCY || event == OCCUPANCY_MIN || event == OCCUPANCY_MAX;
+}
+
+/* Only such an event may fail for want of RMIDs. */
+static inline bool is_plain(int event)
+{
+	return event >= OCCUPANCY && event <= LOCAL_BYTES;
 }
 
 /* Interrupts add traffic that has no bound. The upper limit catches a cell counted twice. */
 static inline bool plausible_traffic(__s64 value, __s64 truth)
 {
 	return value >= truth - margin(truth) && value <= truth * 7 / 4;
+}
+
+/* Can the truth, and what interrupts add to it, lie from @min to @max? */
+static inline bool plausible_bounds(__s64 min, __s64 max, __s64 truth)
+{
+	return min <= max && max >= truth - margin(truth) && min <= truth * 7 / 4;
 }
 
 /* Die if @result is an -errno that is not in the list. Otherwise return it. */
