@@ -27,11 +27,6 @@ static u32 data_ways(const struct l3 *l3, u32 closid)
 	return l3->way_mask[(closid << l3->cdp) % MAX_CLOSIDS];
 }
 
-static unsigned int home_node(const struct machine *m, u64 addr)
-{
-	return addr * nr_nodes(m) / GUEST_MEMORY;
-}
-
 static void tally(atomic_ulong *count)
 {
 	WRITE_ONCE(*count, READ_ONCE(*count) + 1);
@@ -86,7 +81,7 @@ static void fetch(struct cpu *cpu, struct line line)
 	if (line.dirty && (cpu->machine->traits & CHANNEL_WHOLE_LINE_WRITES))
 		return;
 
-	model_count(cpu, CHANNEL_FETCHED_KIB);
+	tally(&cpu->stats[CHANNEL_FETCHED_KIB]);
 	monitor_fill(&cpu->l3->monitor, line.owner.rmid, line.owner.local);
 	tally(&cpu->l3->transfers[home_node(cpu->machine, line.addr)][false]);
 }

@@ -108,6 +108,14 @@ static const struct machine machines[] = {
 		.write_back_error = 50, .shared_evtsel = true,
 		.closids = 15, .io_ways = 0xc000, .cdp = true, .intel_mba = true,
 	}, {
+		.name = "granite-snc",	/* nodes of 2, 2 and 1 cores; a 6980P has 43, 43 and 42 */
+		.family = 6, .model = 0xad, .stepping = 1,
+		.shape = { .sockets = 1, .l3s = 1, .clusters = 3, .cores = 2, .threads = 1 },
+		.cpus = 5, .l2_kib = 256, .l2_share = 128 * 2048 / 504, .ways = 16,
+		.rmids = 288, .scale = 73728 / 8, .mbm_bits = 32, .lists_mbm_bits = true,
+		.write_back_error = 50, .shared_evtsel = true, .rmid_sharing = true,
+		.closids = 15, .io_ways = 0xc000, .cdp = true, .intel_mba = true,
+	}, {
 		.name = "turin-large",	/* two EPYC 9175F */
 		.amd = true, .family = 0x1a, .model = 0x02, .stepping = 1, .large = true,
 		.shape = { .sockets = 2, .l3s = 16, .clusters = 1, .cores = 1, .threads = 2 },
@@ -129,6 +137,13 @@ static const struct machine machines[] = {
 		.shape = { .sockets = 1, .l3s = 2, .clusters = 2, .cores = 1, .threads = 1 },
 		.l2_kib = 256, .l2_share = 22 * 256 / 55, .inclusive = true, .ways = 20,
 		.rmids = 176, .scale = 90112 / 8, .mbm_bits = 24, .mbm_erratum = true,
+		.shared_evtsel = true,
+	}, {
+		.name = "broadwell-d",	/* the model number of a Xeon D, which cannot cluster */
+		.family = 6, .model = 0x56, .stepping = 3,
+		.shape = { .sockets = 1, .l3s = 1, .clusters = 1, .cores = 2, .threads = 1 },
+		.l2_kib = 256, .l2_share = 8 * 256 / 12, .inclusive = true, .ways = 12,
+		.rmids = 64, .scale = 32768 / 8, .mbm_bits = 24,
 		.shared_evtsel = true,
 	}, {
 		.name = "none",		/* a virtual Ice Lake, as in a cloud */
@@ -225,7 +240,7 @@ bool machine_configure(struct machine *m, const char *name, const char *cpus, co
 
 	m->l3_id_step = m->l3_id_step ?: 1;
 	m->way_mib = m->way_mib ?: 1;
-	m->cpus = possible_cpus(m);
+	m->cpus = m->cpus ?: possible_cpus(m);
 	/* The usual kernels have room for 64. */
 	if (cpus && !parse_count("--cpus", cpus, 1, m->large ? m->cpus : 64, &m->cpus))
 		return false;

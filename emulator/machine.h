@@ -10,10 +10,11 @@
 #define MAX_NODES	4
 #define MAX_CLOSIDS	16
 #define GUEST_MEMORY	(2048 * MIB)
+#define HUGE_PAGE	(2 * MIB)
 
 /*
- * Every count is a power of two. CPU numbers run through the threads of a core
- * first and the sockets last.
+ * Every count is a power of two, but a machine with one L3 may have any number of
+ * clusters. CPU numbers run through the threads of a core first and the sockets last.
  */
 struct shape {
 	unsigned int sockets;
@@ -28,7 +29,7 @@ struct machine {
 	bool amd;
 	unsigned int family, model, stepping;
 	struct shape shape;
-	unsigned int cpus;	/* that are plugged in; the shape may hold more */
+	unsigned int cpus;	/* that are plugged in; the shape may hold more. 0 is all */
 	unsigned int l3_id_step;	/* from one L3's id to the next; 0 is 1 */
 	bool large;		/* too slow for the usual tests */
 	unsigned int traits;	/* enum channel_trait; from the options, not the table */
@@ -129,10 +130,10 @@ static inline unsigned int cpu_of_apic_id(const struct machine *m, unsigned int 
 	return id / cpus_per_l3(m) / m->l3_id_step * cpus_per_l3(m) + id % cpus_per_l3(m);
 }
 
-/* Node n owns the nth stretch of physical addresses of this size. */
-static inline u64 node_memory(const struct machine *m)
+/* The nodes own equal stretches of physical addresses, to the nearest huge page. */
+static inline unsigned int home_node(const struct machine *m, u64 addr)
 {
-	return GUEST_MEMORY / nr_nodes(m);
+	return (addr & ~(HUGE_PAGE - 1)) * nr_nodes(m) / GUEST_MEMORY;
 }
 
 static inline unsigned int rmid_field_bits(const struct machine *m)

@@ -59,7 +59,7 @@ static void restart_all(struct monitor *mon)
 
 static bool counts_are_sampled(const struct monitor *mon)
 {
-	return mon->machine->traits & CHANNEL_SAMPLED_COUNTS;
+	return __builtin_expect(mon->machine->traits & CHANNEL_SAMPLED_COUNTS, 0);
 }
 
 /*
@@ -128,21 +128,18 @@ static bool counts_rmid(const struct monitor *mon, const struct assignable *coun
 	return is_assigned(mon, counter) && assigned_rmid(counter) == rmid;
 }
 
-/* What the counters make of one transfer. Sampling sees few, and gives each a whole count. */
-static u64 bytes_seen(struct monitor *mon)
+/* Sampling sees few transfers, and gives each a whole count. */
+static u64 sample_transfer(struct monitor *mon)
 {
-	u64 unit;
+	u64 unit = bytes_per_count(mon->machine);
 
-	if (!counts_are_sampled(mon))
-		return SAMPLE_SIZE;
-	unit = bytes_per_count(mon->machine);
 	return rand_r(&mon->seed) % unit < SAMPLE_SIZE ? unit : 0;
 }
 
 static void count_traffic(struct monitor *mon, unsigned int rmid, u32 kind, bool local)
 {
 	struct rmid *r = &mon->rmids[rmid];
-	u64 bytes = bytes_seen(mon) * r->gain;
+	u64 bytes = (counts_are_sampled(mon) ? sample_transfer(mon) : SAMPLE_SIZE) * r->gain;
 
 	if (kind == TRAFFIC_WRITE_BACK)
 		bytes = bytes * (100 + mon->machine->write_back_error) / 100;

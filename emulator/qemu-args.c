@@ -43,6 +43,15 @@ static void print_cpu(const struct machine *m)
 	printf(",model-id=Emulated %s\n", m->name);
 }
 
+static u64 node_memory(const struct machine *m, unsigned int node)
+{
+	u64 size = 0;
+
+	for (u64 addr = 0; addr < GUEST_MEMORY; addr += HUGE_PAGE)
+		size += home_node(m, addr) == node ? HUGE_PAGE : 0;
+	return size;
+}
+
 static void print_topology(const struct machine *m)
 {
 	unsigned int step = m->l3_id_step, threads = m->shape.threads;
@@ -58,7 +67,8 @@ static void print_topology(const struct machine *m)
 	printf("-m\n%luM\n", GUEST_MEMORY / MIB);
 
 	for (unsigned int node = 0; node < nr_nodes(m); node++) {
-		printf("-object\nmemory-backend-ram,id=node%u,size=%lu\n", node, node_memory(m));
+		printf("-object\nmemory-backend-ram,id=node%u,size=%lu\n", node,
+		       node_memory(m, node));
 		printf("-numa\nnode,nodeid=%u,memdev=node%u,cpus=%u-%u\n", node, node,
 		       node * cpus_per_node(m) * step, (node + 1) * cpus_per_node(m) * step - 1);
 	}

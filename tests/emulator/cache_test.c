@@ -204,6 +204,19 @@ TEST(snc_gives_each_node_half_of_the_rmids_at_half_the_scale)
 	EXPECT_EQ(2 * INTEL_SIZE, read_bytes(0, 176 + 5, EVENT_LOCAL) / 2);
 }
 
+TEST(the_short_third_node_has_the_last_third_of_the_rmids_and_of_memory)
+{
+	const u64 node_2 = 683 * HUGE_PAGE;
+
+	boot("granite-snc");
+	ASSERT_EQ(5, model->machine.cpus);
+	ASSERT_TRUE(wrmsr(0, MSR_SNC_CONFIG, 0));
+	run_as(4, 0, 5);
+	touch(4, node_2 - INTEL_SIZE, 3 * INTEL_SIZE, LOAD);
+	EXPECT_EQ(3 * INTEL_SIZE, read_bytes(0, 2 * 96 + 5, EVENT_TOTAL) / 3);
+	EXPECT_EQ(2 * INTEL_SIZE, read_bytes(0, 2 * 96 + 5, EVENT_LOCAL) / 3);
+}
+
 TEST(the_erratum_shrinks_only_the_bandwidth_of_high_rmids)
 {
 	const u64 size = 1000 * 11264;
