@@ -21,6 +21,8 @@ double median(__s64 samples[BATCHES]);
 /* Print "NAME VALUE UNIT". */
 __printf(3, 4) void figure(double value, const char *unit, const char *name, ...);
 
+/* With this, section_end() prints the name that goes with the profiler's record. */
+extern bool name_sections;
 /* Have the profiler, if one is loaded, record what happens between the two. */
 void section_begin(void);
 /* @operations is what its counts are to be divided by. */
@@ -60,7 +62,7 @@ struct cgroup *cgroup_numbered(const struct cgroup *parent);
 void join_new_group(const char *group, pid_t tid);
 
 void bench_switch(void);
-void bench_handover(void);
+void bench_wakeup(void);
 void bench_read(void);
 void bench_remote(void);
 void bench_capacity(void);

@@ -46,7 +46,7 @@ static int resctrl_capacity(void)
 	return groups;
 }
 
-/* Watch @nr cgroups that run on @cpu in turn. Returns how many are right. */
+/* Watch @nr cgroups that run on @cpu in turn. Returns how many estimates are right. */
 static int fill_l3(const struct cgroup *parent, int cpu, int nr)
 {
 	struct worker *w = worker_start(cpu);
@@ -57,7 +57,7 @@ static int fill_l3(const struct cgroup *parent, int cpu, int nr)
 		int fd;
 
 		cgroup_enter(cgroup, w->pid);
-		fd = open_dir(TOTAL_BYTES, cgroup->fd, cpu);
+		fd = open_dir(TOTAL_BYTES | ESTIMATE, cgroup->fd, cpu);
 		/* Neighbours differ, so that one's count cannot pass for another's. */
 		watched[nr_watched].bytes = worker_stream(w, (2 + nr_watched % 3) * MIB);
 		watched[nr_watched].fd = fd;
@@ -93,7 +93,8 @@ static void read_default_group(void *unused)
 /* Every cell belongs to one parent cgroup, and to one resctrl group. */
 static void longest_paths(const struct cgroup *parent)
 {
-	int fd = must(open_dir(TOTAL_BYTES, parent->fd, near_cpu(0)), "watch the parent");
+	int fd = must(open_dir(TOTAL_BYTES | ESTIMATE, parent->fd, near_cpu(0)),
+		      "watch the parent");
 
 	section_begin();
 	fill_l3(parent, near_cpu(0), 2 * pmu_budget());

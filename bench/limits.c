@@ -61,7 +61,7 @@ void bench_limits(void)
 
 	section_begin();
 	must(cgroup_monitor(top, "1"), "ask for a number");
-	must(cgroup_stat(top, near_l3(), "total_bytes"), "read the top");
+	must(cgroup_stat(top, near_l3(), "total_bytes_estimate"), "read the top");
 	sleep(3);
 	section_end(1, "limits.read");
 

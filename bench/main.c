@@ -18,7 +18,7 @@ static const struct suite {
 } suites[] = {
 	{ "memory", bench_memory, false, "the kernel's heap" },
 	{ "switch", bench_switch, false, "a context switch" },
-	{ "handover", bench_handover, true, "a switch that needs another cgroup's RMID" },
+	{ "wakeup", bench_wakeup, true, "a wake-up among more cgroups than there are RMIDs" },
 	{ "read", bench_read, false, "reading the local L3" },
 	{ "remote", bench_remote, true, "reading from another CPU or L3" },
 	{ "scale", bench_scale, true, "ten times the monitors, threads or cgroups" },
@@ -33,10 +33,11 @@ static const struct suite {
 
 static __noreturn void usage(FILE *out, int status)
 {
-	fputs("Usage: cqm_bench [--icount] [SUITE...]\n"
+	fputs("Usage: cqm_bench [--icount] [--sections] [SUITE...]\n"
 	      "Measure the intel_cqm PMU beside resctrl and the perf core. It needs root and\n"
 	      "an unmounted resctrl. Without the PMU it measures the other two alone.\n"
-	      "With --icount, in scripts/vm --icount --cpus 1, times are instructions.\n\n", out);
+	      "With --icount, in scripts/vm --icount --cpus 1, times are instructions.\n"
+	      "With --sections it names what the profiler of bench/run has recorded.\n\n", out);
 	for (int i = 0; i < NR_SUITES; i++)
 		fprintf(out, "  %-10s%s\n", suites[i].name, suites[i].subject);
 	exit(status);
@@ -87,6 +88,8 @@ int main(int argc, char **argv)
 			usage(stdout, 0);
 		} else if (!strcmp(argv[i], "--icount")) {
 			count_instructions();
+		} else if (!strcmp(argv[i], "--sections")) {
+			name_sections = true;
 		} else {
 			chosen[find_suite(argv[i])] = true;
 			all = false;

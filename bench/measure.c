@@ -15,6 +15,7 @@
 enum { TIME, PQR_WRITES, OTHER_MSRS, NR_COSTS };
 
 const char *time_unit = "ns";
+bool name_sections;
 static bool icount;
 
 void figure(double value, const char *unit, const char *name, ...)
@@ -38,7 +39,7 @@ void section_end(int operations, const char *name, ...)
 	va_list args;
 
 	asm volatile(".ascii \"" MARKER_END "\"" : : : "memory");
-	if (!icount)
+	if (!name_sections)
 		return;
 	printf("# section %d ", operations);
 	va_start(args, name);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A QEMU plugin that profiles a guest with one CPU, exactly and unseen.
+ * A QEMU plugin that profiles a guest, exactly and unseen. It takes no lock, so
+ * it needs -icount, with which one thread runs all the CPUs in turn.
  *
  *	-plugin profiler.so,out=FILE,start=ADDRESS,end=ADDRESS
  *
@@ -40,48 +41,56 @@ static struct block *blocks;
 static __u64 driver_start, driver_end;
 static FILE *out;
 
-/* Instructions so far, up to the end of the current block */
-static __u64 now;
-static bool masked;
-static __u64 masked_since;
-static struct block *driver_entry;
-static __u64 reads, most_reads;
+static struct cpu {
+	/* Its instructions so far, up to the end of the current block */
+	__u64 now;
+	bool masked;
+	__u64 masked_since;
+	struct block *driver_entry;
+	__u64 reads;
+} *cpus;
+
+static __u64 most_reads;
 
 static void on_block(unsigned int cpu, void *data)
 {
 	struct block *block = data;
+	struct cpu *c = &cpus[cpu];
 
-	now += block->length;
+	c->now += block->length;
 	block->executed += block->length;
-	if (masked && !driver_entry && block->address >= driver_start &&
+	if (c->masked && !c->driver_entry && block->address >= driver_start &&
 	    block->address < driver_end)
-		driver_entry = block;
+		c->driver_entry = block;
 }
 
 /* @left is the number of instructions that follow in the block. */
 static void on_mask(unsigned int cpu, void *left)
 {
-	if (!masked)
-		masked_since = now - (uintptr_t)left;
-	masked = true;
+	struct cpu *c = &cpus[cpu];
+
+	if (!c->masked)
+		c->masked_since = c->now - (uintptr_t)left;
+	c->masked = true;
 }
 
 static void on_unmask(unsigned int cpu, void *left)
 {
-	__u64 length = now - (uintptr_t)left - masked_since;
+	struct cpu *c = &cpus[cpu];
+	__u64 length = c->now - (uintptr_t)left - c->masked_since;
 
-	if (driver_entry && length > driver_entry->masked)
-		driver_entry->masked = length;
-	if (reads > most_reads)
-		most_reads = reads;
-	driver_entry = NULL;
-	reads = 0;
-	masked = false;
+	if (c->driver_entry && length > c->driver_entry->masked)
+		c->driver_entry->masked = length;
+	if (c->reads > most_reads)
+		most_reads = c->reads;
+	c->driver_entry = NULL;
+	c->reads = 0;
+	c->masked = false;
 }
 
 static void on_rdmsr(unsigned int cpu, void *left)
 {
-	reads += !!driver_entry;
+	cpus[cpu].reads += !!cpus[cpu].driver_entry;
 }
 
 static void on_begin(unsigned int cpu, void *left)
@@ -162,8 +171,9 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_
 		else if (!strncmp(argv[i], "end=", 4))
 			driver_end = strtoull(value, NULL, 0);
 	}
-	if (!out || info->system.max_vcpus != 1) {
-		fputs("profiler: needs a writable out=FILE and a guest with one CPU\n", stderr);
+	cpus = calloc(info->system.max_vcpus, sizeof(*cpus));
+	if (!out || !cpus) {
+		fputs("profiler: needs a writable out=FILE\n", stderr);
 		return -1;
 	}
 	qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate);

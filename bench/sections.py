@@ -7,6 +7,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+USER_SPACE = "(user space)"
+
 
 class Symbols:
     """A kernel's functions, and the range of addresses that the driver's fill."""
@@ -26,7 +28,7 @@ class Symbols:
 
     def name(self, address: int) -> str:
         index = bisect.bisect(self.table, address, key=lambda symbol: symbol[0])
-        return self.table[index - 1][1] if index else "(user space)"
+        return self.table[index - 1][1] if index else USER_SPACE
 
 
 @dataclass
@@ -38,6 +40,10 @@ class Section:
     masked: tuple[int, str] = (0, "")
     # The most MSR reads in one such stretch
     masked_reads: int = 0
+
+    def in_kernel_each(self) -> float:
+        """The kernel's instructions for one operation, on all CPUs and in all threads."""
+        return (self.functions.total() - self.functions[USER_SPACE]) / self.operations
 
     def describe(self, name: str, lines: int = 25) -> str:
         text = (f"{name}: {self.functions.total() / self.operations:.1f} instructions each, "

@@ -85,18 +85,16 @@ def switch_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
         yield Row(work, max(ours[f"switch.{name}.{counter}"] for name in names), must=must)
 
 
-def handover_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
-    few, many = (f"{ours[f'handover.{size}.count']:.0f}" for size in ("small", "large"))
-    states = ("a spare", "spare", "= 0"), ("no spare", "no_spare", "<= 3")
-    yield "A switch that needs a hand-over, added instructions"
-    for work, state, _ in states:
-        small, large = (ours[f"handover.{size}.{state}"] for size in ("small", "large"))
-        yield Row(f"{work}, {few} cgroups", small, aim="< 1000")
-        yield Row(f"{work}, {many} cgroups, beside {few}", large, small, "<= 1.1", "<= 1")
-    yield "A switch that needs a hand-over, most counter reads"
-    for work, state, must in states:
-        yield Row(work, max(ours[f"handover.{size}.{state}.reads"] for size in ("small", "large")),
-                  must=must)
+def wakeup_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
+    def added(run: str) -> float:
+        return ours[f"{run}wakeup.cqm.in_kernel"] - ours[f"{run}wakeup.plain.in_kernel"]
+
+    yield "A wake-up among 200 cgroups on 64 RMIDs, instructions, workers included"
+    yield Row("added, on milan", added(""), must="<= 2000", aim="<= 800")
+    many, few = (f"{ours[f'{run}.wakeup.cpus']:.0f}" for run in ("cpus128", "cpus4"))
+    yield Row(f"added, {many} CPUs beside {few}", added("cpus128."), added("cpus4."), "<= 1.1")
+    yield Row(f"interrupts off, {many} CPUs beside {few}", ours["cpus128.wakeup.cqm.masked"],
+              ours["cpus4.wakeup.cqm.masked"], "<= 1.1")
 
 
 def read_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
@@ -121,7 +119,7 @@ def read_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
 
 
 def size_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
-    yield "Cgroups watched at once, with bandwidth within 5%"
+    yield "Cgroups watched at once, with estimates of bandwidth within 5%"
     exact = ours["capacity.exact.0"], ours["capacity.exact.1"]
     yield Row("in one L3, beside those watched", min(exact), ours["capacity.watched"], ">= 0",
               relation="ours-peer")
@@ -149,7 +147,7 @@ def quiet_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
     yield "Longest time with interrupts off, instructions"
     cells = f"{ours['full.cells']:.0f} cells"
     for work, prefix in (("a switch", "switch."), ("a read", "read."),
-                         ("switches with hand-overs", "handover."),
+                         ("wake-ups in a crowd", "wakeup."),
                          (f"filling {cells}", "full.fill"), (f"reading {cells}", "full.read"),
                          (f"workers over {cells}", "full.workers"),
                          (f"closing {cells}", "full.close"), ("the scaling runs", "scale."),
@@ -190,7 +188,7 @@ def perf_stat_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
 
 def all_rows(ours: Figures, stock: Figures) -> list[Row | str]:
     """The table's rows, with a string before each part as its heading."""
-    parts = (switch_rows, handover_rows, read_rows, size_rows, quiet_rows, top_rows,
+    parts = (switch_rows, wakeup_rows, read_rows, size_rows, quiet_rows, top_rows,
              perf_stat_rows)
     return [row for part in parts for row in part(ours, stock)]
 
