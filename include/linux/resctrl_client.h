@@ -28,8 +28,7 @@
  *		by itself.
  * @reset:	Count a group's bandwidth from zero, on a CPU of @domain. Returns
  *		false if resctrl must reset its counter by itself.
- * @counters_reset: all the bandwidth counters of @domain have been zeroed. If they are
- *		@reconfigured, they count other kinds of traffic from now on.
+ * @counters_reset: all the bandwidth counters of @domain have been zeroed
  * @assign_counter: Bind the counter @id to a group and count from zero, or with
  *		!@assign know that the group no longer has it. Returns false if
  *		resctrl must do that by itself.
@@ -49,7 +48,7 @@ struct resctrl_client {
 	void (*group_removed)(u32 rmid);
 	int (*read)(int domain, u32 rmid, u32 evt, u64 *val);
 	bool (*reset)(int domain, u32 rmid, u32 evt);
-	void (*counters_reset)(int domain, bool reconfigured);
+	void (*counters_reset)(int domain);
 	bool (*assign_counter)(int domain, u32 id, u32 rmid, u32 evt, bool assign);
 	void (*filter_changed)(u32 evt);
 	void (*give_way)(void);
@@ -98,10 +97,10 @@ static inline bool resctrl_client_reset(int domain, u32 rmid, u32 evt)
 	return resctrl_has_client() && resctrl_client->reset(domain, rmid, evt);
 }
 
-static inline void resctrl_client_counters_reset(int domain, bool reconfigured)
+static inline void resctrl_client_counters_reset(int domain)
 {
 	if (resctrl_has_client())
-		resctrl_client->counters_reset(domain, reconfigured);
+		resctrl_client->counters_reset(domain);
 }
 
 static inline bool resctrl_client_assign_counter(int domain, u32 id, u32 rmid, u32 evt, bool assign)

@@ -4,7 +4,8 @@
  * counter is assigned to it. There are 32 in an L3, and each counts one event.
  *
  * resctrl assigns some to its groups. A cell, or a watched group that has none,
- * gets them from the rest. An RMID is "counted" if it has one for each event. A
+ * gets them from the rest, which then limits how many RMIDs keys can use.
+ * An RMID is "counted" if it has one for each event. A
  * counter is never given back: it is free once its RMID no longer needs it.
  */
 
@@ -33,6 +34,7 @@ void cqm_counter_bind(struct cqm_table *t, unsigned int id, u32 rmid, u32 evt)
 
 	t->counters[id].rmid = rmid;
 	t->counters[id].evt = evt;
+	t->counters[id].unbound = false;
 	t->ops->bind(t, id, rmid, evt);
 	t->steps += CQM_STEPS_READ;
 
@@ -41,16 +43,12 @@ void cqm_counter_bind(struct cqm_table *t, unsigned int id, u32 rmid, u32 evt)
 	cell->last_at[evt - CQM_TOTAL] = 0;
 }
 
-static bool needs_counters(const struct cqm_cell *cell)
-{
-	return cqm_cell_has_key(cell) || cell->watchers[0] || cell->watchers[1];
-}
-
 bool cqm_counter_is_free(struct cqm_table *t, unsigned int id)
 {
 	const struct cqm_counter *counter = &t->counters[id];
 
-	return !counter->resctrl && (!counter->evt || !needs_counters(&t->cells[counter->rmid]));
+	return !counter->resctrl &&
+	       (!counter->evt || !cqm_cell_counts(&t->cells[counter->rmid]));
 }
 
 static unsigned int nr_free(struct cqm_table *t)
@@ -77,26 +75,46 @@ unsigned int cqm_uncounted_events(struct cqm_table *t, u32 rmid)
 	return events;
 }
 
-/* Are there free counters for one more RMID? */
-bool cqm_counters_have_room(struct cqm_table *t)
+static unsigned int per_rmid(struct cqm_table *t)
 {
-	return nr_free(t) >= hweight32(t->events & CQM_BANDWIDTH);
+	return hweight32(t->events & CQM_BANDWIDTH) ?: 1;
 }
 
-/* Give @rmid the counters that it lacks, if it needs them and all are free. Is it counted now? */
+/* For how many more RMIDs there are free counters. */
+unsigned int cqm_counters_room(struct cqm_table *t)
+{
+	return nr_free(t) / per_rmid(t);
+}
+
+/* For how many RMIDs resctrl has left counters, free or not. */
+unsigned int cqm_counters_budget(struct cqm_table *t)
+{
+	unsigned int id, nr = 0;
+
+	for (id = 0; id < t->nr_counters; id++)
+		nr += !t->counters[id].resctrl;
+
+	return nr / per_rmid(t);
+}
+
+/*
+ * Give @rmid the counters that it lacks, if it needs them and all are free. Is it counted now?
+ * This may run outside the domain, so they start at their first read.
+ */
 bool cqm_counters_attach(struct cqm_table *t, u32 rmid)
 {
 	unsigned int events = cqm_uncounted_events(t, rmid), id = t->nr_counters;
 	u32 evt;
 
-	if (!needs_counters(&t->cells[rmid]) || nr_free(t) < hweight32(events))
+	if (!cqm_cell_counts(&t->cells[rmid]) || nr_free(t) < hweight32(events))
 		return false;
 
 	/* resctrl takes the lowest that its groups do not have, so begin at the other end. */
 	cqm_for_each_evt(evt, events) {
 		while (!cqm_counter_is_free(t, --id))
 			;
-		cqm_counter_bind(t, id, rmid, evt);
+		t->counters[id] = (struct cqm_counter){ .rmid = rmid, .evt = evt, .unbound = true };
+		WRITE_ONCE(t->cells[rmid].awaited, true);
 	}
 
 	return true;
@@ -111,20 +129,4 @@ void cqm_counters_detach(struct cqm_table *t, u32 rmid)
 		if (t->counters[id].rmid == rmid && !t->counters[id].resctrl)
 			t->counters[id].evt = 0;
 	}
-}
-
-/* The cells that have counters, as a bitmap that is valid until the lock is dropped. */
-const unsigned long *cqm_counted_cells(struct cqm_table *t)
-{
-	unsigned int id;
-
-	bitmap_zero(t->counted, t->nr_rmids);
-	for (id = 0; id < t->nr_counters; id++) {
-		const struct cqm_counter *counter = &t->counters[id];
-
-		if (counter->evt && cqm_cell_has_key(&t->cells[counter->rmid]))
-			__set_bit(counter->rmid, t->counted);
-	}
-
-	return t->counted;
 }

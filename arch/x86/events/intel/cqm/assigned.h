@@ -11,9 +11,9 @@ int cqm_counter_find(struct cqm_table *t, u32 rmid, u32 evt);
 void cqm_counter_bind(struct cqm_table *t, unsigned int id, u32 rmid, u32 evt);
 bool cqm_counter_is_free(struct cqm_table *t, unsigned int id);
 unsigned int cqm_uncounted_events(struct cqm_table *t, u32 rmid);
-bool cqm_counters_have_room(struct cqm_table *t);
+unsigned int cqm_counters_room(struct cqm_table *t);
+unsigned int cqm_counters_budget(struct cqm_table *t);
 bool cqm_counters_attach(struct cqm_table *t, u32 rmid);
 void cqm_counters_detach(struct cqm_table *t, u32 rmid);
-const unsigned long *cqm_counted_cells(struct cqm_table *t);
 
 #endif /* _CQM_ASSIGNED_H */

@@ -9,6 +9,7 @@
 #include <linux/slab.h>
 
 #include "base.h"
+#include "member.h"
 
 /**
  * struct group - The group that has an RMID, if any. Guarded by cqm_mutex.
@@ -64,9 +65,7 @@ static void domain_watch(struct cqm_domain *d, u32 rmid)
 
 static void domain_add_group(struct cqm_domain *d, u32 rmid)
 {
-	cqm_base_prepare(&d->table, rmid);
-	cqm_with_table(d)
-		cqm_base_add(&d->table, rmid);
+	cqm_base_add(&d->table, rmid);
 	domain_watch(d, rmid);
 }
 
@@ -146,14 +145,22 @@ void cqm_group_remove(u32 rmid)
 
 	groups[rmid].exists = false;
 	cqm_for_each_domain(d) {
-		domain_set_watchers(d, rmid, 0, 0);
-		cqm_with_table(d)
-			cqm_base_remove(&d->table, rmid);
+		struct cqm_table *t = &d->table;
 
-		for_each_set_bit(cell, d->table.borrowed, cqm_caps.nr_rmids) {
-			cqm_with_table(d)
-				cqm_cell_lose_base(&d->table, cell);
+		domain_set_watchers(d, rmid, 0, 0);
+		cqm_locked(t)
+			cqm_base_remove(t, rmid);
+
+		/* Its cells drain, and still count for their monitors. */
+		for_each_set_bit(cell, t->borrowed, t->nr_rmids) {
+			cqm_locked(t) {
+				if (t->cells[cell].key.base != rmid)
+					break;
+				cqm_cell_close(t, cell);
+				cqm_cell_set_base(t, cell, CQM_NO_BASE);
+			}
 		}
 	}
 	cqm_reload(-1);
+	cqm_domains_unload();
 }

@@ -1,21 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The table of cells: their keys, their states, and whom they are charged to.
+ * The table of cells: its memory, the cells' states, and finding them.
  *
  * A borrowed RMID goes through these states:
  *
- *   ABSENT -> UNKNOWN -> CLEAN or DIRTY -> LIVE <-> PARKED
- *                                           |         |
- *                                        CLOSING -> DRAINING
+ *   ABSENT -> UNKNOWN -> CLEAN or DIRTY -> OWN or SHARED -> CLOSING -> DRAINING
  *
- * One that no CPU has becomes CLEAN when its last line has gone, and DIRTY when
- * its lines have no owner left. By a hand-over it becomes LIVE under another key,
- * or ABSENT if it goes back to resctrl. Nothing here reads a counter.
+ * A draining one becomes CLEAN when its last line has gone, and DIRTY when its lines
+ * count for nobody. On a quiet cache it may be reused as it is. Nothing here reads a
+ * counter.
  */
 
 #include <linux/bitmap.h>
 #include <linux/hash.h>
+#include <linux/jiffies.h>
 #include <linux/log2.h>
+#include <linux/sched.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
@@ -29,38 +29,35 @@ struct kmem_cache *cqm_share_cache_create(const char *name, unsigned int nr_rmid
 	return kmem_cache_create(name, size, __alignof__(struct cqm_share), 0, NULL);
 }
 
-static void share_free(struct cqm_table *t, struct cqm_share *share)
-{
-	if (share)
-		kmem_cache_free(t->share_cache, share);
-}
-
 int cqm_table_init(struct cqm_table *t)
 {
+	unsigned int longs = BITS_TO_LONGS(t->nr_rmids), rmid;
+
 	raw_spin_lock_init(&t->lock);
 	seqcount_raw_spinlock_init(&t->seq, &t->lock);
 	INIT_LIST_HEAD(&t->waiting);
-	t->cap = t->nr_rmids;
-	t->counts_fills = t->events & BIT(CQM_TOTAL);
+	INIT_LIST_HEAD(&t->orphans);
+	t->judged = t->events & BIT(CQM_TOTAL) ? CQM_TOTAL : CQM_LOCAL;
 	t->nr[CQM_ABSENT] = t->nr_rmids;
-	t->hash_bits = order_base_2(t->nr_rmids) + 1;
+	t->hash_bits = order_base_2(t->nr_rmids + 1);
 
-	t->buckets = kzalloc_objs(*t->buckets, BIT(t->hash_bits));
+	t->by_key = kzalloc_objs(*t->by_key, 2 * BIT(t->hash_bits));
 	t->cells = vcalloc(t->nr_rmids, sizeof(*t->cells));
-	t->base_left = kvzalloc_objs(*t->base_left, t->nr_rmids);
-	t->known = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
-	t->borrowed = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
-	t->clean = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
-	t->spare = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
-	t->closing = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
-	t->loaded = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
-	t->counted = bitmap_zalloc(t->nr_rmids, GFP_KERNEL);
+	t->known = kzalloc_objs(*t->known, 5 * longs);
 	t->counters = kzalloc_objs(*t->counters, t->max_counters);
-	if (!t->buckets || !t->cells || !t->base_left || !t->known || !t->borrowed ||
-	    !t->clean || !t->spare || !t->closing || !t->loaded || !t->counted ||
-	    !t->counters) {
+	if (!t->by_key || !t->cells || !t->known || !t->counters) {
 		cqm_table_destroy(t);
 		return -ENOMEM;
+	}
+
+	t->by_class = t->by_key + BIT(t->hash_bits);
+	t->borrowed = t->known + longs;
+	t->clean = t->borrowed + longs;
+	t->stale = t->clean + longs;
+	t->chosen = t->stale + longs;
+	for (rmid = 0; rmid < t->nr_rmids; rmid++) {
+		t->cells[rmid].key.base = CQM_NO_BASE;
+		INIT_LIST_HEAD(&t->cells[rmid].link);
 	}
 
 	return 0;
@@ -68,128 +65,148 @@ int cqm_table_init(struct cqm_table *t)
 
 void cqm_table_destroy(struct cqm_table *t)
 {
-	unsigned int id, chunk;
+	unsigned int i;
 
-	for (chunk = 0; chunk < ARRAY_SIZE(t->shares); chunk++) {
-		for (id = 0; t->shares[chunk] && id < CQM_SHARES_PER_CHUNK; id++)
-			share_free(t, t->shares[chunk][id]);
-		kfree(t->shares[chunk]);
-	}
+	for (i = 0; i <= CQM_MAX_ID; i++)
+		cqm_share_free(t, i);
+	for (i = 0; i < ARRAY_SIZE(t->shares); i++)
+		kfree(t->shares[i]);
+	for (i = 0; t->cells && i < t->nr_rmids; i++)
+		kfree(t->cells[i].sharing);
+	cqm_table_fit_pool(t);
+
 	kfree(t->counters);
-	bitmap_free(t->counted);
-	bitmap_free(t->loaded);
-	bitmap_free(t->closing);
-	bitmap_free(t->spare);
-	bitmap_free(t->clean);
-	bitmap_free(t->borrowed);
-	bitmap_free(t->known);
-	for (id = 0; t->base_left && id < t->nr_rmids; id++)
-		kfree(t->base_left[id]);
-	kvfree(t->base_left);
+	kfree(t->known);
 	vfree(t->cells);
-	kfree(t->buckets);
+	kfree(t->by_key);
 }
 
-/* Before cqm_base_add(). resctrl has made the group, and cannot be told no. */
-void cqm_base_prepare(struct cqm_table *t, u32 base)
+static struct cqm_sharing *pool_take(struct cqm_table *t)
 {
-	if (!t->base_left[base])
-		t->base_left[base] = kzalloc(sizeof(**t->base_left), GFP_KERNEL | __GFP_NOFAIL);
+	struct cqm_sharing *sharing = hlist_entry_safe(t->pool.first, struct cqm_sharing, node);
+
+	if (sharing)
+		hlist_del(&sharing->node);
+
+	return sharing;
+}
+
+static void pool_grow(struct cqm_table *t, struct cqm_sharing *sharing)
+{
+	guard(raw_spinlock_irqsave)(&t->lock);
+
+	hlist_add_head(&sharing->node, &t->pool);
+	t->nr_sharings++;
+}
+
+/*
+ * A context switch cannot allocate, and most hosts never share an RMID. Each monitor's
+ * seat has two places, so keep two struct cqm_sharing ready for it, up to one for each RMID.
+ */
+void cqm_table_fit_pool(struct cqm_table *t)
+{
+	unsigned int wanted = t->nr_shares ? t->nr[CQM_BASE] + 2 * t->nr_shares : 0;
+	struct cqm_sharing *sharing;
+
+	wanted = min(wanted, t->nr[CQM_BASE] + t->budget);
+
+	while (t->nr_sharings < wanted && (sharing = kzalloc_obj(*sharing)))
+		pool_grow(t, sharing);
+
+	while (t->nr_sharings > wanted && !hlist_empty(&t->pool)) {
+		cqm_locked(t) {
+			sharing = pool_take(t);
+			t->nr_sharings -= !!sharing;
+		}
+		kfree(sharing);
+	}
+}
+
+/* The pool must not be empty. */
+void cqm_cell_start_sharing(struct cqm_table *t, struct cqm_cell *cell, u32 class)
+{
+	cell->sharing = pool_take(t);
+	*cell->sharing = (struct cqm_sharing){ .class = class };
+}
+
+/* @rmid is no base, and has no visitors. */
+void cqm_cell_stop_sharing(struct cqm_table *t, u32 rmid)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+
+	if (cell->sharing)
+		hlist_add_head(&cell->sharing->node, &t->pool);
+	cell->sharing = NULL;
+	__assign_bit(rmid, t->known, cell->state != CQM_ABSENT);
 }
 
 int cqm_share_add(struct cqm_table *t, struct cqm_owner *owner)
 {
-	struct cqm_share ***chunk = &t->shares[owner->id / CQM_SHARES_PER_CHUNK];
-	struct cqm_share *share;
+	struct cqm_share **chunk = t->shares[owner->id / CQM_SHARES_PER_CHUNK];
+	struct cqm_share *share = kmem_cache_zalloc(t->share_cache, GFP_KERNEL);
 
-	if (!*chunk)
-		*chunk = kzalloc_objs(**chunk, CQM_SHARES_PER_CHUNK);
-	if (!*chunk)
-		return -ENOMEM;
-
-	share = kmem_cache_zalloc(t->share_cache, GFP_KERNEL);
 	if (!share)
 		return -ENOMEM;
 
+	chunk = chunk ?: kzalloc_objs(*chunk, CQM_SHARES_PER_CHUNK);
+	if (!chunk) {
+		kmem_cache_free(t->share_cache, share);
+		return -ENOMEM;
+	}
+
 	share->owner = owner;
 	INIT_LIST_HEAD(&share->waiting);
-	(*chunk)[owner->id % CQM_SHARES_PER_CHUNK] = share;
+	cqm_locked(t) {
+		t->shares[owner->id / CQM_SHARES_PER_CHUNK] = chunk;
+		chunk[owner->id % CQM_SHARES_PER_CHUNK] = share;
+		t->nr_shares++;
+	}
+	cqm_table_fit_pool(t);
 
 	return 0;
 }
 
-/* The monitor is in no key, watches no base, does not ask, and is not being read. */
+/* The monitor is in no cell, watches no base, does not ask, and is not being read. */
 void cqm_share_free(struct cqm_table *t, unsigned int id)
 {
 	struct cqm_share **chunk = t->shares[id / CQM_SHARES_PER_CHUNK];
+	struct cqm_share *share = chunk ? chunk[id % CQM_SHARES_PER_CHUNK] : NULL;
 
-	if (chunk) {
-		share_free(t, chunk[id % CQM_SHARES_PER_CHUNK]);
+	if (!share)
+		return;
+
+	cqm_locked(t) {
 		chunk[id % CQM_SHARES_PER_CHUNK] = NULL;
+		t->nr_shares--;
+	}
+	kmem_cache_free(t->share_cache, share);
+}
+
+/* Call @fn for each share, with the lock held. Shares may come and go meanwhile. */
+void cqm_table_visit_shares(struct cqm_table *t,
+			    void (*fn)(struct cqm_table *t, struct cqm_share *share, void *arg),
+			    void *arg)
+{
+	unsigned int i, j;
+
+	for (i = 0; i < ARRAY_SIZE(t->shares); i++) {
+		struct cqm_share **chunk = READ_ONCE(t->shares[i]);
+
+		for (j = 0; chunk && j < CQM_SHARES_PER_CHUNK; j++) {
+			if (!READ_ONCE(chunk[j]))
+				continue;
+
+			cqm_locked(t) {
+				if (chunk[j])
+					fn(t, chunk[j], arg);
+			}
+		}
+		if (chunk)
+			cond_resched();
 	}
 }
 
-/* Returns false if @id is not in @key and there is no room for it. */
-bool cqm_key_add(struct cqm_key *key, u16 id)
-{
-	unsigned int at = key->nr, i;
-
-	while (at && cqm_plain_id(key->ids[at - 1]) < cqm_plain_id(id))
-		at--;
-	if (at && cqm_plain_id(key->ids[at - 1]) == cqm_plain_id(id)) {
-		/* CQM_NO_BANDWIDTH stays only if both have it. */
-		key->ids[at - 1] &= id;
-		return true;
-	}
-	if (key->nr == CQM_MAX_PER_THREAD)
-		return false;
-
-	for (i = key->nr++; i > at; i--)
-		key->ids[i] = key->ids[i - 1];
-	key->ids[at] = id;
-
-	return true;
-}
-
-void cqm_key_remove(struct cqm_key *key, u16 id)
-{
-	unsigned int i, nr = 0;
-
-	for (i = 0; i < key->nr; i++) {
-		if (cqm_plain_id(key->ids[i]) != id)
-			key->ids[nr++] = key->ids[i];
-	}
-	key->nr = nr;
-}
-
-/* Where @id is in @key, or -1. */
-int cqm_key_index(const struct cqm_key *key, u16 id)
-{
-	int i = key->nr;
-
-	while (i-- && cqm_plain_id(key->ids[i]) != id)
-		;
-
-	return i;
-}
-
-/* Only @mine must hold still. */
-static bool key_equal(const struct cqm_key *mine, const struct cqm_key *other)
-{
-	unsigned int i;
-
-	if (mine->base != other->base || mine->nr != other->nr)
-		return false;
-
-	for (i = 0; i < mine->nr; i++) {
-		if (mine->ids[i] != other->ids[i])
-			return false;
-	}
-
-	return true;
-}
-
-static u16 *bucket(struct cqm_table *t, const struct cqm_key *key)
+static u16 *key_chain(struct cqm_table *t, const struct cqm_key *key)
 {
 	u32 hash = key->base;
 	unsigned int i;
@@ -197,14 +214,14 @@ static u16 *bucket(struct cqm_table *t, const struct cqm_key *key)
 	for (i = 0; i < key->nr; i++)
 		hash = __hash_32(hash) + key->ids[i];
 
-	return &t->buckets[hash_32(hash, t->hash_bits)];
+	return &t->by_key[hash_32(hash, t->hash_bits)];
 }
 
 static u32 lookup(struct cqm_table *t, const struct cqm_key *key, unsigned int seq)
 {
-	u32 rmid = READ_ONCE(*bucket(t, key));
+	u32 rmid = READ_ONCE(*key_chain(t, key));
 
-	while (rmid && !key_equal(key, &t->cells[rmid].key)) {
+	while (rmid && !cqm_key_equal(key, &t->cells[rmid].key)) {
 		/* A chain that changes under us can be a loop. */
 		if (read_seqcount_retry(&t->seq, seq))
 			return 0;
@@ -214,388 +231,190 @@ static u32 lookup(struct cqm_table *t, const struct cqm_key *key, unsigned int s
 	return rmid;
 }
 
-/* The RMID of the live or parked cell @key, or zero. */
+/* The own RMID of @key, or zero. */
 u32 cqm_table_lookup(struct cqm_table *t, const struct cqm_key *key)
 {
 	return lookup(t, key, raw_read_seqcount(&t->seq));
 }
 
-/*
- * The RMID of the live cell @key. Zero if there is none or the table is
- * changing: ask cqm_table_get() then. Writes nothing.
- */
+/* The same with no lock, but zero also if the table is changing. Writes nothing. */
 u32 cqm_table_find(struct cqm_table *t, const struct cqm_key *key)
 {
 	unsigned int seq = raw_seqcount_begin(&t->seq);
 	u32 rmid = lookup(t, key, seq);
 
-	if (READ_ONCE(t->cells[rmid].state) != CQM_LIVE || read_seqcount_retry(&t->seq, seq))
-		return 0;
+	return read_seqcount_retry(&t->seq, seq) ? 0 : rmid;
+}
+
+static u16 *class_chain(struct cqm_table *t, u32 class)
+{
+	return &t->by_class[hash_32(class, t->hash_bits)];
+}
+
+/* A shared RMID of @class, whose @link leads to the others. Zero if it has none. */
+u32 cqm_class_lookup(struct cqm_table *t, u32 base, u32 class)
+{
+	u32 rmid = *class_chain(t, class);
+
+	while (rmid && (t->cells[rmid].key.base != base || t->cells[rmid].sharing->class != class))
+		rmid = t->cells[rmid].next;
 
 	return rmid;
 }
 
-static void cell_hash(struct cqm_table *t, u32 rmid)
+static void chain_add(struct cqm_table *t, u16 *head, u32 rmid)
 {
-	struct cqm_cell *cell = &t->cells[rmid];
-	u16 *head = bucket(t, &cell->key);
-
 	write_seqcount_begin(&t->seq);
-	WRITE_ONCE(cell->next, *head);
+	WRITE_ONCE(t->cells[rmid].next, *head);
 	WRITE_ONCE(*head, rmid);
 	write_seqcount_end(&t->seq);
 }
 
-static void cell_unhash(struct cqm_table *t, u32 rmid)
+/* Returns false if @rmid was not in the chain. */
+static bool chain_del(struct cqm_table *t, u16 *link, u32 rmid)
 {
-	struct cqm_cell *cell = &t->cells[rmid];
-	u16 *link = bucket(t, &cell->key);
-
-	while (*link != rmid)
+	while (*link && *link != rmid)
 		link = &t->cells[*link].next;
+	if (!*link)
+		return false;
 
 	write_seqcount_begin(&t->seq);
-	WRITE_ONCE(*link, cell->next);
+	WRITE_ONCE(*link, t->cells[rmid].next);
 	write_seqcount_end(&t->seq);
-}
-
-static bool is_hashed(enum cqm_cell_state state)
-{
-	return state == CQM_LIVE || state == CQM_PARKED;
-}
-
-/* Move a cell to @state, and with that into or out of the hash table and the bitmaps. */
-void cqm_cell_set_state(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
-{
-	struct cqm_cell *cell = &t->cells[rmid];
-	bool ours, clean;
-
-	/* It has drained, or was needed before it had. */
-	if (cell->claim == CQM_RESTING && state != CQM_DRAINING && state != CQM_DIRTY) {
-		cell->claim = CQM_UNCLAIMED;
-		t->nr_resting--;
-	}
-	ours = cell->claim == CQM_UNCLAIMED;
-	clean = ours && state == CQM_CLEAN;
-
-	if (is_hashed(cell->state) && !is_hashed(state))
-		cell_unhash(t, rmid);
-	else if (!is_hashed(cell->state) && is_hashed(state))
-		cell_hash(t, rmid);
-
-	WRITE_ONCE(t->nr[cell->state], t->nr[cell->state] - 1);
-	WRITE_ONCE(t->nr[state], t->nr[state] + 1);
-	WRITE_ONCE(cell->state, state);
-
-	t->nr_clean += clean - test_bit(rmid, t->clean);
-	__assign_bit(rmid, t->clean, clean);
-	__assign_bit(rmid, t->known, state != CQM_ABSENT || cell->inherited);
-	__assign_bit(rmid, t->borrowed, state >= CQM_UNKNOWN);
-	__assign_bit(rmid, t->closing, state == CQM_CLOSING);
-	__assign_bit(rmid, t->spare,
-		     ours && (state == CQM_DIRTY || state == CQM_PARKED || state == CQM_DRAINING));
-}
-
-/* From now on the cell is not found by its key, if it has one. */
-static void cell_close(struct cqm_table *t, u32 rmid)
-{
-	enum cqm_cell_state state = t->cells[rmid].state;
-
-	if (is_hashed(state))
-		cqm_cell_set_state(t, rmid, state == CQM_LIVE ? CQM_CLOSING : CQM_DRAINING);
-}
-
-/* Fill in the at most CQM_MAX_SHARES shares that @cell is charged to, its key's first. */
-unsigned int cqm_cell_shares(struct cqm_table *t, const struct cqm_cell *cell,
-			     struct cqm_share **shares)
-{
-	const u16 *watchers;
-	unsigned int nr;
-
-	for (nr = 0; nr < cell->key.nr; nr++)
-		shares[nr] = cqm_share(t, cell->key.ids[nr]);
-
-	if (cell->key.base == CQM_NO_BASE)
-		return nr;
-
-	watchers = t->cells[cell->key.base].watchers;
-	if (watchers[0])
-		shares[nr++] = cqm_share(t, watchers[0]);
-	if (watchers[1])
-		shares[nr++] = cqm_share(t, watchers[1]);
-
-	return nr;
-}
-
-static void share_mark(struct cqm_table *t, struct cqm_share *share, u32 rmid, bool member)
-{
-	t->nr_owed -= share->protected && !share->nr_cells;
-	__assign_bit(rmid, share->cells, member);
-	share->only_cell ^= rmid;
-	WRITE_ONCE(share->nr_cells, share->nr_cells + (member ? 1 : -1));
-	t->nr_owed += share->protected && !share->nr_cells;
-}
-
-/*
- * Mark @rmid for the monitors and the base that @key has and @other lacks.
- * The last @alike monitors of the two are the same.
- */
-static void key_mark(struct cqm_table *t, u32 rmid, const struct cqm_key *key,
-		     const struct cqm_key *other, unsigned int alike, bool member)
-{
-	unsigned int i, at = 0;
-	struct cqm_cell *base;
-
-	for (i = 0; i < key->nr - alike; i++) {
-		if (!cqm_key_seek(other, &at, key->ids[i]))
-			share_mark(t, cqm_share(t, key->ids[i]), rmid, member);
-	}
-
-	if (key->base == CQM_NO_BASE || key->base == other->base)
-		return;
-
-	base = &t->cells[key->base];
-	base->nr_cells += member ? 1 : -1;
-	for (i = 0; i < ARRAY_SIZE(base->watchers); i++) {
-		if (base->watchers[i])
-			share_mark(t, cqm_share(t, base->watchers[i]), rmid, member);
-	}
-}
-
-/* The cell is not in the hash table. */
-static void cell_rekey(struct cqm_table *t, u32 rmid, const struct cqm_key *key)
-{
-	struct cqm_key *old = &t->cells[rmid].key;
-	unsigned int alike = 0, most = min(old->nr, key->nr);
-
-	/* Keys mostly end in the same monitors, those of the cgroups above. */
-	while (alike < most && old->ids[old->nr - 1 - alike] == key->ids[key->nr - 1 - alike])
-		alike++;
-
-	key_mark(t, rmid, old, key, alike, false);
-	key_mark(t, rmid, key, old, alike, true);
-	*old = *key;
-}
-
-struct cqm_class cqm_key_class(struct cqm_table *t, const struct cqm_key *key)
-{
-	struct cqm_class class = { .hash = key->base };
-	unsigned int i, place;
-
-	for (i = 0; i < key->nr; i++) {
-		struct cqm_share *share = cqm_share(t, key->ids[i]);
-		u32 asked = share->asked;
-
-		if (asked &&
-		    (!class.newest || cqm_ask_age(t, asked) < cqm_ask_age(t, class.newest)))
-			class.newest = asked;
-		if (!share->protected)
-			continue;
-
-		class.hash = __hash_32(class.hash ^ share->owner->id << 16) + share->owner->id;
-		for (place = 0; place < ARRAY_SIZE(class.oldest); place++) {
-			if (cqm_ask_age(t, asked) > cqm_ask_age(t, class.oldest[place]))
-				swap(asked, class.oldest[place]);
-		}
-	}
-
-	return class;
-}
-
-/* Charge a cell that no CPU has to @key, whose class is @class, and let CPUs load it. */
-void cqm_cell_set_key(struct cqm_table *t, u32 rmid, const struct cqm_key *key,
-		      const struct cqm_class *class)
-{
-	cell_close(t, rmid);
-	cell_rekey(t, rmid, key);
-	t->cells[rmid].class = *class;
-	cqm_cell_set_state(t, rmid, CQM_LIVE);
-}
-
-/* Charge a borrowed cell to nobody, and move it to @state. */
-void cqm_cell_clear_key(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
-{
-	static const struct cqm_key nobody = { .base = CQM_NO_BASE };
-
-	cqm_cell_set_state(t, rmid, state);
-	cell_rekey(t, rmid, &nobody);
-	t->cells[rmid].class = cqm_key_class(t, &nobody);
-}
-
-void cqm_cell_set_inherited(struct cqm_table *t, struct cqm_cell *cell, u32 bytes)
-{
-	if (cell->inherited && !bytes)
-		cell->epoch++;
-
-	t->inherited += (s64)bytes - cell->inherited;
-	cell->inherited = bytes;
-	if (cell->state == CQM_ABSENT)
-		__assign_bit(cell - t->cells, t->known, bytes);
-}
-
-/* Set a borrowed RMID aside, so that it drains, or cease to. Only a spare can rest. */
-void cqm_cell_claim(struct cqm_table *t, u32 rmid, enum cqm_claim claim)
-{
-	struct cqm_cell *cell = &t->cells[rmid];
-
-	if (claim != CQM_UNCLAIMED)
-		cell_close(t, rmid);
-
-	t->nr_resting += (claim == CQM_RESTING) - (cell->claim == CQM_RESTING);
-	cell->claim = claim;
-	cqm_cell_set_state(t, rmid, cell->state);
-}
-
-/* @rmid is ours now. It can be used once CQM_SCAN_REAP has read it. */
-void cqm_table_borrow(struct cqm_table *t, u32 rmid)
-{
-	struct cqm_cell *cell = &t->cells[rmid];
-
-	if (WARN_ON_ONCE(cell->state != CQM_ABSENT))
-		return;
-
-	cell->key.base = CQM_NO_BASE;
-	cell->claim = CQM_UNCLAIMED;
-	cell->seen = 0;
-	cqm_cell_clear_key(t, rmid, CQM_UNKNOWN);
-}
-
-/* Forget the lines of @rmid, and give it up if it is borrowed: the domain has no CPU left. */
-void cqm_table_evict(struct cqm_table *t, u32 rmid)
-{
-	struct cqm_cell *cell = &t->cells[rmid];
-
-	cqm_cell_set_inherited(t, cell, 0);
-	if (test_bit(rmid, t->borrowed))
-		cqm_cell_clear_key(t, rmid, CQM_ABSENT);
-
-	/* resctrl counts from zero when the domain is back. */
-	memset(cell->last, 0, sizeof(cell->last));
-	memset(cell->last_at, 0, sizeof(cell->last_at));
-	memset(cell->cell_bytes, 0, sizeof(cell->cell_bytes));
-	cell->seen = 0;
-}
-
-/**
- * cqm_share_drop() - Take a monitor out of every key
- * @t:	the table
- * @id:	the monitor, which watches no base
- * @steps:	how much work to do at most, give or take one cell's
- *
- * A cell keeps its RMID, and so its lines, under the shorter key. If that key
- * has a cell already, or is empty, this one closes. It still counts for the
- * other monitors and for its base.
- *
- * Return: false if it is still in some keys, and this must be called again.
- */
-bool cqm_share_drop(struct cqm_table *t, unsigned int id, unsigned int steps)
-{
-	struct cqm_share *share = cqm_share(t, id);
-	unsigned int rmid, done = 0;
-
-	lockdep_assert_held(&t->lock);
-
-	share->dropped = true;
-
-	for_each_set_bit(rmid, share->cells, t->nr_rmids) {
-		struct cqm_cell *cell = &t->cells[rmid];
-		enum cqm_cell_state state = cell->state;
-		unsigned int i;
-
-		if (done >= steps)
-			return false;
-		done += CQM_STEPS_REKEY;
-
-		cell_close(t, rmid);
-		for (i = cqm_key_index(&cell->key, id) + 1; i < cell->key.nr; i++)
-			cell->foreign[i - 1] = cell->foreign[i];
-		cqm_key_remove(&cell->key, id);
-		cell->class = cqm_key_class(t, &cell->key);
-		share_mark(t, share, rmid, false);
-
-		if (is_hashed(state) && cell->key.nr && !cqm_table_lookup(t, &cell->key))
-			cqm_cell_set_state(t, rmid, state);
-	}
 
 	return true;
 }
 
-/* resctrl has given @base to a group. Lines that it still has are not the group's. */
-void cqm_base_add(struct cqm_table *t, u32 base)
+static void class_add(struct cqm_table *t, u32 rmid)
 {
-	struct cqm_cell *cell = &t->cells[base];
+	struct cqm_cell *cell = &t->cells[rmid];
+	u32 first = cqm_class_lookup(t, cell->key.base, cell->sharing->class);
 
-	if (WARN_ON_ONCE(cell->state != CQM_ABSENT))
-		return;
-
-	*cell = (struct cqm_cell){
-		.key.base	= base,
-		.epoch		= cell->epoch,
-		.inherited	= cell->inherited,
-		.base_foreign	= CQM_NEWCOMER,
-		.fetched	= cell->fetched,
-		.fetched_before	= cell->fetched,
-		.before_period	= cell->before_period,
-		.last_period	= cell->last_period,
-		.last		= { cell->last[0], cell->last[1] },
-	};
-	*t->base_left[base] = (struct cqm_leftovers){};
-	cqm_cell_set_state(t, base, CQM_BASE);
+	if (first)
+		list_add(&cell->link, &t->cells[first].link);
+	else
+		chain_add(t, class_chain(t, cell->sharing->class), rmid);
 }
 
-static void watcher_mark(struct cqm_table *t, u32 base, u16 id, bool member)
+static void class_del(struct cqm_table *t, u32 rmid)
 {
-	unsigned int rmid, left = t->cells[base].nr_cells;
-	struct cqm_share *share;
+	struct cqm_cell *cell = &t->cells[rmid];
+	u16 *chain = class_chain(t, cell->sharing->class);
 
-	if (!id)
+	if (chain_del(t, chain, rmid) && !list_empty(&cell->link))
+		chain_add(t, chain, list_next_entry(cell, link) - t->cells);
+}
+
+static void mark_clean(struct cqm_table *t, u32 rmid)
+{
+	bool clean = t->cells[rmid].state == CQM_CLEAN && !t->cells[rmid].reserved;
+
+	t->nr_clean += clean - test_bit(rmid, t->clean);
+	__assign_bit(rmid, t->clean, clean);
+}
+
+/* Move a cell to @state, and with that into or out of the hash chains, lists and bitmaps. */
+void cqm_cell_set_state(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+
+	if (cell->state == CQM_OWN)
+		chain_del(t, key_chain(t, &cell->key), rmid);
+	else if (cell->state == CQM_SHARED)
+		class_del(t, rmid);
+	list_del_init(&cell->link);
+
+	if (state == CQM_OWN)
+		chain_add(t, key_chain(t, &cell->key), rmid);
+	else if (state == CQM_SHARED)
+		class_add(t, rmid);
+
+	WRITE_ONCE(t->nr[cell->state], t->nr[cell->state] - 1);
+	WRITE_ONCE(t->nr[state], t->nr[state] + 1);
+	WRITE_ONCE(cell->state, state);
+	cell->since = state == CQM_BASE ? 0 : jiffies;
+	cell->moved_at = 0;
+	cell->settled = false;
+	cell->shrank = false;
+
+	mark_clean(t, rmid);
+	__assign_bit(rmid, t->known, state != CQM_ABSENT || cell->sharing);
+	__assign_bit(rmid, t->borrowed, state >= CQM_UNKNOWN);
+	__assign_bit(rmid, t->stale, state == CQM_CLOSING);
+}
+
+/* From now on no CPU is given @rmid. The caller or the poll goes on to cqm_table_unload(). */
+void cqm_cell_close(struct cqm_table *t, u32 rmid)
+{
+	if (cqm_cell_is_live(&t->cells[rmid]))
+		cqm_cell_set_state(t, rmid, CQM_CLOSING);
+}
+
+/* Make the CPUs that run stale RMIDs choose again. Those that were closing then drain. */
+void cqm_table_unload(struct cqm_table *t)
+{
+	unsigned int rmid;
+
+	cqm_locked(t) {
+		bitmap_copy(t->chosen, t->stale, t->nr_rmids);
+		bitmap_zero(t->stale, t->nr_rmids);
+	}
+	if (bitmap_empty(t->chosen, t->nr_rmids))
 		return;
 
-	share = cqm_share(t, id);
-	share_mark(t, share, base, member);
+	t->ops->unload(t, t->chosen);
 
-	for_each_set_bit(rmid, t->borrowed, t->nr_rmids) {
-		if (!left)
-			break;
-		if (t->cells[rmid].key.base == base) {
-			share_mark(t, share, rmid, member);
-			left--;
+	for_each_set_bit(rmid, t->chosen, t->nr_rmids) {
+		cqm_locked(t) {
+			if (t->cells[rmid].state == CQM_CLOSING && !test_bit(rmid, t->stale))
+				cqm_cell_set_state(t, rmid, CQM_DRAINING);
 		}
 	}
 }
 
-/* From now on charge @base and its cells to the monitor @id, in place of watcher @which. */
-void cqm_base_set_watcher(struct cqm_table *t, u32 base, unsigned int which, u16 id)
-{
-	u16 *watcher = &t->cells[base].watchers[which];
-
-	watcher_mark(t, base, *watcher, false);
-	watcher_mark(t, base, id, true);
-	*watcher = id;
-}
-
-/*
- * resctrl has taken @base, which has no watcher, from its group. The caller goes
- * on to call cqm_cell_lose_base() for each RMID.
- */
-void cqm_base_remove(struct cqm_table *t, u32 base)
-{
-	/* Nobody will read what the group has fetched since its last read. */
-	t->cells[base].fetched += t->size;
-	t->cells[base].key.base = CQM_NO_BASE;
-	cqm_cell_set_state(t, base, CQM_ABSENT);
-}
-
-/* If the base of @rmid is gone, the cell drains. It still counts for its monitors. */
-void cqm_cell_lose_base(struct cqm_table *t, u32 rmid)
+/* Set a borrowed RMID aside for resctrl, so that it drains, or cease to. */
+void cqm_cell_reserve(struct cqm_table *t, u32 rmid, bool reserved)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
 
-	if (!cqm_cell_has_key(cell) || cell->key.base == CQM_NO_BASE ||
-	    t->cells[cell->key.base].state == CQM_BASE)
-		return;
+	if (reserved) {
+		cqm_cell_close(t, rmid);
+		list_del_init(&cell->link);
+	}
+	t->nr_reserved += reserved - cell->reserved;
+	cell->reserved = reserved;
+	mark_clean(t, rmid);
+}
 
-	cell_close(t, rmid);
-	cell->key.base = CQM_NO_BASE;
-	cell->class = cqm_key_class(t, &cell->key);
+void cqm_cell_set_slack(struct cqm_table *t, struct cqm_cell *cell, u32 bytes)
+{
+	t->slack += (s64)bytes - cell->slack;
+	cell->slack = bytes;
+	cell->foreign = min(cell->foreign, bytes);
+	if (!bytes)
+		cell->newcomers = 0;
+}
+
+/* resctrl has given @base to a group, and cannot be told no. Guests of its last group stay. */
+void cqm_base_add(struct cqm_table *t, u32 base)
+{
+	struct cqm_sharing *sharing = kzalloc(sizeof(*sharing), GFP_KERNEL | __GFP_NOFAIL);
+	struct cqm_cell *cell = &t->cells[base];
+
+	guard(raw_spinlock_irqsave)(&t->lock);
+
+	WARN_ON_ONCE(cell->state != CQM_ABSENT);
+
+	/* If it is not needed, cqm_table_fit_pool() frees it. */
+	hlist_add_head(&sharing->node, &t->pool);
+	t->nr_sharings++;
+	if (!cell->sharing)
+		cqm_cell_start_sharing(t, cell, 0);
+
+	memset(cell->sharing->cell_bytes, 0, sizeof(cell->sharing->cell_bytes));
+	memset(cell->last_at, 0, sizeof(cell->last_at));
+	cell->key.base = base;
+	cell->seen = 0;
+	cell->awaited = false;
+	cqm_cell_set_state(t, base, CQM_BASE);
 }

@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Cells: how the RMIDs of one domain are shared between monitors.
+ * Cells: how the RMIDs of one domain serve its keys. A cell is one RMID there.
  *
- * A CPU carries one RMID, but many monitors can cover the thread that it runs.
- * A cell is one combination that has really run in the domain: resctrl's RMID
- * for the thread, called the base, and the set of monitors. Each cell has an
- * RMID of its own. What the hardware counts for it is charged to each of its
- * monitors and to its base.
+ * An *own* RMID is loaded for one key. When there are more keys than RMIDs, the
+ * others take turns on *shared* ones. The last resort is the key's base.
  *
- * When there are more combinations than RMIDs, a cell that is not running hands
- * its RMID over to one that must run. The cache lines that carry the RMID stay
- * where they are, so from then on their owners' occupancy is known as a range.
+ * The *members* of a cell are the monitors that were in every key that has used it.
+ * All that the hardware counts for the RMID is theirs. Any other monitor of those keys
+ * is a *guest*, and has some unknown part of it. An own RMID has only members.
+ *
+ * Every cell belongs to one base, so resctrl's figures are sums of whole RMIDs.
  *
  * This layer knows nothing of perf, MSRs or CPUs.
  */
@@ -19,10 +18,13 @@
 
 #include <linux/bitops.h>
 #include <linux/cache.h>
+#include <linux/cleanup.h>
 #include <linux/list.h>
+#include <linux/minmax.h>
 #include <linux/seqlock.h>
 #include <linux/spinlock.h>
-#include <linux/time64.h>
+
+#include "key.h"
 
 /* The hardware's counters, as in IA32_QM_EVTSEL and in perf_event_attr::config. */
 enum cqm_evt {
@@ -38,9 +40,22 @@ enum cqm_evt {
 #define cqm_for_each_evt(evt, mask) \
 	for_each_set_bit(evt, &(unsigned long){ mask }, CQM_EVT_END)
 
-#define CQM_MAX_MONITORS	8192
-#define CQM_MAX_PER_THREAD	32
-#define CQM_NO_BASE		U16_MAX
+/* Arrays have one entry for each bandwidth event. Counts of losses have a third, for either. */
+#define CQM_NR_BW		2
+#define CQM_ANY_LOSS		CQM_NR_BW
+
+static inline unsigned int cqm_bw(u32 evt)
+{
+	return evt - CQM_TOTAL;
+}
+
+/* The size of a cache line. Amounts that only guide the policy are kept in lines. */
+#define CQM_LINE		64
+
+static inline u32 cqm_add_lines(u32 lines, u64 bytes)
+{
+	return min_t(u64, lines + bytes / CQM_LINE, U32_MAX);
+}
 
 /*
  * The table's lock keeps interrupts off, so long jobs drop it now and then. They
@@ -52,250 +67,218 @@ enum cqm_evt {
 #define CQM_STEPS_REKEY		24
 #define CQM_BATCH		(8 * CQM_STEPS_READ)
 
-/**
- * struct cqm_owner - What cells know of a monitor
- * @serial:	higher for a newer monitor
- * @error:	zero, or why its values are no longer right. Set once.
- * @id:		its name in keys, never zero
- * @loss:	the errno for the last loss of some of its bandwidth
- * @stopped:	it has failed or closed, and is in no key any more
- */
-struct cqm_owner {
-	u64	serial;
-	int	error;
-	u16	id;
-	s8	loss;
-	bool	stopped;
-};
-
-static inline void cqm_owner_fail(struct cqm_owner *owner, int error)
-{
-	cmpxchg(&owner->error, 0, error);
-}
-
-/* With an id in a key: the monitor is charged for the cell's lines, but not for its bandwidth. */
-#define CQM_NO_BANDWIDTH	BIT(15)
-
-static inline u16 cqm_plain_id(u16 id)
-{
-	return id & ~CQM_NO_BANDWIDTH;
-}
-
-/*
- * A combination. @ids holds no monitor twice, and is sorted from high to low,
- * which is how a walk from a cgroup to the root mostly finds them.
- */
-struct cqm_key {
-	u16	base;
-	u16	nr;
-	u16	ids[CQM_MAX_PER_THREAD];
-};
-
-/* Is @id in @key? Ask for ids from high to low, with *@at zero at first. It ends up at @id. */
-static inline bool cqm_key_seek(const struct cqm_key *key, unsigned int *at, u16 id)
-{
-	while (*at < key->nr && cqm_plain_id(key->ids[*at]) > cqm_plain_id(id))
-		++*at;
-
-	return *at < key->nr && cqm_plain_id(key->ids[*at]) == cqm_plain_id(id);
-}
-
-/**
- * struct cqm_leftover - The lines that an owner left in an RMID that it gave up
- * @others_from: the RMID's cqm_cell::fetched then, less the others' lines in it.
- *		So others can hold no more than its @fetched now, less this.
- * @most:	the most that can remain of them
- * @rmid:	where they are
- * @epoch:	the RMID's cqm_cell::epoch then. They are gone when that changes.
- */
-struct cqm_leftover {
-	u64	others_from;
-	u32	most;
-	u16	rmid;
-	u16	epoch;
-};
-
-#define CQM_NR_LEFTOVERS		8
-
-/**
- * struct cqm_leftovers - All that a monitor or a base has left behind in a domain
- * @nr:		how many of @list are in use
- * @untracked:	the most that can remain of those that found no room in @list
- * @list:	the largest ones
- */
-struct cqm_leftovers {
-	u32			nr;
-	u32			untracked;
-	struct cqm_leftover	list[CQM_NR_LEFTOVERS];
-};
-
 enum cqm_cell_state {
 	CQM_ABSENT,	/* resctrl's, and in no group */
 	CQM_BASE,	/* a resctrl group's */
-	/* The rest are borrowed. These three have no key: */
+	/* The rest are borrowed. These three count for nobody: */
 	CQM_UNKNOWN,	/* its counters have not been read yet */
 	CQM_CLEAN,	/* it has no line in the cache */
-	CQM_DIRTY,	/* it has lines, of no known owner */
-	/* These are found by their key: */
-	CQM_LIVE,	/* a CPU may load it at any time */
-	CQM_PARKED,	/* no CPU has it, nor gets it without the lock */
-	/* These are not, but their lines still count for their key: */
+	CQM_DIRTY,	/* it has lines, of no monitor and no group */
+	/* CPUs may load these: */
+	CQM_OWN,
+	CQM_SHARED,
+	/* These are given to no CPU, but their lines still count: */
 	CQM_CLOSING,	/* a CPU may still have it loaded or cached */
 	CQM_DRAINING,	/* no CPU has it */
 	CQM_NR_STATES
 };
 
-/* Whom a borrowed RMID is set aside for. */
-enum cqm_claim {
-	CQM_UNCLAIMED,
-	CQM_RESTING,	/* whoever needs a clean one: it is left alone until it has drained */
-	CQM_RESERVED,	/* resctrl: a cell gets it only if a monitor would fail otherwise */
-	CQM_LEAVING,	/* resctrl, now: no cell gets it */
-};
-
-/* How much traffic a cell's monitors make: see cqm_cell_weigh(). */
-enum cqm_weight {
-	CQM_LIGHT,
-	CQM_HEAVY,
-	CQM_VERY_HEAVY,
-};
-
-/* For an owner that came with the last hand-over: none of the inherited lines is its own. */
-#define CQM_NEWCOMER		U32_MAX
-
 /**
- * struct cqm_class - What matters of a key when a victim is chosen
- * @hash:	of the base and the protected monitors. A hand-over between keys of
- *		one class leaves those exact.
- * @oldest:	cqm_share::asked of the two oldest protected monitors, or zero
- * @newest:	that of the newest monitor that asks, or zero
+ * struct cqm_sharing - What a cell needs while several keys may use it. A base always has one.
+ * @turns:	the struct cqm_turn of the CPUs that run it now. In the pool, see @node.
+ * @node:	in the table's pool, while no cell has it
+ * @traffic:	its bandwidth so far, for cqm_table::judged
+ * @per_turn:	what a turn that had always been running would have got: see seat.c
+ * @per_weight:	the same for each line of a seat's weight, in fixed point
+ * @weight:	the sum of its seats' weights
+ * @cell_bytes:	base: the bandwidth of all cells that ever had this base
+ * @losses:	as cqm_traffic::losses
+ * @class:	the cqm_class::hash of the keys that it is for
+ * @nr_turns:	the length of @turns
+ * @nr_seats:	the seats whose keys go to it now
+ * @nr_guests:	its guests
+ * @heir:	the RMID that has taken its place, or zero
+ * @forebear:	the RMID whose place it has taken, or zero
+ * @loss:	as cqm_owner::loss
+ * @unused:	no key has joined it yet
+ * @fading:	this poll halves its seats' weights
  */
-struct cqm_class {
-	u32	hash;
-	u32	oldest[2];
-	u32	newest;
+struct cqm_sharing {
+	union {
+		struct hlist_head	turns;
+		struct hlist_node	node;
+	};
+	u64	traffic;
+	u64	per_turn[CQM_NR_BW];
+	u64	per_weight[CQM_NR_BW];
+	u64	weight;
+	u64	cell_bytes[CQM_NR_BW];
+	u32	losses[CQM_NR_BW + 1];
+	u32	class;
+	u16	nr_turns;
+	u16	nr_seats;
+	u16	nr_guests;
+	u16	heir;
+	u16	forebear;
+	s8	loss;
+	bool	unused;
+	bool	fading;
 };
 
 /**
  * struct cqm_cell - One RMID in one domain
- * @key:	who is charged. A base has no monitors here, and is its own base.
+ * @key:	its base and its members. For an own RMID, that is the key that runs on it.
  * @next:	the next RMID in the hash chain, or zero
  * @state:	an enum cqm_cell_state
- * @claim:	an enum cqm_claim
  * @seen:	events for which the counter has given a valid value
  * @awaited:	it may have no pooled counter, so read it as soon as it is loaded
- * @unread:	it has stopped running, and @occupancy is from before that
- * @weight:	an enum cqm_weight
- * @epoch:	how often @inherited has dropped to zero
+ * @reserved:	it is set aside for resctrl, and no key gets it
+ * @settled:	it has been read since it began to drain
+ * @shrank:	it has been seen to lose lines since then
+ * @occupancy:	when it was last read
+ * @slack:	the most that can remain of the lines that it had when it was last reused
+ * @newcomers:	bit N is set if none of those is a line of the member @key.ids[N]
+ * @foreign:	the part of @slack that is not its base's either
+ * @doubt:	how many more bytes of its bandwidth may be write-backs of @slack
+ * @recent:	its bandwidth in lines, which each poll halves
+ * @since:	the jiffies of its last change of state
+ * @moved_at:	cqm_table::moved when it was settled, in MiB
  * @watchers:	base: the monitors of its own group and of that group's parent
  * @nr_cells:	base: the cells that have this base
  * @missed:	base: events for which a cell has run without a counter
- * @class:	that of @key
- * @ran_us:	about how long it has run of late. Each ranking lowers it.
- * @occupancy:	when it was last read
- * @inherited:	the most that can remain of the lines from before the last
- *		hand-over: the lowest @occupancy since, plus what the L2s may have held
- * @base_foreign: the most of @inherited that is not the base's, or CQM_NEWCOMER
- * @last_period: its part of @fetched in the period before this, up to the L3's size
- * @fetched:	all its total bandwidth, under any key. No fewer bytes have come
- *		into the cache.
- * @fetched_before: @fetched at the last hand-over
- * @before_period: @fetched when this period began: see l2.c
+ * @last_at:	the jiffies of @last, or zero if it does not matter
  * @last:	the bandwidth counters when they were last read
- * @last_at:	the jiffies of that, or zero if it does not matter
- * @cell_bytes:	base: the bandwidth of all cells that ever had this base
- * @foreign:	the same as @base_foreign for each of @key's ids, packed by range.c
+ * @link:	shared: the ring of its class. Draining: in its base's list of spares,
+ *		which is the base's @link.
+ * @sharing:	see there, or NULL
  */
 struct cqm_cell {
-	struct cqm_key	key;
-	u16		next;
-	u8		state;
-	u8		claim;
-	u8		seen;
-	bool		awaited;
-	bool		unread;
-	u8		weight;
-	u16		epoch;
-	u16		watchers[2];
-	u16		nr_cells;
-	u8		missed;
-	struct cqm_class class;
-	u32		ran_us;
-	u32		occupancy;
-	u32		inherited;
-	u32		base_foreign;
-	u32		last_period;
-	u64		fetched;
-	u64		fetched_before;
-	u64		before_period;
-	u64		last[2];
-	u32		last_at[2];
+	struct cqm_key		key;
+	u16			next;
+	u8			state;
+	u8			seen;
+	bool			awaited;
+	bool			reserved;
+	bool			settled;
+	bool			shrank;
+	u32			occupancy;
+	u32			slack;
+	u32			newcomers;
+	u32			foreign;
+	u32			doubt;
+	u32			recent;
 	union {
-		u64	cell_bytes[2];
-		u16	foreign[CQM_MAX_PER_THREAD];
+		struct {
+			u32	since;
+			u32	moved_at;
+		};
+		struct {
+			u16	watchers[2];
+			u16	nr_cells;
+			u8	missed;
+		};
 	};
+	u32			last_at[CQM_NR_BW];
+	u64			last[CQM_NR_BW];
+	struct list_head	link;
+	struct cqm_sharing	*sharing;
 };
 
 /**
- * struct cqm_recent - A count of traffic in which older bytes weigh less
- * @kib:	the count, which halves in each period
- * @period:	the period in which it was last brought up to date
- * @total_kib:	the plain count then, which wraps
+ * struct cqm_traffic - The bandwidth of a monitor so far. No field ever decreases.
+ * @bytes:	its best value
+ * @below:	how much lower the truth can be, for cqm_table::judged
+ * @above:	and how much higher
+ * @losses:	how often some of it went uncounted
  */
-struct cqm_recent {
-	u32	kib;
-	u32	period;
-	u32	total_kib;
+struct cqm_traffic {
+	u64	bytes[CQM_NR_BW];
+	u64	below;
+	u64	above;
+	u32	losses[CQM_NR_BW + 1];
+};
+
+/**
+ * struct cqm_place - A seat's part of a shared RMID
+ * @per_weight:	that of the RMID when the seat last got its part
+ * @weight:	the lines that it is taken to have there
+ * @rmid:	the RMID
+ * @taken:	false for no place
+ */
+struct cqm_place {
+	u64	per_weight[CQM_NR_BW];
+	u32	weight;
+	u16	rmid;
+	bool	taken;
+};
+
+/**
+ * struct cqm_seat - What is remembered of a key that has no RMID of its own: see seat.c
+ * @key:	the key
+ * @recent:	the bandwidth of its turns in lines, which each poll halves
+ * @serial:	that of its newest monitor. A newer one has only been given the same id.
+ * @now:	where it runs
+ * @before:	where it ran before that, and may still have lines
+ */
+struct cqm_seat {
+	struct cqm_key		key;
+	u32			recent;
+	u64			serial;
+	struct cqm_place	now;
+	struct cqm_place	before;
 };
 
 /**
  * struct cqm_share - One monitor in one domain
  * @owner:	the monitor
- * @bytes:	its total and local bandwidth, up to the last read of each cell
- * @losses:	how often the hardware lost some of that
- * @recent:	its recent total bandwidth
- * @dropped:	it is being taken out of all keys, or has been
- * @protected:	see protect.c
- * @asked:	zero unless it asks for exact occupancy; else the table's
- *		@last_asked when it began to
- * @waiting:	in the table's list, while it asks and is not protected
- * @left:	what it has left behind
+ * @traffic:	up to the last read of each cell. @traffic.losses lacks the present
+ *		cqm_sharing::losses of the cells where it is a guest.
+ * @as_guest:	the bandwidth of those cells that @traffic has yet to allow for, less
+ *		their present cqm_sharing::traffic
+ * @lag:	what its turns and seats were given, less what @traffic has of shared RMIDs
+ * @left:	the most that can remain of its lines in RMIDs that it has left
  * @nr_cells:	the weight of @cells
+ * @nr_visited:	those of them where it is a guest
  * @only_cell:	all of @cells xor-ed together, so the RMID if there is one alone
- * @cells:	the RMIDs that it is charged for
+ * @last_own:	the own RMID that was last started for a key with this monitor
+ * @dropped:	it is being taken out of all cells, or has been
+ * @protected:	see stock.c
+ * @waiting:	in the table's list, while it asks and is not protected
+ * @seat:	for a key in which no other monitor is narrower
+ * @cells:	the RMIDs where it is a member, a guest or a watcher of the base
  */
 struct cqm_share {
 	struct cqm_owner	*owner;
-	u64			bytes[2];
-	unsigned int		losses[2];
-	struct cqm_recent	recent;
+	struct cqm_traffic	traffic;
+	u64			as_guest;
+	s64			lag[CQM_NR_BW];
+	u32			left;
+	u16			nr_cells;
+	u16			nr_visited;
+	u16			only_cell;
+	u16			last_own;
 	bool			dropped;
 	bool			protected;
-	u32			asked;
 	struct list_head	waiting;
-	struct cqm_leftovers	left;
-	unsigned int		nr_cells;
-	unsigned int		only_cell;
+	struct cqm_seat		seat;
 	unsigned long		cells[];
 };
 
 /* A switch looks up a share for each monitor, which in an xarray would take ten times as long. */
 #define CQM_SHARES_PER_CHUNK	128
 
-/* Ranks of occupancy: eight for each doubling. */
-#define CQM_RANK_BITS		3
-#define CQM_NR_RANKS		(32 << CQM_RANK_BITS)
-
 /**
  * struct cqm_counter - An assignable bandwidth counter: see assigned.c
  * @rmid:	what it counts for
  * @evt:	what it counts, or zero for nothing
  * @resctrl:	resctrl has assigned it to a group
+ * @unbound:	the hardware has yet to be told
  */
 struct cqm_counter {
 	u16	rmid;
 	u8	evt;
 	bool	resctrl;
+	bool	unbound;
 };
 
 struct cqm_table;
@@ -305,134 +288,123 @@ struct cqm_table;
  * @read:	as resctrl_lend_read(), or -ENOSPC if no counter is assigned
  * @reset:	as resctrl_lend_reset()
  * @bind:	as resctrl_lend_bind_counter()
- * @find_loaded: make each CPU of the domain look its next RMID up afresh, then
- *		fill in the bitmap of those that the CPUs have now
+ * @is_loaded:	make each CPU of the domain look its next RMID up afresh, then say
+ *		whether one has @rmid now
+ * @unload:	the same, but make those that have one of @rmids choose again at
+ *		once. Called without the table's lock, and may sleep.
  */
 struct cqm_table_ops {
 	int (*read)(struct cqm_table *t, u32 rmid, u32 evt, u64 *val);
 	void (*reset)(struct cqm_table *t, u32 rmid, u32 evt);
 	void (*bind)(struct cqm_table *t, unsigned int id, u32 rmid, u32 evt);
-	void (*find_loaded)(struct cqm_table *t, unsigned long *rmids);
+	bool (*is_loaded)(struct cqm_table *t, u32 rmid);
+	void (*unload)(struct cqm_table *t, const unsigned long *rmids);
 };
 
 /**
  * struct cqm_table - The cells of one domain
  * @seq:	lets cqm_table_find() do without @lock
- * @hash_bits:	the size of @buckets
- * @buckets:	live and parked cells by key
+ * @hash_bits:	the size of @by_key and of @by_class
+ * @by_key:	hash chains of the own RMIDs
+ * @by_class:	hash chains with one shared RMID of each class
  * @cells:	indexed by RMID
- * @base_left:	indexed by RMID: what the cells of a base have left behind
+ * @id:		the domain's, for the tracepoint
  * @nr_rmids:	the size of @cells
  * @events:	the events that exist
- * @unit:	bytes per count
+ * @rounding:	the most that a reading of occupancy can hide
  * @wrap_time:	jiffies within which a bandwidth counter cannot go all the way round
+ * @inclusive:	the L3 has every line that its cores' L2s do
  * @pooled:	bandwidth counters come from a pool, so a new cell's counter may
  *		start from zero and read Unavailable once, or not yet exist
  * @max_counters: the size of @counters
  * @ops:	the hardware. Changed under @lock.
  * @share_cache: from cqm_share_cache_create()
- * @shares:	by monitor id, in chunks that are made when first needed. The
- *		caller serializes changes.
- * @lock:	guards what follows, @cells, @buckets and the shares' contents.
+ * @judged:	the bandwidth event that has bounds: the total, if that exists
+ * @chosen:	a bitmap of RMIDs for a job that sleeps. The caller serializes those.
+ * @shares:	by monitor id, in chunks that are made when first needed
+ * @lock:	guards what follows, the cells, the hash chains and the shares.
  *		Taken under the runqueue lock.
  * @size:	of the cache, in bytes
- * @l2_size:	of all its cores' L2s, or zero if the L3 is inclusive. If it is not, a
- *		hit takes a line out of the L3, to return under the RMID of the hit.
- * @bytes_per_jiffy: the traffic that ages the L2s' lines as much as a jiffy does
- * @nr_cpus:	how many cells can run at once
- * @cap:	no clean RMID is used once this many are in use, bases included
- * @counts_fills: total bandwidth includes every line that is filled
  * @nr:		the cells in each state
- * @known:	the RMIDs that are not CQM_ABSENT, or have inherited lines
+ * @known:	the RMIDs that are not CQM_ABSENT, or still have guests
  * @borrowed:	the RMIDs from CQM_UNKNOWN on
- * @clean:	the unclaimed ones that are CQM_CLEAN
+ * @clean:	those that are CQM_CLEAN and not reserved
+ * @stale:	those that CPUs must stop running: see cqm_table_unload()
  * @nr_clean:	the weight of @clean
- * @nr_resting:	the CQM_RESTING ones
- * @spare:	the unclaimed ones that have lines, and can be handed over without
- *		reading a counter
- * @closing:	the ones that are CQM_CLOSING
- * @loaded:	for cqm_table_ops::find_loaded()
- * @inherited:	the sum of cqm_cell::inherited
- * @fetched:	the sum of cqm_cell::fetched, but for losses
- * @recent:	the recent part of @fetched
- * @period_began: see l2.c
- * @handovers:	how often an RMID has been taken from a key
- * @counters_lost: how often a bandwidth counter that was in use has been found restarted
- * @steps:	the work done so far: see CQM_BATCH
- * @last_asked:	counts the monitors that begin to ask, from one, and wraps
+ * @nr_reserved: the borrowed RMIDs that are reserved
+ * @budget:	the RMIDs that the policy divides up: all but resctrl's groups have
+ * @orphans:	the spares that have no base
+ * @pool:	struct cqm_sharing that no cell has
+ * @nr_sharings: how many of those exist, in or out of @pool
+ * @nr_shares:	the monitors
+ * @nr_seats:	the seats whose keys go to some cell now
+ * @nr_guests:	the sum of cqm_sharing::nr_guests
+ * @crowded:	at the last poll, there were too many keys to have an RMID each
  * @waiting:	shares that are next to be protected, oldest first
  * @nr_protected: the protected shares
  * @nr_owed:	those of them that have no cell, and are owed a clean RMID
- * @adopted:	the lines of no monitor that the protected ones have inherited
- * @wants_spares: few are left, so run CQM_SCAN_RANK and CQM_SCAN_PARK soon
- * @wanted_class:	the cqm_class::hash that they are wanted for
- * @spare_limit: the most that a spare should hold, going by the last ranking
- * @nr_at_hand:	while parking, the spares that hold no more than that
- * @ranks:	while ranking, the cells and the spares among them, by occupancy
- * @next_word:	where in the bitmaps the next search for a victim begins
+ * @slack:	the sum of cqm_cell::slack
+ * @moved:	all bandwidth that has been read
+ * @handovers:	how often an RMID has changed its key or been renewed
+ * @counters_lost: how often a bandwidth counter that was in use has been found restarted
+ * @steps:	the work done so far: see CQM_BATCH
  * @nr_counters: @max_counters in mbm_event mode, and otherwise zero
  * @counters:	indexed by id
- * @counted:	for cqm_counted_cells()
  */
 struct cqm_table {
 	seqcount_raw_spinlock_t		seq;
 	unsigned int			hash_bits;
-	u16				*buckets;
+	u16				*by_key;
+	u16				*by_class;
 	struct cqm_cell			*cells;
-	struct cqm_leftovers		**base_left;
+	int				id;
 	unsigned int			nr_rmids;
 	unsigned int			events;
-	unsigned int			unit;
+	unsigned int			rounding;
 	unsigned long			wrap_time;
+	bool				inclusive;
 	bool				pooled;
 	unsigned int			max_counters;
 	const struct cqm_table_ops	*ops;
 	struct kmem_cache		*share_cache;
-	struct cqm_share		**shares[CQM_MAX_MONITORS / CQM_SHARES_PER_CHUNK + 1];
+	u32				judged;
+	unsigned long			*chosen;
+	struct cqm_share		**shares[CQM_MAX_ID / CQM_SHARES_PER_CHUNK + 1];
 
 	raw_spinlock_t			lock ____cacheline_aligned_in_smp;
 	unsigned int			size;
-	unsigned int			l2_size;
-	unsigned int			bytes_per_jiffy;
-	unsigned int			nr_cpus;
-	unsigned int			cap;
-	bool				counts_fills;
 	unsigned int			nr[CQM_NR_STATES];
 	unsigned long			*known;
 	unsigned long			*borrowed;
 	unsigned long			*clean;
+	unsigned long			*stale;
 	unsigned int			nr_clean;
-	unsigned int			nr_resting;
-	unsigned long			*spare;
-	unsigned long			*closing;
-	unsigned long			*loaded;
-	u64				inherited;
-	u64				fetched;
-	struct cqm_recent		recent;
-	u64				period_began;
+	unsigned int			nr_reserved;
+	unsigned int			budget;
+	struct list_head		orphans;
+	struct hlist_head		pool;
+	unsigned int			nr_sharings;
+	unsigned int			nr_shares;
+	unsigned int			nr_seats;
+	unsigned int			nr_guests;
+	bool				crowded;
+
+	struct list_head		waiting;
+	unsigned int			nr_protected;
+	unsigned int			nr_owed;
+
+	u64				slack;
+	u64				moved;
 	u64				handovers;
 	unsigned int			counters_lost;
 	unsigned int			steps;
 
-	u32				last_asked;
-	struct list_head		waiting;
-	unsigned int			nr_protected;
-	unsigned int			nr_owed;
-	u64				adopted;
-
-	bool				wants_spares;
-	u32				wanted_class;
-	u32				spare_limit;
-	unsigned int			nr_at_hand;
-	struct {
-		u16			cells, spares;
-	} ranks[CQM_NR_RANKS];
-	unsigned int			next_word;
-
 	unsigned int			nr_counters;
 	struct cqm_counter		*counters;
-	unsigned long			*counted;
 };
+
+/* Hold the table's lock for the next statement. */
+#define cqm_locked(t)	scoped_guard(raw_spinlock_irqsave, &(t)->lock)
 
 static inline struct cqm_share *cqm_share(struct cqm_table *t, unsigned int id)
 {
@@ -441,28 +413,48 @@ static inline struct cqm_share *cqm_share(struct cqm_table *t, unsigned int id)
 	return t->shares[id / CQM_SHARES_PER_CHUNK][id % CQM_SHARES_PER_CHUNK];
 }
 
+/* The base that @cell counts for, which may be itself, or NULL. */
+static inline struct cqm_cell *cqm_cell_base(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	u16 base = cell->key.base;
+
+	return base != CQM_NO_BASE && t->cells[base].state == CQM_BASE ? &t->cells[base] : NULL;
+}
+
 static inline bool cqm_cell_has_key(const struct cqm_cell *cell)
 {
-	return cell->state >= CQM_LIVE;
+	return cell->state >= CQM_OWN;
+}
+
+static inline bool cqm_cell_is_live(const struct cqm_cell *cell)
+{
+	return cell->state == CQM_OWN || cell->state == CQM_SHARED;
 }
 
 static inline bool cqm_cell_may_run(const struct cqm_cell *cell)
 {
-	return cell->state == CQM_LIVE || cell->state == CQM_CLOSING;
+	return cqm_cell_is_live(cell) || cell->state == CQM_CLOSING || cell->state == CQM_BASE;
 }
 
-/* A CPU has had @rmid loaded for @us. Only a hint for choosing victims, so it needs no lock. */
-static inline void cqm_cell_has_run(struct cqm_table *t, u32 rmid, u64 us)
+/* Does any guest, seat or turn refer to @cell? */
+static inline bool cqm_cell_has_visitors(const struct cqm_cell *cell)
 {
-	u32 *ran_us = &t->cells[rmid].ran_us;
+	const struct cqm_sharing *sharing = cell->sharing;
 
-	WRITE_ONCE(*ran_us, min_t(u64, READ_ONCE(*ran_us) + us, USEC_PER_SEC));
+	return sharing &&
+	       (sharing->nr_guests || sharing->nr_seats || sharing->weight || sharing->nr_turns);
 }
 
-/* The age of a cqm_share::asked: one for the newest, and zero for none. */
-static inline u32 cqm_ask_age(struct cqm_table *t, u32 asked)
+static inline bool cqm_cell_is_watched(const struct cqm_cell *cell)
 {
-	return asked ? t->last_asked - asked + 1 : 0;
+	return cell->state == CQM_BASE && (cell->watchers[0] || cell->watchers[1]);
+}
+
+/* Does a monitor, or a group that has lent us the RMID, depend on @cell's counters? */
+static inline bool cqm_cell_counts(const struct cqm_cell *cell)
+{
+	return cqm_cell_has_key(cell) || cell->key.nr || cqm_cell_is_watched(cell) ||
+	       cqm_cell_has_visitors(cell);
 }
 
 /* Has the batch that began at @from, in cqm_table::steps, done enough? */
@@ -471,52 +463,45 @@ static inline bool cqm_batch_is_full(struct cqm_table *t, unsigned int from)
 	return t->steps - from >= CQM_BATCH;
 }
 
-/* The cells that have a key. Exact only under the lock. */
-static inline unsigned int cqm_table_nr_keyed(struct cqm_table *t)
-{
-	return READ_ONCE(t->nr[CQM_LIVE]) + READ_ONCE(t->nr[CQM_PARKED]) +
-	       READ_ONCE(t->nr[CQM_CLOSING]) + READ_ONCE(t->nr[CQM_DRAINING]);
-}
-
-/* The widest range that still passes for a number, in a cache of @size bytes. */
+/* The widest range that always passes for a number, in a cache of @size bytes. */
 static inline unsigned int cqm_tolerance_of(unsigned int size)
 {
 	return size / 50;
 }
 
-/* These may sleep. The fields from @nr_rmids to @ops are the caller's to set. */
+/* A few lines that the kernel keeps hot can stay in an RMID for ever. */
+static inline unsigned int cqm_negligible(struct cqm_table *t)
+{
+	return cqm_tolerance_of(t->size) / 8;
+}
+
+/*
+ * These may sleep and take the lock, and the caller serializes them. The fields from
+ * @id to @share_cache are the caller's to set.
+ */
 struct kmem_cache *cqm_share_cache_create(const char *name, unsigned int nr_rmids);
 int cqm_table_init(struct cqm_table *t);
 void cqm_table_destroy(struct cqm_table *t);
-void cqm_base_prepare(struct cqm_table *t, u32 base);
+void cqm_table_fit_pool(struct cqm_table *t);
+void cqm_table_unload(struct cqm_table *t);
 int cqm_share_add(struct cqm_table *t, struct cqm_owner *owner);
 void cqm_share_free(struct cqm_table *t, unsigned int id);
+void cqm_table_visit_shares(struct cqm_table *t,
+			    void (*fn)(struct cqm_table *t, struct cqm_share *share, void *arg),
+			    void *arg);
+void cqm_base_add(struct cqm_table *t, u32 base);
 
-/* These need no lock. */
-bool cqm_key_add(struct cqm_key *key, u16 id);
-void cqm_key_remove(struct cqm_key *key, u16 id);
-int cqm_key_index(const struct cqm_key *key, u16 id);
+/* This needs no lock. */
 u32 cqm_table_find(struct cqm_table *t, const struct cqm_key *key);
 
 /* All that follows needs the table's lock. */
 u32 cqm_table_lookup(struct cqm_table *t, const struct cqm_key *key);
-struct cqm_class cqm_key_class(struct cqm_table *t, const struct cqm_key *key);
+u32 cqm_class_lookup(struct cqm_table *t, u32 base, u32 class);
 void cqm_cell_set_state(struct cqm_table *t, u32 rmid, enum cqm_cell_state state);
-void cqm_cell_set_key(struct cqm_table *t, u32 rmid, const struct cqm_key *key,
-		      const struct cqm_class *class);
-void cqm_cell_clear_key(struct cqm_table *t, u32 rmid, enum cqm_cell_state state);
-void cqm_cell_set_inherited(struct cqm_table *t, struct cqm_cell *cell, u32 bytes);
-void cqm_cell_claim(struct cqm_table *t, u32 rmid, enum cqm_claim claim);
-void cqm_table_borrow(struct cqm_table *t, u32 rmid);
-void cqm_table_evict(struct cqm_table *t, u32 rmid);
-bool cqm_share_drop(struct cqm_table *t, unsigned int id, unsigned int steps);
-void cqm_base_add(struct cqm_table *t, u32 base);
-void cqm_base_set_watcher(struct cqm_table *t, u32 base, unsigned int which, u16 id);
-void cqm_base_remove(struct cqm_table *t, u32 base);
-void cqm_cell_lose_base(struct cqm_table *t, u32 rmid);
-unsigned int cqm_cell_shares(struct cqm_table *t, const struct cqm_cell *cell,
-			     struct cqm_share **shares);
-
-#define CQM_MAX_SHARES		(CQM_MAX_PER_THREAD + 2)
+void cqm_cell_close(struct cqm_table *t, u32 rmid);
+void cqm_cell_reserve(struct cqm_table *t, u32 rmid, bool reserved);
+void cqm_cell_set_slack(struct cqm_table *t, struct cqm_cell *cell, u32 bytes);
+void cqm_cell_start_sharing(struct cqm_table *t, struct cqm_cell *cell, u32 class);
+void cqm_cell_stop_sharing(struct cqm_table *t, u32 rmid);
 
 #endif /* _CQM_CELL_H */

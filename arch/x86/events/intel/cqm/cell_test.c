@@ -3,6 +3,8 @@
  * KUnit tests for cells, while RMIDs suffice.
  */
 
+#include <linux/sizes.h>
+
 #include "test_rig.h"
 
 static void keys_are_sorted_sets(struct kunit *test)
@@ -32,7 +34,7 @@ static void a_combination_takes_one_rmid(struct kunit *test)
 	KUNIT_EXPECT_NE(test, rig_run(rig, 0, BIT(1), 100), rmid);
 	KUNIT_EXPECT_EQ(test, rig_run(rig, 1, 0, 7), 1);
 
-	KUNIT_EXPECT_EQ(test, rig->table.nr[CQM_LIVE], 3);
+	KUNIT_EXPECT_EQ(test, rig->table.nr[CQM_OWN], 3);
 	KUNIT_EXPECT_EQ(test, rig_total(rig, 1), 112);
 	EXPECT_HOLDS(rig, 2, 12, 12);
 	KUNIT_EXPECT_EQ(test, rig_total(rig, 3), 0);
@@ -41,7 +43,7 @@ static void a_combination_takes_one_rmid(struct kunit *test)
 
 static void a_monitor_can_have_the_lines_without_the_bandwidth(struct kunit *test)
 {
-	struct rig *rig = rig_setup(test, 2, 2);
+	struct rig *rig = rig_setup(test, 4, 2);
 	u32 rmid = rig_run(rig, 0, BIT(1) | BIT(2), 10);
 
 	rig->no_bandwidth = BIT(1);
@@ -63,7 +65,7 @@ static void closing_rekeys_in_place(struct kunit *test)
 
 static void a_duplicate_drains_to_its_last_line(struct kunit *test)
 {
-	struct rig *rig = rig_setup(test, 2, 3);
+	struct rig *rig = rig_setup(test, 3, 3);
 	u32 drains, kept = rig_run(rig, 0, BIT(1), 10);
 
 	rig->writing = true;
@@ -73,13 +75,13 @@ static void a_duplicate_drains_to_its_last_line(struct kunit *test)
 	EXPECT_HOLDS(rig, 1, 110, 110);
 
 	rig_evict(rig, drains, 99);
-	rig_scan(rig, CQM_SCAN_REAP, 0);
-	KUNIT_EXPECT_EQ(test, rig->table.nr_clean, 0);
+	rig_poll(rig);
+	KUNIT_EXPECT_EQ(test, rig->table.nr_clean, 1);
 	EXPECT_HOLDS(rig, 1, 11, 11);
 
 	rig_evict(rig, drains, 1);
-	rig_scan(rig, CQM_SCAN_REAP, 0);
-	KUNIT_EXPECT_EQ(test, rig->table.nr_clean, 1);
+	rig_poll(rig);
+	KUNIT_EXPECT_EQ(test, rig->table.nr_clean, 2);
 
 	/* Evicting the dirty lines was traffic too. */
 	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(3), 3), drains);
@@ -88,18 +90,16 @@ static void a_duplicate_drains_to_its_last_line(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, rig_mon_data(rig, 0), 213);
 }
 
-static void a_loaded_cell_is_not_freed(struct kunit *test)
+static void a_closed_cell_is_taken_from_its_cpu(struct kunit *test)
 {
-	struct rig *rig = rig_setup(test, 1, 1);
+	struct rig *rig = rig_setup(test, 2, 1);
 
-	rig_run(rig, 0, BIT(1), 0);
-	rig_locked(rig)
-		cqm_share_drop(&rig->table, 1, CQM_BATCH);
-	rig_scan(rig, CQM_SCAN_REAP, 0);
-	KUNIT_EXPECT_EQ(test, rig->table.nr_clean, 0);
-
+	KUNIT_EXPECT_NE(test, rig_run(rig, 0, BIT(1), 0), 0);
 	rig_stop(rig, 1);
-	KUNIT_EXPECT_EQ(test, rig->table.nr_clean, 1);
+	KUNIT_EXPECT_EQ(test, rig->cpus[0].turn.rmid, 0);
+
+	rig_poll(rig);
+	KUNIT_EXPECT_EQ(test, rig->table.nr_clean, 2);
 }
 
 static void a_dirty_rmid_comes_last_and_its_lines_are_nobodys(struct kunit *test)
@@ -107,56 +107,43 @@ static void a_dirty_rmid_comes_last_and_its_lines_are_nobodys(struct kunit *test
 	struct rig *rig = test->priv;
 
 	rig->counters[RIG_BASES][CQM_OCCUPANCY] = 9;
-	rig_setup(test, 2, 2);
+	rig_setup(test, 3, 2);
 	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(1), 1), RIG_BASES + 1);
 	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(2), 20), RIG_BASES);
-	EXPECT_HOLDS(rig, 2, 20, 20);
-	EXPECT_RANGE(rig, CQM_SCAN_GROUP, 0, 21, 21);
-	KUNIT_EXPECT_EQ(test, rig->table.inherited, 9);
+	EXPECT_HOLDS(rig, 2, 20, 29);
+	EXPECT_RANGE(rig, CQM_SCAN_GROUP, 0, 21, 30);
 }
 
-static void the_newest_monitor_fails_if_cpus_have_every_rmid(struct kunit *test)
+/* Each reads zero, and between them they hold a tenth of the cache. */
+static void rounding_is_in_the_maximum_until_the_cache_turns_over(struct kunit *test)
 {
-	struct rig *rig = rig_setup(test, 1, 3);
-	u32 rmid = rig_run(rig, 0, BIT(1), 100);
+	struct rig *rig = test->priv;
+	unsigned int id;
 
-	rig->cpu = 1;
-	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(1) | BIT(2) | BIT(3), 100), rmid);
-	KUNIT_EXPECT_TRUE(test, rig->failed);
-	KUNIT_EXPECT_EQ(test, rig->owners[1].error, 0);
-	KUNIT_EXPECT_EQ(test, rig->owners[2].error, -ENOSPC);
-	KUNIT_EXPECT_EQ(test, rig->owners[3].error, -ENOSPC);
-	KUNIT_EXPECT_EQ(test, rig_total(rig, 1), 200);
-}
+	rig->unit = 21;
+	rig_setup(test, 32, 21);
+	for (id = 2; id <= 21; id++)
+		rig_run(rig, 0, BIT(1) | BIT(id), 20);
+	rig_run(rig, 0, 0, 0);
+	EXPECT_HOLDS(rig, 1, 0, 400);
 
-static void a_failure_leaves_its_cells_to_the_others(struct kunit *test)
-{
-	struct rig *rig = rig_setup(test, 1, 3);
-	u32 rmid = rig_run(rig, 0, BIT(1) | BIT(2), 100);
+	for (id = 2; id <= 21; id++)
+		rig_stop(rig, id);
+	rig_poll(rig);
+	EXPECT_HOLDS(rig, 1, 0, 400);
 
-	rig->cpu = 1;
-	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(2), 100), 0);
-	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(1), 100), rmid);
-	KUNIT_EXPECT_EQ(test, rig->owners[1].error, 0);
-}
-
-static void the_cap_counts_bases(struct kunit *test)
-{
-	struct rig *rig = rig_setup(test, 8, 2);
-	u32 rmid;
-
-	rig->table.cap = RIG_BASES + 1;
-	rmid = rig_run(rig, 0, BIT(1), 1);
-	KUNIT_EXPECT_NE(test, rmid, 0);
-	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(2), 1), rmid);
+	/* The driver counts that traffic in MiB. */
+	rig_fill(rig, 2 * SZ_1M / CQM_LINE);
+	rig_poll(rig);
+	EXPECT_HOLDS(rig, 1, 0, 20);
 }
 
 static void a_watcher_follows_its_base(struct kunit *test)
 {
-	struct rig *rig = rig_setup(test, 4, 3);
+	struct rig *rig = rig_setup(test, 8, 3);
 	u32 rmid;
 
-	rig_run(rig, 1, BIT(1), 1);
+	rmid = rig_run(rig, 1, BIT(1), 1);
 	rig_locked(rig) {
 		cqm_base_watch(&rig->table, 1, 0, 2);
 		cqm_base_watch(&rig->table, 1, 1, 3);
@@ -171,8 +158,8 @@ static void a_watcher_follows_its_base(struct kunit *test)
 		cqm_base_watch(&rig->table, 1, 0, 0);
 		cqm_base_watch(&rig->table, 1, 1, 0);
 		cqm_base_remove(&rig->table, 1);
-		for (rmid = 0; rmid < RIG_RMIDS; rmid++)
-			cqm_cell_lose_base(&rig->table, rmid);
+		cqm_cell_close(&rig->table, rmid);
+		cqm_cell_set_base(&rig->table, rmid, CQM_NO_BASE);
 	}
 	EXPECT_HOLDS(rig, 3, 0, 0);
 	KUNIT_EXPECT_EQ(test, rig_total(rig, 3), 111);
@@ -180,14 +167,13 @@ static void a_watcher_follows_its_base(struct kunit *test)
 
 	/* The next group with this RMID gets none of the cells. */
 	rig_evict(rig, 1, 10);
-	rig_locked(rig)
-		cqm_base_add(&rig->table, 1);
+	cqm_base_add(&rig->table, 1);
 	EXPECT_RANGE(rig, CQM_SCAN_GROUP, 1, 0, 0);
 }
 
 static unsigned int losses(struct rig *rig, u16 id)
 {
-	return rig_scan(rig, CQM_SCAN_MONITOR, id).losses[CQM_TOTAL];
+	return rig_read(rig, id).traffic.losses[0];
 }
 
 static void each_loss_of_a_pooled_counter_is_seen(struct kunit *test)
@@ -197,7 +183,7 @@ static void each_loss_of_a_pooled_counter_is_seen(struct kunit *test)
 
 	rig->table.pooled = true;
 	rig->absent[rmid] = true;
-	rig_setup(test, 1, 2);
+	rig_setup(test, 2, 2);
 
 	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(1), 100), rmid);
 	rig_run(rig, 0, 0, 0);
@@ -216,21 +202,9 @@ static void each_loss_of_a_pooled_counter_is_seen(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, losses(rig, 2), 0);
 }
 
-static void the_unread_traffic_of_an_old_group_is_not_in_the_l2s(struct kunit *test)
-{
-	struct rig *rig = test->priv;
-
-	rig->table.pooled = true;
-	rig->table.l2_size = RIG_L2_LINES;
-	rig->restarted[RIG_BASES] = true;
-	rig_setup(test, 1, 0);
-
-	KUNIT_EXPECT_EQ(test, rig->table.cells[RIG_BASES].state, CQM_CLEAN);
-}
-
 static void a_late_read_is_a_loss(struct kunit *test)
 {
-	struct rig *rig = rig_setup(test, 1, 1);
+	struct rig *rig = rig_setup(test, 2, 1);
 	struct cqm_cell *cell = &rig->table.cells[rig_run(rig, 0, BIT(1), 100)];
 
 	cell->last_at[0] -= rig->table.wrap_time / 2;
@@ -242,7 +216,7 @@ static void a_late_read_is_a_loss(struct kunit *test)
 
 static void an_error_fails_the_read(struct kunit *test)
 {
-	struct rig *rig = rig_setup(test, 1, 1);
+	struct rig *rig = rig_setup(test, 2, 1);
 
 	rig->errors[rig_run(rig, 0, BIT(1), 100)] = -EIO;
 	KUNIT_EXPECT_EQ(test, rig_scan(rig, CQM_SCAN_MONITOR, 1).failed, BIT(CQM_OCCUPANCY));
@@ -255,14 +229,11 @@ static struct kunit_case cell_cases[] = {
 	KUNIT_CASE(a_monitor_can_have_the_lines_without_the_bandwidth),
 	KUNIT_CASE(closing_rekeys_in_place),
 	KUNIT_CASE(a_duplicate_drains_to_its_last_line),
-	KUNIT_CASE(a_loaded_cell_is_not_freed),
+	KUNIT_CASE(a_closed_cell_is_taken_from_its_cpu),
 	KUNIT_CASE(a_dirty_rmid_comes_last_and_its_lines_are_nobodys),
-	KUNIT_CASE(the_newest_monitor_fails_if_cpus_have_every_rmid),
-	KUNIT_CASE(a_failure_leaves_its_cells_to_the_others),
-	KUNIT_CASE(the_cap_counts_bases),
+	KUNIT_CASE(rounding_is_in_the_maximum_until_the_cache_turns_over),
 	KUNIT_CASE(a_watcher_follows_its_base),
 	KUNIT_CASE(each_loss_of_a_pooled_counter_is_seen),
-	KUNIT_CASE(the_unread_traffic_of_an_old_group_is_not_in_the_l2s),
 	KUNIT_CASE(a_late_read_is_a_loss),
 	KUNIT_CASE(an_error_fails_the_read),
 	{}

@@ -2,79 +2,114 @@
 /*
  * Reading the counters of one cell.
  *
- * Whoever reads a cell's bandwidth charges the new bytes to all of its monitors
- * and to its base. A total thus never drops, and needs no care when the cell
- * changes its key. Occupancy is a gauge: it is kept in the cell, and range.c
- * adds it up.
+ * Whoever reads a cell's bandwidth charges the new bytes to its members and to its
+ * base, and notes them for its guests. A total thus never drops, and needs no care
+ * when the cell changes its key. Occupancy is a gauge: it is kept in the cell, and
+ * range.c adds it up.
  */
 
 #include <linux/jiffies.h>
+#include <linux/math64.h>
 
 #include "count.h"
-#include "l2.h"
 
-static unsigned int bw(u32 evt)
+/* Set @bytes aside for the turns or the seats of @cell. Returns false if there are none. */
+static bool divide(struct cqm_cell *cell, unsigned int bw, u64 bytes)
 {
-	return evt - CQM_TOTAL;
-}
+	struct cqm_sharing *sharing = cell->sharing;
 
-static bool takes_bandwidth(const struct cqm_cell *cell, unsigned int share)
-{
-	return share >= cell->key.nr || !(cell->key.ids[share] & CQM_NO_BANDWIDTH);
+	if (sharing->nr_turns) {
+		sharing->per_turn[bw] += div_u64(bytes, sharing->nr_turns);
+		return true;
+	}
+
+	/* On a base with no member, tasks that nobody watches may run between the turns. */
+	if (!sharing->weight || (cell->state == CQM_BASE && !cell->key.nr))
+		return false;
+
+	sharing->per_weight[bw] += div64_u64(bytes << CQM_WEIGHT_SHIFT, sharing->weight);
+
+	return true;
 }
 
 static void cell_charge(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64 bytes)
 {
-	struct cqm_share *shares[CQM_MAX_SHARES];
-	unsigned int nr = cqm_cell_shares(t, cell, shares);
+	bool divided = cell->sharing && divide(cell, cqm_bw(evt), bytes);
+	unsigned int bw = cqm_bw(evt), i;
+	struct cqm_cell *base;
+	u32 doubt = 0;
 
-	while (nr--) {
-		if (takes_bandwidth(cell, nr))
-			shares[nr]->bytes[bw(evt)] += bytes;
+	if (evt == t->judged) {
+		doubt = min_t(u64, bytes, cell->doubt);
+		cell->doubt -= doubt;
+		cell->recent = cqm_add_lines(cell->recent, bytes);
+		t->moved += bytes;
+		if (cell->sharing)
+			cell->sharing->traffic += bytes;
 	}
 
-	/*
-	 * A reset that finds a pooled counter Unavailable does not clear it. So the
-	 * first read of a borrowed RMID can find the traffic of its last group.
-	 */
-	if (evt == CQM_TOTAL && cell->state != CQM_UNKNOWN) {
-		cell->fetched += bytes;
-		t->fetched += bytes;
-		/* resctrl reads a base at its own times, so this may be from an earlier period. */
-		if (cell->state == CQM_BASE)
-			t->period_began += bytes;
+	for (i = 0; i < cell->key.nr; i++) {
+		struct cqm_share *share = cqm_share(t, cell->key.ids[i]);
+
+		if (cell->key.ids[i] & CQM_NO_BANDWIDTH)
+			continue;
+
+		/* A member has it all at once, and not again from the turns and the seats. */
+		share->traffic.bytes[bw] += bytes;
+		if (divided)
+			share->lag[bw] -= bytes;
+		if (doubt && (cell->newcomers & BIT(i)))
+			share->traffic.below += doubt;
 	}
 
-	if (cell->state != CQM_BASE && cell->key.base != CQM_NO_BASE)
-		t->cells[cell->key.base].cell_bytes[bw(evt)] += bytes;
+	base = cqm_cell_base(t, cell);
+	if (!base)
+		return;
+
+	for (i = 0; i < ARRAY_SIZE(base->watchers); i++) {
+		if (base->watchers[i])
+			cqm_share(t, base->watchers[i])->traffic.bytes[bw] += bytes;
+	}
+	if (base != cell)
+		base->sharing->cell_bytes[bw] += bytes;
+}
+
+static void count_loss(u32 *losses, unsigned int events)
+{
+	u32 evt;
+
+	cqm_for_each_evt(evt, events & CQM_BANDWIDTH)
+		losses[cqm_bw(evt)]++;
+	losses[CQM_ANY_LOSS]++;
 }
 
 /* Some of a monitor's bandwidth has not been counted, so its reads give @error. */
 void cqm_share_lose(struct cqm_share *share, unsigned int events, int error)
 {
-	u32 evt;
-
-	cqm_for_each_evt(evt, events & CQM_BANDWIDTH)
-		share->losses[bw(evt)]++;
+	count_loss(share->traffic.losses, events);
 	WRITE_ONCE(share->owner->loss, error);
 }
 
 /* The same for all the monitors of @rmid. */
 void cqm_cell_lose(struct cqm_table *t, u32 rmid, unsigned int events, int error)
 {
-	struct cqm_share *shares[CQM_MAX_SHARES];
-	struct cqm_cell *cell = &t->cells[rmid];
-	unsigned int nr = cqm_cell_shares(t, cell, shares);
+	struct cqm_cell *cell = &t->cells[rmid], *base = cqm_cell_base(t, cell);
+	unsigned int i;
 
-	while (nr--)
-		cqm_share_lose(shares[nr], events, error);
+	for (i = 0; i < cell->key.nr; i++)
+		cqm_share_lose(cqm_share(t, cell->key.ids[i]), events, error);
 
-	if (error == -ENOSPC && cell->state != CQM_BASE && cell->key.base != CQM_NO_BASE)
-		t->cells[cell->key.base].missed |= events;
+	if (cell->sharing) {
+		count_loss(cell->sharing->losses, events);
+		cell->sharing->loss = error;
+	}
 
-	/* If it can have run, it may have filled the whole cache meanwhile. */
-	if (cell->state != CQM_CLEAN && cell->state != CQM_DIRTY)
-		cell->fetched += t->size;
+	for (i = 0; base && i < ARRAY_SIZE(base->watchers); i++) {
+		if (base->watchers[i])
+			cqm_share_lose(cqm_share(t, base->watchers[i]), events, error);
+	}
+	if (error == -ENOSPC && base && base != cell)
+		base->missed |= events;
 }
 
 static int read_counter(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
@@ -90,9 +125,9 @@ static int read_counter(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
 /* Could the counter have gone all the way round since it was last read? */
 static bool read_is_late(struct cqm_table *t, struct cqm_cell *cell, u32 evt)
 {
-	u32 last_at = cell->last_at[bw(evt)];
+	u32 last_at = cell->last_at[cqm_bw(evt)];
 
-	cell->last_at[bw(evt)] = jiffies;
+	cell->last_at[cqm_bw(evt)] = jiffies;
 
 	return last_at && (u32)jiffies - last_at > t->wrap_time;
 }
@@ -101,7 +136,7 @@ static bool read_is_late(struct cqm_table *t, struct cqm_cell *cell, u32 evt)
 static int read_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
-	u64 val, *last = &cell->last[bw(evt)];
+	u64 val, *last = &cell->last[cqm_bw(evt)];
 	int err = read_counter(t, rmid, evt, &val);
 
 	if (err == -EINVAL) {
@@ -118,7 +153,7 @@ static int read_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 	}
 	if (err) {
 		/* No CPU runs it, so it does not need the counter that it lacks. */
-		if (err == -ENOSPC && cell->state != CQM_BASE && !cqm_cell_may_run(cell))
+		if (err == -ENOSPC && !cqm_cell_may_run(cell))
 			return 0;
 
 		/* It may wrap before it can be read again. */
@@ -154,8 +189,7 @@ static int reread_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 	 */
 	if (!cell->awaited) {
 		WRITE_ONCE(cell->awaited, true);
-		t->ops->find_loaded(t, t->loaded);
-		if (test_bit(rmid, t->loaded))
+		if (t->ops->is_loaded(t, rmid))
 			cell->seen |= t->events & CQM_BANDWIDTH;
 	}
 	memset(cell->last_at, 0, sizeof(cell->last_at));
@@ -183,7 +217,7 @@ void cqm_cell_read_first(struct cqm_table *t, u32 rmid)
 	WRITE_ONCE(cell->awaited, false);
 }
 
-/* Bring cqm_cell::occupancy up to date, and with it what can remain of inherited lines. */
+/* Bring cqm_cell::occupancy up to date, and with it what can remain of its slack. */
 int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
@@ -205,12 +239,10 @@ int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid)
 	}
 
 	if (val < cell->occupancy)
-		cqm_cell_has_shrunk(t, cell, val);
+		cell->shrank = true;
 	cell->occupancy = val;
-	cell->unread = false;
-	if (val < cell->inherited)
-		cqm_cell_set_inherited(t, cell, min_t(u64, val + cqm_inherited_in_l2(t, cell),
-						      cell->inherited));
+	if (val < cell->slack)
+		cqm_cell_set_slack(t, cell, val);
 
 	return 0;
 }
@@ -225,9 +257,10 @@ unsigned int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events)
 	if ((events & BIT(CQM_OCCUPANCY)) && cqm_cell_read_occupancy(t, rmid))
 		failed |= BIT(CQM_OCCUPANCY);
 
-	/* What it has fetched tells its own lines from inherited ones. */
+	/* The total's range is the local's too. */
 	total = (events & BIT(CQM_TOTAL)) ||
-		((events & BIT(CQM_OCCUPANCY)) && cell->inherited && t->counts_fills);
+		((events & BIT(CQM_LOCAL)) && t->judged == CQM_TOTAL &&
+		 (cell->doubt || (cell->sharing && cell->sharing->nr_guests)));
 	if (total && refresh_bandwidth(t, rmid, CQM_TOTAL))
 		failed |= BIT(CQM_TOTAL);
 
@@ -243,7 +276,7 @@ unsigned int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events)
 
 /*
  * Read @base for resctrl. Bandwidth includes what its cells have been charged
- * so far. Occupancy is that of the one RMID: see cqm_base_is_split(). With no
+ * so far. Occupancy is that of the one RMID: range.c adds the others. With no
  * cell ever, this gives what the hardware gave.
  */
 int cqm_base_read(struct cqm_table *t, u32 base, u32 evt, u64 *val)
@@ -254,16 +287,17 @@ int cqm_base_read(struct cqm_table *t, u32 base, u32 evt, u64 *val)
 	if (evt == CQM_OCCUPANCY)
 		return read_counter(t, base, evt, val);
 
-	if (cell->nr_cells || cell->cell_bytes[bw(evt)]) {
+	if (cell->nr_cells || cell->sharing->cell_bytes[cqm_bw(evt)] || cell->key.nr ||
+	    cqm_cell_has_visitors(cell)) {
 		err = refresh_bandwidth(t, base, evt);
 	} else {
 		err = read_bandwidth(t, base, evt);
 		/* A watcher needs a valid read, or it could not see the next loss. */
-		if (err == -EINVAL && (cell->watchers[0] || cell->watchers[1]))
+		if (err == -EINVAL && cqm_cell_is_watched(cell))
 			reread_bandwidth(t, base, evt);
 	}
 
-	*val = cell->last[bw(evt)] + cell->cell_bytes[bw(evt)];
+	*val = cell->last[cqm_bw(evt)] + cell->sharing->cell_bytes[cqm_bw(evt)];
 
 	return err;
 }
@@ -273,7 +307,7 @@ void cqm_base_count_from_now(struct cqm_table *t, u32 base, u32 evt)
 {
 	struct cqm_cell *cell = &t->cells[base];
 
-	cell->cell_bytes[bw(evt)] = -cell->last[bw(evt)];
+	cell->sharing->cell_bytes[cqm_bw(evt)] = -cell->last[cqm_bw(evt)];
 	cell->missed &= ~BIT(evt);
 }
 
@@ -285,11 +319,11 @@ void cqm_cell_reset(struct cqm_table *t, u32 rmid, u32 evt)
 	t->ops->reset(t, rmid, evt);
 	t->steps += CQM_STEPS_READ;
 
-	cell->last[bw(evt)] = 0;
-	cell->last_at[bw(evt)] = 0;
-	cell->cell_bytes[bw(evt)] = 0;
-	cell->missed &= ~BIT(evt);
+	cell->last[cqm_bw(evt)] = 0;
+	cell->last_at[cqm_bw(evt)] = 0;
 	cell->seen &= ~CQM_BANDWIDTH;
+	if (cell->state == CQM_BASE)
+		cqm_base_count_from_now(t, rmid, evt);
 }
 
 /*
@@ -304,7 +338,7 @@ void cqm_cell_restarted(struct cqm_table *t, u32 rmid, bool lost)
 	cell->seen = 0;
 
 	/* The first read of a base that nobody watches is resctrl's. */
-	if (cell->state != CQM_BASE || cell->watchers[0] || cell->watchers[1])
+	if (cell->state != CQM_BASE || cqm_cell_counts(cell))
 		WRITE_ONCE(cell->awaited, t->pooled);
 	if (!lost)
 		return;
@@ -312,5 +346,5 @@ void cqm_cell_restarted(struct cqm_table *t, u32 rmid, bool lost)
 	cqm_cell_lose(t, rmid, CQM_BANDWIDTH, -EIO);
 	memset(cell->last, 0, sizeof(cell->last));
 	if (cell->state == CQM_BASE)
-		memset(cell->cell_bytes, 0, sizeof(cell->cell_bytes));
+		memset(cell->sharing->cell_bytes, 0, sizeof(cell->sharing->cell_bytes));
 }

@@ -17,14 +17,15 @@
  *   supply.c			RMIDs borrowed from resctrl
  *   quirks.c			processors whose counts are known to be wrong
  *   domain.c			L3s, and reaching their counters
- *   scan.c			passes over the cells of one L3
- *   spare.c, reassign.c	RMIDs that are ready for a hand-over, and moving counters
- *   handover.c			finding an RMID for a combination of monitors
- *   victim.c			which RMID changes hands
- *   protect.c, range.c, count.c	the oldest monitors, occupancy, and the counters
- *   l2.c			lines that have yet to reach the L3
+ *   balance.c, scan.c		the poll's part of the policy, and passes over cells
+ *   choose.c, drain.c		the switch's part, and getting RMIDs back
+ *   stock.c, reassign.c	who may have an RMID, and moving counters
+ *   range.c			the bounds
+ *   seat.c			the estimates
+ *   count.c, member.c		the counters, and whom a cell counts for
  *   assigned.c			which RMIDs have counters in AMD's mbm_event mode
- *   cell.c			one RMID for each combination of monitors
+ *   cell.c			the RMIDs of one L3, and their states
+ *   key.c			combinations of monitors
  *
  * Locks, in order:
  *

@@ -6,7 +6,6 @@
  * Otherwise it interrupts one, once for each batch.
  */
 
-#include <linux/irq_work.h>
 #include <linux/resctrl_client.h>
 #include <linux/sched.h>
 #include <linux/sched/isolation.h>
@@ -16,7 +15,8 @@
 #include "assigned.h"
 #include "count.h"
 #include "domain.h"
-#include "protect.h"
+#include "drain.h"
+#include "stock.h"
 
 /* A CPU's stamp grows by more than any RMID whenever a cached one may have become wrong. */
 #define STAMP_STEP	BIT_ULL(16)
@@ -26,7 +26,6 @@
 
 struct resctrl_lend_caps cqm_caps __ro_after_init;
 bool cqm_pooled __ro_after_init;
-bool cqm_total_is_filtered;
 struct workqueue_struct *cqm_wq __ro_after_init;
 DEFINE_MUTEX(cqm_mutex);	/* see domain.h */
 
@@ -90,8 +89,13 @@ static int assigned_read(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
 		return counter_read(t, rmid, evt, val);
 
 	id = cqm_counter_find(t, rmid, evt);
+	if (id < 0)
+		return id;
 
-	return id < 0 ? id : resctrl_lend_read_counter(resctrl_of(t), id, rmid, evt, val);
+	if (t->counters[id].unbound)
+		cqm_counter_bind(t, id, rmid, evt);
+
+	return resctrl_lend_read_counter(resctrl_of(t), id, rmid, evt, val);
 }
 
 static void assigned_bind(struct cqm_table *t, unsigned int id, u32 rmid, u32 evt)
@@ -108,26 +112,45 @@ static void assigned_reset(struct cqm_table *t, u32 rmid, u32 evt)
 		assigned_bind(t, id, rmid, evt);
 }
 
-static void find_loaded(struct cqm_table *t, unsigned long *rmids)
+/* Make @cpu forget the RMIDs that it has cached. Returns the one that it may be running. */
+static u32 forget_on(unsigned int cpu)
 {
-	struct cqm_domain *d = container_of(t, struct cqm_domain, table);
+	struct resctrl_client_cpu *shared = per_cpu_ptr(&resctrl_client_cpu, cpu);
+
+	/* A full barrier on both sides. Pairs with resctrl_client_announce(). */
+	atomic64_fetch_add(STAMP_STEP, &shared->stamp);
+
+	return READ_ONCE(shared->rmid);
+}
+
+static bool is_loaded(struct cqm_table *t, u32 rmid)
+{
+	bool loaded = false;
 	unsigned int cpu;
 
-	bitmap_zero(rmids, t->nr_rmids);
+	for_each_cpu(cpu, container_of(t, struct cqm_domain, table)->cpus)
+		loaded |= forget_on(cpu) == rmid;
 
-	for_each_cpu(cpu, d->cpus) {
-		struct resctrl_client_cpu *shared = per_cpu_ptr(&resctrl_client_cpu, cpu);
+	return loaded;
+}
 
-		/* A full barrier on both sides. Pairs with resctrl_client_announce(). */
-		atomic64_fetch_add(STAMP_STEP, &shared->stamp);
-		__set_bit(READ_ONCE(shared->rmid), rmids);
+static void unload(struct cqm_table *t, const unsigned long *rmids)
+{
+	unsigned int cpu;
+
+	lockdep_assert_held(&cqm_mutex);
+
+	for_each_cpu(cpu, container_of(t, struct cqm_domain, table)->cpus) {
+		if (test_bit(forget_on(cpu), rmids))
+			cqm_reload(cpu);
 	}
 }
 
 static const struct cqm_table_ops table_ops = {
 	.read		= counter_read,
 	.reset		= counter_reset,
-	.find_loaded	= find_loaded,
+	.is_loaded	= is_loaded,
+	.unload		= unload,
 };
 
 /* In mbm_event mode. */
@@ -135,7 +158,8 @@ static const struct cqm_table_ops assigned_ops = {
 	.read		= assigned_read,
 	.reset		= assigned_reset,
 	.bind		= assigned_bind,
-	.find_loaded	= find_loaded,
+	.is_loaded	= is_loaded,
+	.unload		= unload,
 };
 
 /* @d has come online, or resctrl has changed its mode: no counter is ours. */
@@ -182,38 +206,6 @@ struct cqm_domain *cqm_domain_find(int id)
 	return NULL;
 }
 
-/* Takes no mutex, so that it keeps up with the context switches whatever else goes on. */
-static void park_fn(struct work_struct *work)
-{
-	struct cqm_l3 *l3 = container_of(work, struct cqm_l3, park_work);
-	struct cqm_scan scan = { .type = CQM_SCAN_RANK };
-
-	cqm_scan_l3(l3, &scan);
-	scan.type = CQM_SCAN_PARK;
-	cqm_scan_l3(l3, &scan);
-}
-
-static void spares_irq_fn(struct irq_work *work)
-{
-	struct cqm_domain *d;
-
-	cqm_for_each_domain(d) {
-		unsigned int cpu = cpumask_first(d->cpus);
-
-		/* For an unbound work the CPU is a hint, to run in its L3 if that can be. */
-		if (READ_ONCE(d->table.wants_spares) && cpu < nr_cpu_ids)
-			queue_work_on(cpu, cqm_wq, &d->l3->park_work);
-	}
-}
-
-static struct irq_work spares_irq_work = IRQ_WORK_INIT_LAZY(spares_irq_fn);
-
-/* A table has set cqm_table::wants_spares. Any context. */
-void cqm_want_spares(void)
-{
-	irq_work_queue(&spares_irq_work);
-}
-
 static struct cqm_l3 *l3_get(int id)
 {
 	struct cqm_l3 *l3, *next;
@@ -233,7 +225,6 @@ static struct cqm_l3 *l3_get(int id)
 
 	l3->id = id;
 	INIT_LIST_HEAD(&l3->domains);
-	INIT_WORK(&l3->park_work, park_fn);
 	list_add_tail_rcu(&l3->node, &next->node);
 
 	return l3;
@@ -251,10 +242,12 @@ struct cqm_domain *cqm_domain_alloc(int id, int l3_id)
 
 	d->id = id;
 	d->l3 = l3_get(l3_id);
+	d->table.id = id;
 	d->table.nr_rmids = cqm_caps.nr_rmids;
 	d->table.events = cqm_caps.events;
-	d->table.unit = cqm_caps.resolution;
+	d->table.rounding = cqm_rounding();
 	d->table.wrap_time = cqm_wrap_time();
+	d->table.inclusive = cqm_caps.inclusive;
 	d->table.pooled = cqm_pooled;
 	d->table.max_counters = cqm_caps.nr_counters;
 	d->table.ops = &table_ops;
@@ -265,7 +258,6 @@ struct cqm_domain *cqm_domain_alloc(int id, int l3_id)
 		kfree(d);
 		return NULL;
 	}
-	d->table.counts_fills &= !cqm_total_is_filtered;
 
 	return d;
 }
@@ -283,37 +275,50 @@ void cqm_domain_publish(struct cqm_domain *d)
 	list_add_tail_rcu(&d->node, &cqm_domains);
 }
 
-/* The monitor @id, unless zero, has begun or ceased to ask. Protect the next if there is room. */
-void cqm_domain_protect(struct cqm_domain *d, unsigned int id)
+/* Protect the monitors that have waited longest, as far as there is room. */
+void cqm_domain_protect(struct cqm_domain *d)
 {
-	lockdep_assert_held(&cqm_mutex);
+	bool more;
 
 	do {
-		unsigned int next = 0;
-		bool done = !id;
-
-		while (!done) {
-			cqm_with_table(d)
-				done = cqm_share_classify(&d->table, id, &next);
-		}
-
 		cqm_with_table(d)
-			id = cqm_protect_next(&d->table);
-	} while (id);
+			more = cqm_protect_next(&d->table);
+	} while (more);
+}
+
+/* Cells have been closed. On return, no CPU has any of them. */
+void cqm_domains_unload(void)
+{
+	struct cqm_domain *d;
+
+	cqm_for_each_domain(d)
+		cqm_table_unload(&d->table);
+}
+
+/* Free the RMIDs that have drained, without waiting for the poll. */
+void cqm_domains_restock(void)
+{
+	struct cqm_domain *d;
+
+	lockdep_assert_held(&cqm_mutex);
+
+	cqm_scan_all(CQM_SCAN_POLL, 0, 0);
+	cqm_for_each_domain(d)
+		cqm_table_restock(&d->table);
 }
 
 /* See cqm_cell_restarted(). */
 void cqm_domain_restarted(struct cqm_domain *d, bool lost)
 {
-	unsigned int rmid;
+	unsigned int rmid, cpu;
 
 	for_each_set_bit(rmid, d->table.known, d->table.nr_rmids) {
 		cqm_with_table(d)
 			cqm_cell_restarted(&d->table, rmid, lost);
 	}
 
-	cqm_with_table(d)
-		find_loaded(&d->table, d->table.loaded);
+	for_each_cpu(cpu, d->cpus)
+		forget_on(cpu);
 }
 
 /* Scan one domain. The caller cannot leave its L3. */
@@ -397,10 +402,9 @@ static void walk_remote(struct walk *w)
 		smp_call_function_single(cpu, walk_in_ipi, w, true);
 }
 
-static noinline void walk_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
+static void walk(struct cqm_l3 *l3, struct cqm_scan *scan)
 {
 	struct walk w = { .l3 = l3, .d = next_domain(l3, &l3->domains), .scan = scan };
-	struct cqm_range *held = &scan->sum.held, before = *held;
 
 	while (w.d) {
 		if (!walk_batch(&w))
@@ -408,18 +412,36 @@ static noinline void walk_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
 		if (w.d)
 			cond_resched();
 	}
+}
 
-	if (held->most == before.most)
-		return;
+/* Walk, and add to the scan's occupancy what this L3 has. */
+static noinline void walk_l3(struct cqm_l3 *l3, struct cqm_scan *scan)
+{
+	struct cqm_range *sum = &scan->sum.held, before = *sum, held;
+	u64 size = READ_ONCE(l3->size);
 
-	/*
-	 * A line that is evicted and filled under a later RMID during the scan has been
-	 * counted twice, and several leftovers' bounds can stand for the same lines.
-	 */
-	held->least = min(held->least, before.least + READ_ONCE(l3->size));
-	held->most = min(held->most, before.most + READ_ONCE(l3->size));
+	*sum = (struct cqm_range){};
+	walk(l3, scan);
+	held = *sum;
+
+	/* It takes a read of every RMID, so only where it may decide. */
+	if (held.rounding > READ_ONCE(cqm_tolerance) / 2 &&
+	    cqm_occupancy_excess(held.least, held.most - held.least)) {
+		struct cqm_scan cache = { .type = CQM_SCAN_CACHE };
+
+		walk(l3, &cache);
+		cqm_range_limit_rounding(&held, size, cache.sum.held.least);
+	}
+
+	/* A line that is evicted and filled under a later RMID during the scan is counted twice. */
+	held.least = min(held.least, size);
+	held.most = min(held.most, size);
+
+	sum->least = before.least + held.least;
+	sum->most = before.most + held.most;
+	sum->rounding = before.rounding + held.rounding;
 	scan->sum.widest = max(scan->sum.widest,
-			       (held->most - before.most) - (held->least - before.least));
+			       cqm_occupancy_excess(held.least, held.most - held.least));
 }
 
 /* Scan the domains of an L3, from any CPU. May sleep. */
@@ -449,22 +471,13 @@ void cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int even
 	struct cqm_l3 *l3;
 
 	cqm_for_each_l3(l3)
-		cqm_scan_l3(l3, &scan);
-
-	if (scan.moved)
-		cqm_reload(-1);
+		walk(l3, &scan);
 }
 
-/* Make this CPU forget the RMIDs that it has cached. Interrupts are off. */
-void cqm_forget_here(void)
-{
-	atomic64_add(STAMP_STEP, this_cpu_ptr(&resctrl_client_cpu.stamp));
-}
-
-/* The same, and choose again. */
+/* Make this CPU forget the RMIDs that it has cached, and choose again. Interrupts are off. */
 void cqm_reload_here(void)
 {
-	cqm_forget_here();
+	atomic64_add(STAMP_STEP, this_cpu_ptr(&resctrl_client_cpu.stamp));
 	resctrl_lend_reload();
 }
 

@@ -27,8 +27,11 @@ extern struct resctrl_lend_caps cqm_caps;
  */
 extern bool cqm_pooled;
 
-/* The event_filter of total bandwidth has been written. Guarded by cqm_mutex. */
-extern bool cqm_total_is_filtered;
+/* The most that a reading of one RMID's occupancy can hide, as it is rounded down. */
+static inline unsigned int cqm_rounding(void)
+{
+	return cqm_caps.resolution - min_t(unsigned int, cqm_caps.resolution, CQM_LINE);
+}
 
 /* caps/occupancy_tolerance: that of the smallest L3 that has been online. */
 extern unsigned int cqm_tolerance;
@@ -47,7 +50,6 @@ extern struct workqueue_struct *cqm_wq;
  * @size:	in bytes, set before a CPU of it runs any cell
  * @outages:	how often its last CPU has gone offline
  * @cpus:	its online CPUs
- * @park_work:	makes spares for its domains
  */
 struct cqm_l3 {
 	struct list_head	node;
@@ -56,7 +58,6 @@ struct cqm_l3 {
 	unsigned int		size;
 	unsigned int		outages;
 	cpumask_var_t		cpus;
-	struct work_struct	park_work;
 };
 
 /**
@@ -90,7 +91,7 @@ DECLARE_PER_CPU_READ_MOSTLY(struct cqm_domain *, cqm_home);
 #define cqm_for_each_domain(d)	list_for_each_entry_lockless(d, &cqm_domains, node)
 
 /* Hold a domain's lock for the next statement. */
-#define cqm_with_table(d)	scoped_guard(raw_spinlock_irqsave, &(d)->table.lock)
+#define cqm_with_table(d)	cqm_locked(&(d)->table)
 
 /* Some L3s: bit N of @mask stands for the id @offset + N. */
 struct cqm_l3_filter {
@@ -118,7 +119,9 @@ struct cqm_domain *cqm_domain_find(int id);
 struct cqm_domain *cqm_domain_alloc(int id, int l3_id);
 void cqm_domain_free(struct cqm_domain *d);
 void cqm_domain_publish(struct cqm_domain *d);
-void cqm_domain_protect(struct cqm_domain *d, unsigned int id);
+void cqm_domain_protect(struct cqm_domain *d);
+void cqm_domains_unload(void);
+void cqm_domains_restock(void);
 void cqm_domain_follow_mode(struct cqm_domain *d);
 void cqm_domain_visit_counters(struct cqm_domain *d, void (*fn)(struct cqm_table *, unsigned int));
 void cqm_domain_restarted(struct cqm_domain *d, bool lost);
@@ -126,9 +129,7 @@ void cqm_domain_restarted(struct cqm_domain *d, bool lost);
 void cqm_scan_here(struct cqm_domain *d, struct cqm_scan *scan);
 void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan);
 void cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events);
-void cqm_want_spares(void);
 
-void cqm_forget_here(void);
 void cqm_reload_here(void);
 void cqm_reload(int cpu);
 

@@ -15,6 +15,9 @@ static __always_inline void set_scan(struct cqm_monitor *m, struct cqm_set *set,
 {
 	struct cqm_l3 *l3 = set->l3;
 
+	if (unlikely(set->reporter->task_tag.sum))
+		cqm_sum_refresh(set->reporter);
+
 	*scan = (struct cqm_scan){
 		.type	= CQM_SCAN_MONITOR,
 		.which	= m->owner.id,
@@ -64,7 +67,7 @@ static void gauge_update(struct cqm_event *ce, u32 evt, const struct cqm_reading
 {
 	if (now->failed & BIT(CQM_OCCUPANCY))
 		ce->error = -EIO;
-	else if (evt == CQM_OCCUPANCY && !cqm_within_tolerance(ce, now))
+	else if (evt == CQM_OCCUPANCY && !cqm_occupancy_is_narrow(ce, now))
 		ce->error = -ENOSPC;
 	else
 		ce->error = 0;
@@ -73,24 +76,44 @@ static void gauge_update(struct cqm_event *ce, u32 evt, const struct cqm_reading
 		ce->count = evt == CQM_OCCUPANCY_MAX ? now->held.most : now->held.least;
 }
 
+/* The bandwidth so far, as the event of @set shows it. */
+static u64 set_bytes(const struct cqm_set *set, const struct cqm_traffic *now)
+{
+	u64 bytes = now->bytes[cqm_bw(set->counter)];
+
+	if (likely(set->evt == set->counter))
+		return bytes;
+	if (set->evt == CQM_TOTAL_MIN)
+		return bytes - now->below;
+
+	return set->evt == CQM_TOTAL_MAX ? bytes + now->above : bytes;
+}
+
 /* Give the reporter what has happened up to @now. */
 static void set_update(struct cqm_set *set, const struct cqm_reading *now)
 {
 	struct cqm_event *ce = set->reporter;
-	u32 evt = set->evt;
+	unsigned int losses;
+	u64 bytes, width;
 
 	if (set->counter == CQM_OCCUPANCY) {
-		gauge_update(ce, evt, now);
+		gauge_update(ce, set->evt, now);
 		return;
 	}
 
-	if (now->losses[evt] != set->losses)
-		ce->error = READ_ONCE(ce->monitor->owner.loss) ?: -EIO;
-	ce->count += now->bytes[evt] - set->last;
+	bytes = set_bytes(set, &now->traffic);
+	width = now->traffic.below + now->traffic.above;
+	losses = now->traffic.losses[cqm_bw(set->counter)];
 
-	set->last = now->bytes[evt];
+	if (losses != set->losses)
+		ce->error = READ_ONCE(ce->monitor->owner.loss) ?: -EIO;
+	ce->count += bytes - set->last;
+	ce->width += width - set->last_width;
+
+	set->last = bytes;
+	set->last_width = width;
 	/* What could not be read now would pass for the next interval's bytes. */
-	set->losses = now->losses[evt] - !!(now->failed & BIT(evt));
+	set->losses = losses - !!(now->failed & BIT(set->counter));
 }
 
 static void set_refresh(struct cqm_monitor *m, struct cqm_set *set)
@@ -105,12 +128,15 @@ static void set_refresh(struct cqm_monitor *m, struct cqm_set *set)
 static void set_start(struct cqm_monitor *m, struct cqm_set *set)
 {
 	struct cqm_event *ce = set->reporter;
+	u64 count = ce->count, width = ce->width;
 	int error = ce->error;
-	u64 count = ce->count;
 
 	set_refresh(m, set);
 	ce->count = count;
+	ce->width = width;
 	ce->error = error;
+	if (!count)
+		cqm_sum_restart(ce);
 }
 
 /* Does the monitor count on given CPUs alone, and not on their whole L3? */
@@ -140,12 +166,12 @@ static int set_orphan_error(struct cqm_monitor *m, struct cqm_set *set)
 
 	set_scan(m, set, BIT(evt), &scan);
 	if (evt != CQM_OCCUPANCY)
-		return scan.sum.bytes[evt] != set->last ? -ENODEV : 0;
+		return set_bytes(set, &scan.sum.traffic) != set->last ? -ENODEV : 0;
 
 	set->reporter->count = 0;
 	set->reporter->error = 0;
 
-	return scan.sum.held.most ? -ENODEV : 0;
+	return scan.sum.held.most > scan.sum.held.rounding ? -ENODEV : 0;
 }
 
 static __always_inline bool event_needs_scan(struct cqm_event *ce)
@@ -180,6 +206,7 @@ static void event_was_read(struct cqm_event *ce)
 static void event_clear(struct cqm_event *ce)
 {
 	ce->count = 0;
+	ce->width = 0;
 	ce->error = ce->owes ? -ENODEV : 0;
 }
 
@@ -209,7 +236,10 @@ static __always_inline int event_finish(struct cqm_event *ce, const struct cqm_r
 	if (unlikely(!set->nr_live && !set->error))
 		set->error = set_orphan_error(ce->monitor, set);
 
-	return set->error ?: ce->error;
+	if (unlikely(set->error || ce->error))
+		return set->error ?: ce->error;
+
+	return ce->width && cqm_is_plain(set->evt) && !cqm_traffic_is_narrow(ce) ? -ENOSPC : 0;
 }
 
 static __always_inline int event_read(struct cqm_event *ce)
@@ -252,8 +282,8 @@ void cqm_event_refresh(struct cqm_event *ce)
 	ce->skip = skip;
 }
 
-/* How many events one scan serves at most. There are only five kinds. */
-#define CQM_READ_TOGETHER	8
+/* How many events one scan serves at most: one of each kind. */
+#define CQM_READ_TOGETHER	9
 
 /* Walk a group, the leader first. Its context's mutex is held. */
 static struct perf_event *next_member(struct perf_event *member, struct perf_event *leader)
@@ -378,6 +408,7 @@ void cqm_event_reset(struct perf_event *event)
 		set_refresh(ce->monitor, ce->set);
 
 	event_clear(ce);
+	cqm_sum_restart(ce);
 	local64_set(&ce->event->count, 0);
 }
 
@@ -500,6 +531,7 @@ void cqm_event_move(struct cqm_event *ce, struct cqm_set *set)
 	set->nr_live += !ce->ended;
 	if (cqm_event_is_on(ce) && event_turn_on(ce)) {
 		set->last = old->last;
+		set->last_width = old->last_width;
 		set->losses = old->losses;
 	}
 }
@@ -562,7 +594,7 @@ void cqm_events_l3_offline(struct cqm_l3 *l3)
 				continue;
 
 			set_scan(m, set, 0, &scan);
-			set->last = scan.sum.bytes[set->counter];
+			set->last = set_bytes(set, &scan.sum.traffic);
 		}
 	}
 }

@@ -14,17 +14,47 @@
 #define CQM_CONFIG_EVENT	GENMASK_ULL(7, 0)
 #define CQM_CONFIG_CPU_FILTER	BIT_ULL(8)
 #define CQM_CONFIG_SUBTREE	BIT_ULL(9)
+#define CQM_CONFIG_ESTIMATE	BIT_ULL(10)
 #define CQM_CONFIG_MERGE	GENMASK_ULL(31, 16)
 #define CQM_CONFIG_L3_OFFSET	GENMASK_ULL(47, 32)
 
-/* The events that follow the hardware's own in CQM_CONFIG_EVENT: the range of occupancy. */
+/* The events that follow the hardware's own in CQM_CONFIG_EVENT: the ends of the ranges. */
 #define CQM_OCCUPANCY_MIN	4
 #define CQM_OCCUPANCY_MAX	5
+#define CQM_TOTAL_MIN		6
+#define CQM_TOTAL_MAX		7
 
-/* The hardware's counter that the event @evt is made from. */
-static inline u32 cqm_counter_of(u64 evt)
+/* What @event reports: its number, with CQM_CONFIG_ESTIMATE if it has that. */
+static inline u32 cqm_evt_of(const struct perf_event *event)
 {
-	return evt == CQM_OCCUPANCY_MIN || evt == CQM_OCCUPANCY_MAX ? CQM_OCCUPANCY : evt;
+	return event->attr.config & (CQM_CONFIG_EVENT | CQM_CONFIG_ESTIMATE);
+}
+
+/* Is @evt one that gives a right number or fails, and so neither a bound nor an estimate? */
+static inline bool cqm_is_plain(u32 evt)
+{
+	return evt < CQM_EVT_END;
+}
+
+/* The hardware's counter that @evt is made from, or zero if there is no such event. */
+static inline u32 cqm_counter_of(u32 evt)
+{
+	switch (evt) {
+	case CQM_OCCUPANCY:
+	case CQM_OCCUPANCY_MIN:
+	case CQM_OCCUPANCY_MAX:
+		return CQM_OCCUPANCY;
+	case CQM_TOTAL:
+	case CQM_TOTAL | CQM_CONFIG_ESTIMATE:
+	case CQM_TOTAL_MIN:
+	case CQM_TOTAL_MAX:
+		return CQM_TOTAL;
+	case CQM_LOCAL:
+	case CQM_LOCAL | CQM_CONFIG_ESTIMATE:
+		return CQM_LOCAL;
+	default:
+		return 0;
+	}
 }
 
 static inline struct cqm_l3_filter cqm_event_filter(const struct perf_event *event)
@@ -49,13 +79,14 @@ static inline bool cqm_same_l3s(struct cqm_l3_filter a, struct cqm_l3_filter b)
  * @l3:		the L3 of the members' CPUs, or NULL for task events
  * @name:	for a cgroup or task group, the merge number that its members have
  * @filter:	the L3s that count
- * @evt:	the event
+ * @evt:	as cqm_evt_of()
  * @counter:	the hardware's counter for it
  * @nr_on:	the members that are counting
  * @nr_live:	the members that have not ended
  * @outages:	@l3's outages when the last member ended
  * @ended_on:	the last member was counting when it ended
  * @last:	the monitor's bandwidth when it was last read
+ * @last_width:	the width of its range then
  * @losses:	the monitor's losses when it was last read
  * @error:	why no member's count is right any more
  *
@@ -79,6 +110,7 @@ struct cqm_set {
 	unsigned int		outages;
 	bool			ended_on;
 	u64			last;
+	u64			last_width;
 	unsigned int		losses;
 	int			error;
 };
@@ -92,13 +124,16 @@ struct cqm_set {
  * @node:	in the set's members
  * @place:	in the table of members by set and CPU or thread
  * @sampled:	in the list of events that samples read, under cqm_mutex
- * @tag:	for one of some merged CPUs
+ * @tag:	for one of some merged CPUs, or for the monitor of a sum of CPUs
  * @cpu:	the CPU that it was opened on. The core changes @event's when it
  *		moves a group after an uncore event.
  * @subtree:	the cgroup whose descendants it keeps monitored, or NULL
  * @sum:	the fds that share a tolerance with it, or NULL: see tolerance.c
  * @count:	its value
- * @width:	its part of cqm_sum::width
+ * @width:	for bandwidth, the width of the range that @count is in
+ * @excess:	its part of cqm_sum::excess
+ * @sum_bytes:	the bandwidth of the monitor of @sum when @count was zero
+ * @sum_width:	the width of its range then
  * @reads:	how often it has been read, starting from its set's reporter's count
  * @ran_for:	perf_event::total_time_running when its group was last read
  * @error:	why its count is not right until it is reset
@@ -125,6 +160,9 @@ struct cqm_event {
 	struct cqm_sum		*sum;
 	u64			count;
 	u64			width;
+	u64			excess;
+	u64			sum_bytes;
+	u64			sum_width;
 	unsigned long		reads;
 	u64			ran_for;
 	int			error;

@@ -36,34 +36,6 @@ static struct cqm_domain *domain_create(int id, int l3_id)
 	return d;
 }
 
-/* What the cores of @d can cache beside their L3. */
-static unsigned int l2_size(struct cqm_domain *d)
-{
-	unsigned int cpu, size = 0;
-
-	for_each_cpu(cpu, d->cpus) {
-		struct cacheinfo *l2 = get_cpu_cacheinfo_level(cpu, 2);
-
-		if (l2 && cpu == cpumask_first_and(&l2->shared_cpu_map, d->cpus))
-			size += l2->size;
-	}
-
-	return cqm_caps.inclusive ? 0 : size;
-}
-
-static void domain_resize(struct cqm_domain *d)
-{
-	unsigned int l2 = l2_size(d);
-
-	cqm_with_table(d) {
-		d->table.size = d->l3->size;
-		/* The lines of a core that has gone offline may be on their way still. */
-		d->table.l2_size = max(d->table.l2_size, l2);
-		d->table.bytes_per_jiffy = d->l3->size / HZ;
-		d->table.nr_cpus = cpumask_weight(d->cpus);
-	}
-}
-
 static int cqm_cpu_online(unsigned int cpu)
 {
 	struct cacheinfo *cache = get_cpu_cacheinfo_level(cpu, 3);
@@ -90,7 +62,8 @@ static int cqm_cpu_online(unsigned int cpu)
 	per_cpu(cqm_home, cpu) = d;
 	cpumask_set_cpu(cpu, d->l3->cpus);
 	cpumask_set_cpu(cpu, d->cpus);
-	domain_resize(d);
+	cqm_with_table(d)
+		d->table.size = cache->size;
 	if (!d->resctrl)
 		cqm_supply_online(d, resctrl);
 
@@ -115,7 +88,6 @@ static int cqm_cpu_offline(unsigned int cpu)
 	cqm_events_check_ended(cpu);
 
 	cpumask_clear_cpu(cpu, d->cpus);
-	domain_resize(d);
 	if (cpumask_empty(d->cpus))
 		cqm_supply_offline(d);
 

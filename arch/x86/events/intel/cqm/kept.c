@@ -15,7 +15,7 @@
 
 struct cqm_kept_start {
 	struct cqm_l3		*l3;
-	struct cqm_reading	reading;
+	struct cqm_traffic	traffic;
 };
 
 static struct cqm_kept *kept_of(struct cgroup_subsys_state *css)
@@ -47,26 +47,25 @@ static struct cqm_reading monitor_read(struct cqm_monitor *m, struct cqm_l3 *l3,
 	return scan.sum;
 }
 
-/* The values in @l3. Bandwidth is since it came to be kept, and fails after a loss. */
+/* The values in @l3. Bandwidth and its losses are since the cgroup came to be kept. */
 struct cqm_reading cqm_kept_read(struct cqm_kept *kept, struct cqm_l3 *l3)
 {
 	struct cqm_reading now = monitor_read(kept->monitor, l3, CQM_ALL_EVENTS);
-	unsigned int i;
-	u32 evt;
+	struct cqm_traffic *traffic = &now.traffic;
+	unsigned int i, j;
 
 	for (i = 0; i < kept->nr_l3s; i++) {
+		const struct cqm_traffic *start = &kept->start[i].traffic;
+
 		if (kept->start[i].l3 != l3)
 			continue;
 
-		for (evt = CQM_TOTAL; evt <= CQM_LOCAL; evt++) {
-			now.bytes[evt] -= kept->start[i].reading.bytes[evt];
-			now.losses[evt] -= kept->start[i].reading.losses[evt];
-		}
-	}
-
-	for (evt = CQM_TOTAL; evt <= CQM_LOCAL; evt++) {
-		if (now.losses[evt])
-			now.failed |= BIT(evt);
+		traffic->below -= start->below;
+		traffic->above -= start->above;
+		for (j = 0; j < ARRAY_SIZE(start->bytes); j++)
+			traffic->bytes[j] -= start->bytes[j];
+		for (j = 0; j < ARRAY_SIZE(start->losses); j++)
+			traffic->losses[j] -= start->losses[j];
 	}
 
 	return now;
@@ -102,9 +101,10 @@ static struct cqm_kept_start *read_start(struct cqm_monitor *m, unsigned int nr)
 
 		/* A start that could not be read is a loss that comes after it. */
 		cqm_for_each_evt(evt, now.failed)
-			now.losses[evt]--;
+			now.traffic.losses[cqm_bw(evt)]--;
+		now.traffic.losses[CQM_ANY_LOSS] -= !!now.failed;
 
-		start[--nr] = (struct cqm_kept_start){ .l3 = l3, .reading = now };
+		start[--nr] = (struct cqm_kept_start){ .l3 = l3, .traffic = now.traffic };
 	}
 
 	return start;

@@ -15,15 +15,17 @@
 #include <linux/slab.h>
 
 #include "base.h"
+#include "member.h"
 #include "monitor.h"
-#include "protect.h"
+#include "seat.h"
+#include "stock.h"
 #include "supply.h"
 #include "worker.h"
 
 DEFINE_XARRAY_ALLOC1(cqm_monitors);
 struct cqm_census cqm_census;
 
-static_assert(CQM_MAX_MONITORS < CQM_NO_BANDWIDTH);
+static_assert(CQM_MAX_ID < CQM_NO_BANDWIDTH);
 
 static DEFINE_HASHTABLE(by_target, 10);
 static LIST_HEAD(asking);
@@ -130,8 +132,28 @@ static void monitor_free(struct cqm_monitor *m)
 	kfree(m);
 }
 
+static void owner_describe(struct cqm_owner *owner, const struct cqm_target *target)
+{
+	owner->kind = target->kind;
+	owner->name = target->kind == CQM_CPU ? target->cpu : target->number;
+
+	if (target->kind == CQM_TASK)
+		owner->name = task_pid_nr(target->object);
+
+#ifdef CONFIG_CGROUP_PERF
+	if (target->kind == CQM_CGROUP) {
+		struct cgroup *cgrp = ((struct cgroup_subsys_state *)target->object)->cgroup;
+
+		owner->name = cgroup_id(cgrp);
+		owner->depth = min(cgrp->level, U8_MAX);
+		owner->covers_all = !cgrp->level && target->cpu < 0;
+	}
+#endif
+}
+
 static struct cqm_monitor *monitor_alloc(const struct cqm_target *target)
 {
+	struct xa_limit ids = XA_LIMIT(1, CQM_MAX_MONITORS);
 	struct cqm_monitor *m = kzalloc_obj(*m);
 	struct cqm_domain *d;
 	u32 id;
@@ -140,8 +162,11 @@ static struct cqm_monitor *monitor_alloc(const struct cqm_target *target)
 	if (!m)
 		return ERR_PTR(-ENOMEM);
 
-	err = xa_alloc(&cqm_monitors, &id, m, XA_LIMIT(1, CQM_MAX_MONITORS), GFP_KERNEL);
-	if (err == -EBUSY) {
+	if (target->kind == CQM_SUM)
+		ids = XA_LIMIT(CQM_MAX_MONITORS + 1, CQM_MAX_ID);
+
+	err = xa_alloc(&cqm_monitors, &id, m, ids, GFP_KERNEL);
+	if (err == -EBUSY && target->kind != CQM_SUM) {
 		pr_warn_ratelimited("%u monitors are open (caps/max_monitors): close some, or use merge= or a cgroup\n",
 				    CQM_MAX_MONITORS);
 		err = -ENOSPC;
@@ -153,6 +178,7 @@ static struct cqm_monitor *monitor_alloc(const struct cqm_target *target)
 
 	m->owner.id = id;
 	m->owner.serial = ++cqm_census.last_serial;
+	owner_describe(&m->owner, target);
 	m->target = *target;
 	m->tag.owner = &m->owner;
 	m->tag.group = target->kind == CQM_GROUP ? target->number : CQM_NO_BASE;
@@ -212,7 +238,7 @@ static void domain_ask(struct cqm_domain *d, struct cqm_monitor *m, bool asks)
 
 	cqm_with_table(d)
 		cqm_share_ask(&d->table, m->owner.id, asks);
-	cqm_domain_protect(d, m->owner.id);
+	cqm_domain_protect(d);
 }
 
 static void monitor_set_asking(struct cqm_monitor *m, bool asks)
@@ -231,30 +257,47 @@ static void monitor_set_asking(struct cqm_monitor *m, bool asks)
 		domain_ask(d, m, asks);
 }
 
+/* Is @m protected wherever it can run? */
+bool cqm_monitor_is_protected(struct cqm_monitor *m)
+{
+	struct cqm_domain *d;
+
+	lockdep_assert_held(&cqm_mutex);
+
+	cqm_for_each_domain(d) {
+		if (!list_empty(&cqm_share(&d->table, m->owner.id)->waiting))
+			return false;
+	}
+
+	return !list_empty(&m->asking);
+}
+
 /*
- * The new monitor @m is about to need RMIDs. If none is clean, some may have
+ * The new monitor @m is about to need RMIDs. If few are clean, some may have
  * drained since the last poll. Look for a protected monitor always, and otherwise
  * not so often that opening thousands would be slow.
  */
 static void look_for_clean_rmids(struct cqm_monitor *m)
 {
 	static unsigned long looked_at;
-	bool due = jiffies - looked_at > HZ / 10, look = false;
 	struct cqm_domain *d;
+	bool look = false;
+
+	if (jiffies - looked_at <= HZ / 10 && !cqm_monitor_is_protected(m))
+		return;
 
 	cqm_for_each_domain(d) {
 		cqm_with_table(d)
-			look |= !cqm_table_clean_surplus(&d->table) &&
-				(due || cqm_share(&d->table, m->owner.id)->protected);
+			look |= d->table.nr[CQM_DRAINING] && !cqm_stock_has(&d->table, CQM_NEED_NEW);
 	}
 
 	if (look) {
-		cqm_scan_all(CQM_SCAN_REAP, 0, 0);
+		cqm_domains_restock();
 		looked_at = jiffies;
 	}
 }
 
-/* A user of @m begins or ceases to ask for llc_occupancy. */
+/* A user of @m begins or ceases to ask for a plain number. */
 void cqm_monitor_ask(struct cqm_monitor *m, bool asks)
 {
 	lockdep_assert_held(&cqm_mutex);
@@ -295,7 +338,7 @@ struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target, unsigned in
 	m->users = 1;
 	target_hold(target, true);
 	hash_add(by_target, &m->node, target_hash(target));
-	cqm_census.open++;
+	cqm_census.open += target->kind != CQM_SUM;
 
 	needs = target_needs(target);
 	if ((needs & CQM_NEEDS_RMIDS) && !(flags & CQM_IN_BULK))
@@ -322,8 +365,11 @@ static void monitor_drop(struct cqm_monitor *m)
 
 		do {
 			cqm_with_table(d)
-				done = cqm_share_drop(&d->table, m->owner.id, CQM_BATCH);
+				done = cqm_share_drop(&d->table, m->owner.id);
 		} while (!done);
+
+		cqm_with_table(d)
+			cqm_seat_vacate(&d->table, &cqm_share(&d->table, m->owner.id)->seat, NULL);
 	}
 }
 
@@ -341,17 +387,6 @@ void cqm_monitor_closing(struct cqm_monitor *m)
 	if (m->users == 1) {
 		hash_del(&m->node);
 		monitor_drop(m);
-	}
-}
-
-static void report_failure(int error)
-{
-	if (error == -ENOSPC) {
-		cqm_census.exhausted++;
-		pr_warn_ratelimited("out of RMIDs, the newest monitor has failed: an L3 runs more targets at once than it has RMIDs, so use merge= or a cgroup (see /sys/devices/intel_cqm/status)\n");
-	} else if (error == -E2BIG) {
-		pr_warn_ratelimited("more than %u monitors cover one thread (caps/max_monitors_per_thread), the newest has failed\n",
-				    CQM_MAX_PER_THREAD);
 	}
 }
 
@@ -373,7 +408,9 @@ void cqm_monitor_stop(struct cqm_monitor *m, int error)
 		return;
 
 	cqm_owner_fail(&m->owner, error);
-	report_failure(READ_ONCE(m->owner.error));
+	if (READ_ONCE(m->owner.error) == -E2BIG && m->target.kind != CQM_SUM)
+		pr_warn_ratelimited("more than %u monitors cover one thread (caps/max_monitors_per_thread), the newest has failed\n",
+				    CQM_MAX_PER_THREAD);
 
 	if (cells)
 		monitor_drop(m);
@@ -382,11 +419,11 @@ void cqm_monitor_stop(struct cqm_monitor *m, int error)
 	WRITE_ONCE(m->owner.stopped, true);
 	monitor_publish(m, false, 0);
 	if (cells)
-		cqm_scan_all(CQM_SCAN_CLOSED, 0, 0);
+		cqm_domains_unload();
 	cqm_worker_release(target_needs(&m->target));
 }
 
-/* @flags has CQM_ASKS if the user has been asking for llc_occupancy. */
+/* @flags has CQM_ASKS if the user has been asking for a plain number. */
 void cqm_monitor_put(struct cqm_monitor *m, unsigned int flags)
 {
 	lockdep_assert_held(&cqm_mutex);
@@ -398,7 +435,7 @@ void cqm_monitor_put(struct cqm_monitor *m, unsigned int flags)
 
 	cqm_monitor_stop(m, 0);
 	hash_del(&m->node);
-	cqm_census.open--;
+	cqm_census.open -= m->target.kind != CQM_SUM;
 	target_hold(&m->target, false);
 	monitor_free(m);
 }
@@ -452,8 +489,6 @@ int cqm_monitors_add_domain(struct cqm_domain *d)
 			return err;
 	}
 
-	cqm_with_table(d)
-		d->table.cap = cqm_supply_cap();
 	list_for_each_entry(m, &asking, asking)
 		domain_ask(d, m, true);
 

@@ -9,20 +9,11 @@
 
 #include "tag.h"
 
-enum cqm_kind {
-	CQM_TASK,		/* a task, and the children that inherit its events */
-	CQM_MERGED_TASKS,	/* the tasks that have an enabled event on the monitor */
-	CQM_CPU,
-	CQM_MERGED_CPUS,	/* the CPUs that have an enabled event on the monitor */
-	CQM_CGROUP,		/* with its descendants */
-	CQM_GROUP,		/* a resctrl group, with its monitor groups */
-};
-
 /**
  * struct cqm_target - What a monitor watches
  * @kind:	how to read the rest
  * @cpu:	the only CPU on which it is watched, or -1
- * @object:	the task, the css, or the struct pid of the process that merges
+ * @object:	the task, the css, the struct pid of the process that merges, or the sum
  * @number:	the group's RMID, or all else that must agree for two events to
  *		cover the same threads or CPUs
  */
@@ -45,7 +36,7 @@ static inline bool cqm_target_needs_cells(const struct cqm_target *target)
  * @target:	what it watches. It holds a reference on the object.
  * @forked:	a child has inherited its events, and would lack a later one
  * @users:	events, and a kept cgroup, under cqm_mutex
- * @askers:	those of them that ask for llc_occupancy
+ * @askers:	those of them that ask for a plain number
  * @asking:	in the list of monitors that have any, oldest first
  * @node:	in the table of monitors by target, under cqm_mutex
  * @tag:	for a CPU, and for a resctrl group on one CPU
@@ -70,20 +61,18 @@ extern struct xarray cqm_monitors;
 
 /**
  * struct cqm_census - Counts of monitors, under cqm_mutex
- * @open:	all of them
- * @exhausted:	those that have run out of RMIDs since boot
+ * @open:	all but those of sums
  * @last_serial: how many have been made since boot
  */
 struct cqm_census {
 	unsigned int	open;
-	unsigned long	exhausted;
 	u64		last_serial;
 };
 
 extern struct cqm_census cqm_census;
 
 /* Flags for a monitor's user */
-#define CQM_ASKS	BIT(0)	/* it reads llc_occupancy, and so has no use for a wide range */
+#define CQM_ASKS	BIT(0)	/* it reads a plain event, and so has no use for a wide range */
 #define CQM_IN_BULK	BIT(1)	/* see below */
 
 /*
@@ -96,6 +85,7 @@ int cqm_target_check(const struct cqm_target *target);
 struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target, unsigned int flags,
 				    bool (*usable)(struct cqm_monitor *m, void *arg), void *arg);
 void cqm_monitor_ask(struct cqm_monitor *m, bool asks);
+bool cqm_monitor_is_protected(struct cqm_monitor *m);
 void cqm_monitor_put(struct cqm_monitor *m, unsigned int flags);
 void cqm_monitor_stop(struct cqm_monitor *m, int error);
 void cqm_monitors_stop_failed(void);

@@ -8,11 +8,12 @@
  *   2  total_bytes	moved between the L3 and memory
  *   3  local_bytes	the part of that whose memory is in the L3's NUMA node
  *   4  llc_occupancy_min, 5  llc_occupancy_max: bounds for the first
+ *   6  total_bytes_min,   7  total_bytes_max:   bounds for the second
  *
  * The target is a task, a CPU, a cgroup or a resctrl group, and targets may
- * overlap in any way. A number is right or the read fails with an errno:
- * nothing is scaled or estimated. With more targets than RMIDs, bandwidth stays
- * whole and occupancy becomes a range. llc_occupancy fails while that is wide.
+ * overlap in any way. With more targets than RMIDs, some are known only within
+ * bounds. Events 1 to 3 fail with an errno while those are far apart, unless the
+ * estimate attribute asks for bandwidth all the same.
  *
  * The counters belong to the cache. They raise no interrupt and cannot tell
  * user from kernel, so there is no sampling and no exclude bit. Occupancy is a
@@ -67,7 +68,7 @@ static bool filter_is_valid(struct cqm_l3_filter filter)
 static int cqm_event_init(struct perf_event *event)
 {
 	const struct perf_event_attr *attr = &event->attr;
-	u32 counter = cqm_counter_of(FIELD_GET(CQM_CONFIG_EVENT, attr->config));
+	u32 counter = cqm_counter_of(cqm_evt_of(event));
 	int err;
 
 	if (attr->type != event->pmu->type)
@@ -86,10 +87,10 @@ static int cqm_event_init(struct perf_event *event)
 	if (err)
 		return err;
 
-	if (counter >= CQM_EVT_END || !(cqm_caps.events & BIT(counter)))
+	if (!counter || !(cqm_caps.events & BIT(counter)))
 		return -EINVAL;
 	if (attr->config & ~(CQM_CONFIG_EVENT | CQM_CONFIG_CPU_FILTER | CQM_CONFIG_SUBTREE |
-			     CQM_CONFIG_MERGE | CQM_CONFIG_L3_OFFSET))
+			     CQM_CONFIG_ESTIMATE | CQM_CONFIG_MERGE | CQM_CONFIG_L3_OFFSET))
 		return -EINVAL;
 	if (!filter_is_valid(cqm_event_filter(event)) || attr->config2)
 		return -EINVAL;
@@ -296,7 +297,6 @@ static void cqm_event_closing(struct perf_event *event)
 static int cqm_event_attach(struct perf_event *event, int fd)
 {
 	struct file *file __free(fput) = fd == -1 ? NULL : fget(fd);
-	u64 evt = FIELD_GET(CQM_CONFIG_EVENT, event->attr.config);
 	struct cqm_event *ce;
 	int err;
 
@@ -309,7 +309,7 @@ static int cqm_event_attach(struct perf_event *event, int fd)
 
 	ce->event = event;
 	ce->cpu = event->cpu;
-	ce->task_tag.gauge = cqm_counter_of(evt) == CQM_OCCUPANCY;
+	ce->task_tag.gauge = cqm_counter_of(cqm_evt_of(event)) == CQM_OCCUPANCY;
 	INIT_LIST_HEAD(&ce->sampled);
 
 	if (resctrl_lend_trylock()) {

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What is known of occupancy once RMIDs have changed hands. Needs the table's lock.
+ * What is known of a monitor's or a group's figures. Needs the table's lock.
  */
 #ifndef _CQM_RANGE_H
 #define _CQM_RANGE_H
+
+#include <linux/math64.h>
 
 #include "cell.h"
 
@@ -11,7 +13,7 @@
  * struct cqm_range - Occupancy, in bytes
  * @least:	it is at least this
  * @most:	and at most this
- * @rounding:	how much of the difference may be only the counters' resolution
+ * @rounding:	the part of @most that only the counters' unit can hide
  */
 struct cqm_range {
 	u64	least;
@@ -19,15 +21,19 @@ struct cqm_range {
 	u64	rounding;
 };
 
-void cqm_cell_pass_lines(struct cqm_table *t, u32 rmid, const struct cqm_key *to);
-void cqm_range_add_cell(struct cqm_table *t, u32 rmid, u16 id, struct cqm_range *sum);
-void cqm_range_add_leftovers(struct cqm_table *t, struct cqm_leftovers *left, u32 rmid,
-			     struct cqm_range *sum);
-void cqm_range_add_untracked(struct cqm_table *t, struct cqm_leftovers *left,
-			     struct cqm_range *sum);
-u32 cqm_leftovers_next(struct cqm_table *t, struct cqm_leftovers *left, u32 from);
-u64 cqm_leftovers_most(struct cqm_table *t, struct cqm_leftovers *left);
-void cqm_base_watch(struct cqm_table *t, u32 base, unsigned int which, u16 id);
-bool cqm_base_is_split(struct cqm_table *t, u32 base);
+/* How much of the tolerance a range of @width needs, in one L3: none if it is within 10%. */
+static inline u64 cqm_occupancy_excess(u64 least, u64 width)
+{
+	return width * 10 <= least ? 0 : width;
+}
+
+void cqm_range_add_cell(struct cqm_table *t, const struct cqm_share *share, u32 rmid,
+			struct cqm_range *sum);
+void cqm_range_add_left(struct cqm_table *t, struct cqm_share *share, struct cqm_range *sum);
+void cqm_range_limit_rounding(struct cqm_range *held, u64 size, u64 all_readings);
+void cqm_share_update(struct cqm_table *t, struct cqm_share *share, u32 *losses);
+
+/* This takes the lock. */
+u64 cqm_table_unowned(struct cqm_table *t);
 
 #endif /* _CQM_RANGE_H */

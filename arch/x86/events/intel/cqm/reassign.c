@@ -2,29 +2,56 @@
 /*
  * Moving the counters of mbm_event mode, when somebody needs one that a cell has.
  *
- * Between cells, counters pass with their RMID in a hand-over, which loses
- * nothing. resctrl's groups have RMIDs of their own, so for them the emptiest idle
- * cell retires: it is read, gives up its counters, and drains.
+ * Keys get only counters that are free, or run on their base. But resctrl never waits, so
+ * for its groups the emptiest cell retires: it is closed and read, and drains without them.
  */
 
 #include "assigned.h"
 #include "count.h"
-#include "handover.h"
 #include "reassign.h"
 
-/* Free the counters of one RMID, unless CPUs run all that have some. */
+/* The cell that would lose least with its counters, or zero. It may be live only if @any. */
+u32 cqm_counters_victim(struct cqm_table *t, bool any)
+{
+	u64 least = U64_MAX;
+	unsigned int id;
+	u32 found = 0;
+
+	for (id = 0; id < t->nr_counters; id++) {
+		const struct cqm_cell *cell = &t->cells[t->counters[id].rmid];
+		u64 loss = (u64)cqm_cell_may_run(cell) << 32 | cell->occupancy;
+
+		if (t->counters[id].evt && cqm_cell_has_key(cell) && loss < least &&
+		    (any || !cqm_cell_may_run(cell))) {
+			least = loss;
+			found = t->counters[id].rmid;
+		}
+	}
+
+	return found;
+}
+
+/* Free the counters of the draining @rmid, which has been read. Its write-backs go uncounted. */
+void cqm_counters_retire(struct cqm_table *t, u32 rmid)
+{
+	struct cqm_cell *cell = &t->cells[rmid];
+	unsigned int i;
+
+	for (i = 0; i < cell->key.nr; i++)
+		cqm_share(t, cell->key.ids[i])->traffic.above += cell->occupancy;
+	if (cell->sharing)
+		cell->sharing->traffic += cell->occupancy;
+	cqm_counters_detach(t, rmid);
+}
+
+/* Free the counters of one RMID, unless CPUs may run all that have some. */
 static void make_room(struct cqm_table *t)
 {
-	const struct cqm_class nobody = {};
-	u32 rmid;
+	u32 rmid = cqm_counters_room(t) ? 0 : cqm_counters_victim(t, false);
 
-	if (cqm_counters_have_room(t))
-		return;
-
-	rmid = cqm_find_idle(t, &nobody, cqm_counted_cells(t));
 	if (rmid) {
-		cqm_cell_read(t, rmid, t->events & CQM_BANDWIDTH);
-		cqm_cell_retire(t, rmid);
+		cqm_cell_read(t, rmid, t->events);
+		cqm_counters_retire(t, rmid);
 	}
 }
 
@@ -39,20 +66,13 @@ bool cqm_counters_recover(struct cqm_table *t, u32 rmid)
 
 	/* That holds for an event that was not being read too. */
 	cqm_cell_lose(t, rmid, events, -ENOSPC);
+	if (cell->state == CQM_BASE)
+		make_room(t);
 	if (cqm_counters_attach(t, rmid))
 		return true;
 
-	if (cell->watchers[0] || cell->watchers[1]) {
-		make_room(t);
-		return cqm_counters_attach(t, rmid);
-	}
-
-	/* An idle cell loses nothing. When its key next runs, it can take over a counted RMID. */
-	if (cell->state == CQM_LIVE && cqm_cell_try_park(t, rmid)) {
-		cqm_cell_read_occupancy(t, rmid);
-		if (!bitmap_empty(cqm_counted_cells(t), t->nr_rmids))
-			cqm_cell_retire(t, rmid);
-	}
+	/* Its keys are better off on their base. */
+	cqm_cell_close(t, rmid);
 
 	return false;
 }
@@ -75,11 +95,15 @@ void cqm_counter_vacate(struct cqm_table *t, unsigned int id)
 
 	cqm_cell_read(t, rmid, t->events & CQM_BANDWIDTH);
 	*counter = (struct cqm_counter){ .resctrl = true };
-	if (!cqm_counters_attach(t, rmid)) {
-		/* One counter without the other would only keep it from an RMID that can use it. */
-		cqm_counters_detach(t, rmid);
-		cqm_cell_lose(t, rmid, cqm_uncounted_events(t, rmid), -ENOSPC);
+	if (cqm_counters_attach(t, rmid)) {
+		cqm_cell_read(t, rmid, t->events & CQM_BANDWIDTH);
+		return;
 	}
+
+	/* One counter without the other would only keep it from an RMID that can use it. */
+	cqm_counters_detach(t, rmid);
+	cqm_cell_lose(t, rmid, cqm_uncounted_events(t, rmid), -ENOSPC);
+	cqm_cell_close(t, rmid);
 }
 
 /* Let the vacated counter @id count @evt for the group @base, whose mon_data starts from zero. */

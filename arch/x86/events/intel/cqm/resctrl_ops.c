@@ -5,6 +5,7 @@
  * documents these operations.
  */
 
+#include "assigned.h"
 #include "base.h"
 #include "count.h"
 #include "monitor.h"
@@ -55,18 +56,36 @@ static void group_removed(u32 rmid)
 		cqm_group_remove(rmid);
 }
 
+/* Can our RMIDs hide a tenth of @held? resctrl has one's rounding too, and allows its threshold. */
+static bool rounding_matters(const struct cqm_range *held)
+{
+	u64 ours = held->rounding - min_t(u64, held->rounding, cqm_rounding());
+
+	return cqm_occupancy_excess(held->least, ours) >
+	       max(resctrl_lend_threshold(), cqm_rounding());
+}
+
 static int read_split_occupancy(struct cqm_domain *d, struct cqm_scan *scan, u64 *val)
 {
+	struct cqm_scan cache = { .type = CQM_SCAN_CACHE };
+	struct cqm_range *held = &scan->sum.held;
 	u64 size = READ_ONCE(d->l3->size);
+	struct cqm_domain *node;
 
 	cqm_scan_here(d, scan);
 	if (scan->sum.failed)
 		return -EIO;
 
 	/* As in cqm_scan_l3(). */
-	*val = min(scan->sum.held.least, size);
+	*val = min(held->least, size);
+	if (!rounding_matters(held))
+		return 0;
 
-	return min(scan->sum.held.most, size) - *val > cqm_group_tolerance() ? -ERANGE : 0;
+	list_for_each_entry_lockless(node, &d->l3->domains, l3_node)
+		cqm_scan_here(node, &cache);
+	cqm_range_limit_rounding(held, size, cache.sum.held.least);
+
+	return rounding_matters(held) ? -ERANGE : 0;
 }
 
 static int base_read(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
@@ -97,7 +116,7 @@ static int group_read(int domain, u32 rmid, u32 evt, u64 *val)
 	cqm_with_table(d) {
 		if (!d->resctrl)
 			return -ENODEV;
-		if (!cqm_base_is_split(&d->table, rmid))
+		if (!d->table.cells[rmid].nr_cells)
 			return base_read(&d->table, rmid, evt, val);
 	}
 
@@ -127,26 +146,32 @@ static bool group_reset(int domain, u32 rmid, u32 evt)
 			return false;
 
 		cqm_cell_reset(&d->table, rmid, evt);
-
-		/* The group is new, and this is the last chance to see the old lines alone. */
-		if (d->table.cells[rmid].inherited)
-			cqm_cell_read_occupancy(&d->table, rmid);
 	}
 
 	return true;
 }
 
-static void counters_reset(int domain, bool reconfigured)
+static void counters_reset(int domain)
 {
 	struct cqm_domain *d = cqm_domain_find(domain);
+	unsigned int rmid;
 
 	if (!d || !d->resctrl)
 		return;
 
-	cqm_with_table(d)
-		d->table.counts_fills &= !reconfigured;
+	guard(mutex)(&cqm_mutex);
+
 	cqm_domain_follow_mode(d);
 	cqm_domain_restarted(d, true);
+	if (!d->table.nr_counters)
+		return;
+
+	/* No cell has counters now. Keys start again, on as many RMIDs as there are counters for. */
+	for_each_set_bit(rmid, d->table.borrowed, d->table.nr_rmids) {
+		cqm_with_table(d)
+			cqm_cell_close(&d->table, rmid);
+	}
+	cqm_table_unload(&d->table);
 }
 
 struct assignment {
@@ -185,6 +210,18 @@ static bool assign_counter(int domain, u32 id, u32 rmid, u32 evt, bool assign)
 		return true;
 	}
 
+	guard(mutex)(&cqm_mutex);
+
+	/* If cells have all counters, one must stop running before it can give up its own. */
+	cqm_scan_all(CQM_SCAN_ALL, 0, BIT(CQM_OCCUPANCY));
+	cqm_with_table(a.d) {
+		struct cqm_table *t = &a.d->table;
+
+		if (!cqm_counter_is_free(t, id) && !t->counters[id].resctrl && !cqm_counters_room(t))
+			cqm_cell_close(t, cqm_counters_victim(t, true));
+	}
+	cqm_table_unload(&a.d->table);
+
 	/* What the group's cells have moved so far is from before the assignment. */
 	cqm_scan_l3(a.d->l3, &scan);
 	smp_call_function_any(a.d->cpus, vacate_in_ipi, &a, true);
@@ -216,12 +253,7 @@ static void filter_changed(u32 evt)
 
 	guard(mutex)(&cqm_mutex);
 
-	cqm_total_is_filtered |= evt == CQM_TOTAL;
-
 	cqm_for_each_domain(a.d) {
-		cqm_with_table(a.d)
-			a.d->table.counts_fills &= !cqm_total_is_filtered;
-
 		for (a.id = 0; a.d->resctrl && a.id < a.d->table.nr_counters; a.id++)
 			smp_call_function_any(a.d->cpus, restart_in_ipi, &a, true);
 
@@ -246,7 +278,7 @@ static void yield_to_resctrl(void)
 	}
 
 	cqm_reload(-1);
-	cqm_scan_all(CQM_SCAN_CLOSED, 0, 0);
+	cqm_domains_restock();
 	cqm_supply_return();
 }
 

@@ -9,15 +9,13 @@
 
 /**
  * struct cqm_reading - The values of a monitor or a base
- * @bytes:	bandwidth so far, indexed by event
- * @losses:	grows whenever some of that is lost
+ * @traffic:	bandwidth so far
  * @failed:	events for which a counter could not be read this time
  * @held:	occupancy now
- * @widest:	the widest part of @held that one L3 has
+ * @widest:	the most of the tolerance that @held needs in one L3
  */
 struct cqm_reading {
-	u64			bytes[CQM_EVT_END];
-	unsigned int		losses[CQM_EVT_END];
+	struct cqm_traffic	traffic;
 	unsigned int		failed;
 	struct cqm_range	held;
 	u64			widest;
@@ -27,31 +25,26 @@ enum cqm_scan_type {
 	CQM_SCAN_MONITOR,	/* read the monitor @which */
 	CQM_SCAN_BASE,		/* read the base @which */
 	CQM_SCAN_GROUP,		/* read the cells that have the base @which */
-	CQM_SCAN_ALL,		/* read every cell that has a key, and every watched base */
-	CQM_SCAN_REAP,		/* see which RMIDs have drained, and free them */
-	CQM_SCAN_CLOSED,	/* the same, for CQM_CLOSING cells alone */
-	CQM_SCAN_RANK,		/* if spares are wanted, see how much each cell holds */
-	CQM_SCAN_PARK,		/* then make spares of the emptiest */
+	CQM_SCAN_ALL,		/* read every cell that counts for somebody */
+	CQM_SCAN_UNSURE,	/* the same, if any has guests or slack */
+	CQM_SCAN_CACHE,		/* add up the occupancy of all RMIDs */
+	CQM_SCAN_POLL,		/* read what the policy goes by */
 };
 
 /**
  * struct cqm_scan - A pass over some cells, which can be paused
  * @type:	which cells, and what is done to them
  * @which:	see @type
- * @events:	the events to read, for the first four types
+ * @events:	the events to read, for the first five types
  * @next:	the RMID to go on from
- * @ends_period: see cqm_table_period_is_over()
- * @moved:	set if a key has got another RMID, so the CPUs must choose again
  * @sum:	added to by CQM_SCAN_MONITOR. CQM_SCAN_GROUP adds the occupancy
- *		of the cells and their base.
+ *		of the cells and their base, and CQM_SCAN_CACHE to @sum.held.least.
  */
 struct cqm_scan {
 	enum cqm_scan_type	type;
 	unsigned int		which;
 	unsigned int		events;
 	unsigned int		next;
-	bool			ends_period;
-	bool			moved;
 	struct cqm_reading	sum;
 };
 

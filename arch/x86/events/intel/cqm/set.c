@@ -50,7 +50,7 @@ static u32 event_name(struct perf_event *event)
 static bool set_fits(struct cqm_set *set, struct perf_event *event)
 {
 	return set->opener == task_tgid(current) && set->l3 == event_l3(event) &&
-	       set->evt == FIELD_GET(CQM_CONFIG_EVENT, event->attr.config) &&
+	       set->evt == cqm_evt_of(event) &&
 	       cqm_same_l3s(set->filter, cqm_event_filter(event)) &&
 	       set->name == event_name(event);
 }
@@ -97,7 +97,7 @@ static struct cqm_set *set_get(struct cqm_monitor *m, struct cqm_event *ce)
 	set->l3 = event_l3(event);
 	set->filter = cqm_event_filter(event);
 	set->name = event_name(event);
-	set->evt = FIELD_GET(CQM_CONFIG_EVENT, event->attr.config);
+	set->evt = cqm_evt_of(event);
 	set->counter = cqm_counter_of(set->evt);
 	list_add_tail(&set->node, &m->sets);
 
@@ -106,7 +106,7 @@ static struct cqm_set *set_get(struct cqm_monitor *m, struct cqm_event *ce)
 
 static unsigned int user_flags(struct cqm_event *ce)
 {
-	return FIELD_GET(CQM_CONFIG_EVENT, ce->event->attr.config) == CQM_OCCUPANCY ? CQM_ASKS : 0;
+	return cqm_is_plain(cqm_evt_of(ce->event)) ? CQM_ASKS : 0;
 }
 
 /* Put @ce, which is not counting yet, on a monitor of @target. */

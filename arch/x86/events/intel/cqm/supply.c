@@ -8,8 +8,8 @@
  * whenever it makes a group.
  *
  * An RMID is borrowed for all domains at once, and each uses it for a cell of
- * its own. It can go back when it is empty, or nearly, in all of them. So that
- * mkdir need not wait for that, a sixteenth are reserved: cells leave them alone.
+ * its own. It can go back when it is empty in all of them. So that mkdir need
+ * not wait for that, a sixteenth are reserved: keys leave them alone.
  *
  * All of this needs resctrl_lend_lock() and cqm_mutex, but for hotplug, which
  * holds off resctrl by itself.
@@ -17,9 +17,8 @@
 
 #include <linux/bitmap.h>
 
-#include "handover.h"
-#include "l2.h"
-#include "protect.h"
+#include "drain.h"
+#include "member.h"
 #include "supply.h"
 
 /* The only size of AMD's pool of bandwidth counters that is known. */
@@ -68,50 +67,61 @@ static unsigned int excess(void)
 
 static void domain_borrow(struct cqm_domain *d, const unsigned long *rmids)
 {
+	struct cqm_table *t = &d->table;
 	unsigned int rmid;
 
 	for_each_set_bit(rmid, rmids, cqm_caps.nr_rmids) {
-		cqm_with_table(d) {
-			cqm_table_borrow(&d->table, rmid);
-			if (test_bit(rmid, reserved))
-				cqm_cell_claim(&d->table, rmid, CQM_RESERVED);
+		cqm_locked(t) {
+			WARN_ON_ONCE(t->cells[rmid].state != CQM_ABSENT);
+			t->cells[rmid].seen = 0;
+			cqm_cell_set_state(t, rmid, CQM_UNKNOWN);
+			cqm_cell_reserve(t, rmid, test_bit(rmid, reserved));
 		}
 	}
 }
 
-/* Set the claim on @rmid in every domain. On return, no CPU has it for an earlier key. */
-static void claim(u32 rmid, enum cqm_claim claim)
+/* The default group's RMID is in the budget, so that its parts are those of caps/rmids. */
+static void domain_set_budget(struct cqm_domain *d)
+{
+	cqm_with_table(d)
+		d->table.budget = nr_borrowed - min(excess(), nr_borrowed) + 1;
+	cqm_domain_protect(d);
+}
+
+/* Reserve @rmid in every domain, or cease to. On return, no CPU has a reserved one. */
+static void reserve(u32 rmid, bool on)
 {
 	struct cqm_domain *d;
-	bool running = false;
 
-	__assign_bit(rmid, reserved, claim != CQM_UNCLAIMED);
+	__assign_bit(rmid, reserved, on);
 
 	cqm_for_each_domain(d) {
 		if (!d->resctrl)
 			continue;
-
-		cqm_with_table(d) {
-			cqm_cell_claim(&d->table, rmid, claim);
-			running |= d->table.cells[rmid].state == CQM_CLOSING;
-		}
+		cqm_with_table(d)
+			cqm_cell_reserve(&d->table, rmid, on);
 	}
-
-	if (running) {
-		cqm_reload(-1);
-		cqm_scan_all(CQM_SCAN_CLOSED, 0, 0);
-	}
+	cqm_domains_unload();
 }
 
 static u64 worth_in(struct cqm_table *t, const struct cqm_cell *cell)
 {
-	bool owed = cell->claim == CQM_UNCLAIMED && t->nr_clean <= t->nr_owed;
+	const u64 needed = BIT_ULL(33), running = BIT_ULL(32);
+	unsigned int i;
 
 	if (cell->state == CQM_CLEAN)
-		return (u64)owed << 32;
+		return !cell->reserved && t->nr_clean <= t->nr_owed ? needed : 0;
+	if (!cqm_cell_is_live(cell))
+		return cell->occupancy + 1;
 
-	/* A protected monitor's other cells can drain, but for its last it needs a clean one. */
-	return ((u64)cqm_cell_is_last(t, cell) << 32) + cqm_cell_lines(t, cell) + 1;
+	for (i = 0; i < cell->key.nr; i++) {
+		const struct cqm_share *share = cqm_share(t, cell->key.ids[i]);
+
+		if (share->protected && share->nr_cells == 1)
+			return needed;
+	}
+
+	return running + cell->occupancy;
 }
 
 /* How much it would hurt to do without @rmid. Zero if it is clean everywhere, and not owed. */
@@ -153,42 +163,54 @@ static void balance_reserve(void)
 {
 	unsigned int wanted = min(DIV_ROUND_UP(nr_borrowed, 16) + excess(), nr_borrowed);
 	unsigned int nr = bitmap_weight(reserved, cqm_caps.nr_rmids);
+	struct cqm_domain *d;
 
 	for (; nr < wanted; nr++) {
 		bitmap_andnot(scratch, borrowed, reserved, cqm_caps.nr_rmids);
-		claim(least_worth(scratch), CQM_RESERVED);
+		reserve(least_worth(scratch), true);
 	}
 
 	for (; nr > wanted; nr--)
-		claim(find_first_bit(reserved, cqm_caps.nr_rmids), CQM_UNCLAIMED);
+		reserve(find_first_bit(reserved, cqm_caps.nr_rmids), false);
+
+	cqm_for_each_domain(d)
+		domain_set_budget(d);
 }
 
-/*
- * Give @rmid back, unless it holds more than @limit bytes in some domain. It
- * stays reserved then. Returns true if resctrl can now allocate it.
- */
-static bool return_rmid(u32 rmid, u32 limit, bool next)
+static bool can_return(u32 rmid)
 {
+	unsigned int threshold = resctrl_lend_threshold();
 	struct cqm_domain *d;
 	bool possible = true;
 
-	claim(rmid, CQM_LEAVING);
-
 	cqm_for_each_domain(d) {
 		cqm_with_table(d)
-			possible &= !d->resctrl || cqm_table_can_return(&d->table, rmid, limit);
+			possible &= !d->resctrl || cqm_cell_can_return(&d->table, rmid, threshold);
 	}
 
-	if (!possible) {
-		claim(rmid, CQM_RESERVED);
+	return possible;
+}
+
+/* Give @rmid back, unless it has lines in some domain. Can resctrl now allocate it? */
+static bool return_rmid(u32 rmid, bool next)
+{
+	struct cqm_domain *d;
+
+	if (!can_return(rmid))
 		return false;
-	}
+
+	/* A switch may have taken it since. It stays reserved then. */
+	reserve(rmid, true);
+	if (!can_return(rmid))
+		return false;
 
 	cqm_for_each_domain(d) {
 		if (!d->resctrl)
 			continue;
-		cqm_with_table(d)
-			cqm_table_return(&d->table, rmid);
+		cqm_with_table(d) {
+			cqm_cell_reserve(&d->table, rmid, false);
+			cqm_cell_empty(&d->table, rmid, CQM_ABSENT);
+		}
 	}
 
 	__clear_bit(rmid, borrowed);
@@ -201,7 +223,6 @@ static bool return_rmid(u32 rmid, u32 limit, bool next)
 /* Give @rmid back if no line of it is charged to anybody, and resctrl would reuse it. */
 static void return_if_unused(u32 rmid)
 {
-	unsigned int threshold = resctrl_lend_threshold();
 	struct cqm_domain *d;
 
 	cqm_for_each_domain(d) {
@@ -211,8 +232,7 @@ static void return_if_unused(u32 rmid)
 			return;
 	}
 
-	if (worth(rmid) <= threshold)
-		return_rmid(rmid, threshold, false);
+	return_rmid(rmid, false);
 }
 
 /* Borrow all that we may, and no more. */
@@ -235,7 +255,7 @@ void cqm_supply_borrow(void)
 			if (d->resctrl)
 				domain_borrow(d, scratch);
 		}
-		cqm_scan_all(CQM_SCAN_REAP, 0, 0);
+		cqm_domains_restock();
 	}
 
 	for_each_set_bit(rmid, reserved, cqm_caps.nr_rmids) {
@@ -260,27 +280,31 @@ bool cqm_supply_return(void)
 	return !nr_borrowed;
 }
 
-/* The RMID that resctrl should get next: a clean reserved one, or else the least worth. */
-static u32 next_to_return(void)
+/* Give resctrl one of @rmids. The high ones are the least used. */
+static bool return_one_of(const unsigned long *rmids)
 {
-	u32 rmid = least_worth(reserved);
+	unsigned int rmid, end = cqm_caps.nr_rmids;
 
-	return rmid && !worth(rmid) ? rmid : least_worth(borrowed);
+	for (; (rmid = find_last_bit(rmids, end)) < end; end = rmid) {
+		/* resctrl has no use for one that is past the RMIDs that it now uses. */
+		if ((rmids == reserved || worth(rmid) < BIT_ULL(32)) && return_rmid(rmid, true))
+			return true;
+	}
+
+	return false;
 }
 
 /**
  * cqm_supply_reclaim() - Give resctrl an RMID for the group that it is making
  *
  * It gets one of ours even if it has others, so that the two of us stay within
- * the pool of bandwidth counters. If none is clean it gets the emptiest by a
- * hand-over, provided that no group's llc_occupancy can ever fail for it.
+ * the pool of bandwidth counters.
  *
  * Return: -EBUSY if all of ours must drain first, like RMIDs in resctrl's limbo,
  * and otherwise zero.
  */
 int cqm_supply_reclaim(void)
 {
-	unsigned int before;
 	bool taken;
 
 	lockdep_assert_held(&cqm_mutex);
@@ -288,17 +312,11 @@ int cqm_supply_reclaim(void)
 	if (!nr_borrowed)
 		return 0;
 
-	if (worth(next_to_return())) {
-		cqm_scan_all(CQM_SCAN_ALL, 0, BIT(CQM_OCCUPANCY));
-		cqm_scan_all(CQM_SCAN_REAP, 0, 0);
+	taken = return_one_of(reserved);
+	if (!taken) {
+		cqm_domains_restock();
+		taken = return_one_of(reserved) || return_one_of(borrowed);
 	}
-
-	/* resctrl has no use for one that is past the RMIDs that it now uses. */
-	do {
-		before = nr_borrowed;
-		taken = return_rmid(next_to_return(), cqm_group_tolerance(), true);
-	} while (!taken && nr_borrowed && nr_borrowed < before);
-
 	balance_reserve();
 
 	return taken || !nr_borrowed ? 0 : -EBUSY;
@@ -307,34 +325,29 @@ int cqm_supply_reclaim(void)
 /* The first CPU of @d is online. Its cache may still hold lines from before. */
 void cqm_supply_online(struct cqm_domain *d, struct resctrl_lend_domain *resctrl)
 {
-	struct cqm_scan scan = { .type = CQM_SCAN_REAP };
+	struct cqm_scan scan = { .type = CQM_SCAN_POLL };
 
-	cqm_with_table(d) {
-		d->table.cap = cap;
+	cqm_with_table(d)
 		d->resctrl = resctrl;
-	}
 	cqm_domain_follow_mode(d);
-	cqm_domain_protect(d, 0);
 
 	domain_borrow(d, borrowed);
+	domain_set_budget(d);
 	cqm_scan_here(d, &scan);
+	cqm_table_restock(&d->table);
+	cqm_table_fit_pool(&d->table);
 }
 
 /* This is the last CPU of @d, and it no longer runs any cell. */
 void cqm_supply_offline(struct cqm_domain *d)
 {
 	struct cqm_scan scan = { .type = CQM_SCAN_ALL, .events = cqm_caps.events & CQM_BANDWIDTH };
-	unsigned int rmid;
 
 	cqm_scan_here(d, &scan);
 
 	cqm_with_table(d)
 		d->resctrl = NULL;
-
-	for (rmid = 0; rmid < cqm_caps.nr_rmids; rmid++) {
-		cqm_with_table(d)
-			cqm_table_evict(&d->table, rmid);
-	}
+	cqm_table_evict(&d->table);
 }
 
 /* How many RMIDs nobody uses in @d, if we borrowed all that we may. */
@@ -358,17 +371,10 @@ unsigned int cqm_supply_cap(void)
 	return READ_ONCE(cap);
 }
 
-/* Cells that have started stay, also above a lower cap. */
+/* Above a lower cap, cells drain from the next cqm_supply_borrow() on. */
 void cqm_supply_set_cap(unsigned int new_cap)
 {
-	struct cqm_domain *d;
-
 	lockdep_assert_held(&cqm_mutex);
 
 	WRITE_ONCE(cap, new_cap);
-	cqm_for_each_domain(d) {
-		cqm_with_table(d)
-			d->table.cap = cap;
-		cqm_domain_protect(d, 0);
-	}
 }

@@ -17,10 +17,4 @@ unsigned int cqm_supply_available(struct cqm_domain *d);
 unsigned int cqm_supply_cap(void);
 void cqm_supply_set_cap(unsigned int cap);
 
-/* How far off a resctrl group's llc_occupancy may be. resctrl itself allows its threshold. */
-static inline unsigned int cqm_group_tolerance(void)
-{
-	return max(READ_ONCE(cqm_tolerance), resctrl_lend_threshold());
-}
-
 #endif /* _CQM_SUPPLY_H */

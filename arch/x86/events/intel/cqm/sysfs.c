@@ -59,6 +59,12 @@ static struct attribute *event_attrs[] = {
 	CQM_EVENT_FILE("total_bytes",		 CQM_TOTAL,	NULL),
 	CQM_EVENT_FILE("total_bytes.scale",	 CQM_TOTAL,	"1"),
 	CQM_EVENT_FILE("total_bytes.unit",	 CQM_TOTAL,	"Bytes\n"),
+	CQM_EVENT_FILE("total_bytes_min",	CQM_TOTAL_MIN,	NULL),
+	CQM_EVENT_FILE("total_bytes_min.scale",	CQM_TOTAL_MIN,	"1"),
+	CQM_EVENT_FILE("total_bytes_min.unit",	CQM_TOTAL_MIN,	"Bytes\n"),
+	CQM_EVENT_FILE("total_bytes_max",	CQM_TOTAL_MAX,	NULL),
+	CQM_EVENT_FILE("total_bytes_max.scale",	CQM_TOTAL_MAX,	"1"),
+	CQM_EVENT_FILE("total_bytes_max.unit",	CQM_TOTAL_MAX,	"Bytes\n"),
 	CQM_EVENT_FILE("local_bytes",		 CQM_LOCAL,	NULL),
 	CQM_EVENT_FILE("local_bytes.scale",	 CQM_LOCAL,	"1"),
 	CQM_EVENT_FILE("local_bytes.unit",	 CQM_LOCAL,	"Bytes\n"),
@@ -82,6 +88,7 @@ PMU_FORMAT_ATTR(event,		"config:0-7");
 PMU_FORMAT_ATTR(qos_event,	"config:0-7");
 PMU_FORMAT_ATTR(cpu_filter,	"config:8");
 PMU_FORMAT_ATTR(subtree,	"config:9");
+PMU_FORMAT_ATTR(estimate,	"config:10");
 PMU_FORMAT_ATTR(merge,		"config:16-31");
 PMU_FORMAT_ATTR(l3_mask,	"config1:0-63");
 PMU_FORMAT_ATTR(l3_offset,	"config:32-47");
@@ -91,6 +98,7 @@ static struct attribute *format_attrs[] = {
 	&format_attr_qos_event.attr,
 	&format_attr_cpu_filter.attr,
 	&format_attr_subtree.attr,
+	&format_attr_estimate.attr,
 	&format_attr_merge.attr,
 	&format_attr_l3_mask.attr,
 	&format_attr_l3_offset.attr,
@@ -158,21 +166,21 @@ static int status_show_domain(struct cqm_domain *d, char *buf, int at)
 {
 	struct cqm_table *t = &d->table;
 	unsigned int used, draining;
-	u64 handovers, unowned;
 	int start = at;
+	u64 handovers;
 
 	cqm_with_table(d) {
-		used = t->nr[CQM_LIVE] + t->nr[CQM_PARKED];
+		used = t->nr[CQM_OWN] + t->nr[CQM_SHARED];
 		draining = t->nr[CQM_CLOSING] + t->nr[CQM_DRAINING] + t->nr[CQM_UNKNOWN];
 		handovers = t->handovers;
-		unowned = t->inherited;
 	}
 
 	at += sysfs_emit_at(buf, at, "L3_%02d", d->l3->id);
 	if (cqm_caps.snc)
 		at += sysfs_emit_at(buf, at, "/node%02d", d->id);
 	at += sysfs_emit_at(buf, at, " used=%u draining=%u free=%u handovers=%llu unowned=%llu\n",
-			    used, draining, cqm_supply_available(d), handovers, unowned);
+			    used, draining, cqm_supply_available(d), handovers,
+			    cqm_table_unowned(t));
 
 	return at - start;
 }
@@ -187,9 +195,10 @@ static ssize_t status_show(struct device *dev, struct device_attribute *attr, ch
 	mutex_lock(&cqm_mutex);
 
 	cqm_monitors_stop_failed();
+	cqm_scan_all(CQM_SCAN_UNSURE, 0, BIT(CQM_OCCUPANCY));
 
-	at = sysfs_emit(buf, "monitors open=%u exhausted=%lu\n",
-			cqm_census.open, cqm_census.exhausted);
+	/* No monitor fails for want of RMIDs, but programs parse the key. */
+	at = sysfs_emit(buf, "monitors open=%u exhausted=0\n", cqm_census.open);
 	cqm_for_each_l3(l3) {
 		list_for_each_entry(d, &l3->domains, l3_node) {
 			if (d->resctrl)

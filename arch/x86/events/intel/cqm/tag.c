@@ -9,25 +9,27 @@
  *     of its cgroup if it has no events of its own: use the RMID from then.
  *     While no task is watched, resctrl does that without calling us.
  *  2. Collect the monitors and look the cell up, without the domain's lock.
- *  3. The cell is not live: take the domain's lock and find it an RMID.
+ *  3. The key has no RMID of its own: take the domain's lock and find it one.
  *
- * Only the third can read a counter. Another CPU may want to hand over the very
- * RMID that the first two have found: see resctrl_client_announce().
+ * A shared RMID is never cached, as its bandwidth is read at both ends of a turn.
+ * The poll may be closing the very RMID that the first two speeds have found: see
+ * resctrl_client_announce().
  */
 
 #include <linux/cgroup.h>
 #include <linux/irq_work.h>
 #include <linux/resctrl_client.h>
-#include <linux/sched/clock.h>
 #include <linux/smp.h>
 
 #include "base.h"
+#include "choose.h"
 #include "count.h"
-#include "handover.h"
 #include "tag.h"
 
-/* In each CPU's stamp while any task is watched, and in no cache, so that resctrl calls us. */
-#define STAMP_TASKS		BIT_ULL(63)
+/* These are in no cache, so resctrl calls us while a CPU's stamp has one. */
+#define STAMP_TASKS		BIT_ULL(63)	/* some task is watched */
+#define STAMP_TURN		BIT_ULL(62)	/* the next switch ends a turn */
+#define STAMP_FLAGS		(STAMP_TASKS | STAMP_TURN)
 
 /* In hw_perf_event::state: as cqm_task_tag::follows, for this task alone. */
 #define CQM_HES_FOLLOWS		PERF_HES_ARCH
@@ -36,16 +38,14 @@
  * struct cpu_state - Only used by its own CPU, with interrupts off, but for @tags
  * @domain:	NULL while the CPU is on its way up or down
  * @tags:	struct cqm_cpu_tag
- * @chosen:	the RMID that it last chose without the help of a cache
- * @chosen_at:	when that was
+ * @turn:	the last key that it collected, and the turn of that if there is one
  * @first_read:	reads the counters of @awaited right after the switch
  * @awaited:	see cqm_cell::awaited
  */
 struct cpu_state {
 	struct cqm_domain	*domain;
 	struct hlist_head	tags;
-	u32			chosen;
-	u64			chosen_at;
+	struct cqm_turn		turn;
 	struct irq_work		first_read;
 	u32			awaited;
 };
@@ -90,15 +90,24 @@ static void failure_irq_fn(struct irq_work *work)
 	queue_work(cqm_wq, failure_work);
 }
 
-static struct irq_work failure_irq_work = IRQ_WORK_INIT_LAZY(failure_irq_fn);
+static struct irq_work failure_irq_work = IRQ_WORK_INIT_HARD(failure_irq_fn);
 
-/* A switch can only mark a monitor as failed. @on_failure does the rest, within a tick or so. */
+/* A switch can only mark a monitor as failed. @on_failure does the rest. */
 void __init cqm_tag_init(struct work_struct *on_failure)
 {
 	failure_work = on_failure;
 }
 
-/* @key is full. Make room for @owner by failing the newest monitor, which may be @owner. */
+/* Should @a make room before @b? A sum is only a help, and otherwise the newest goes. */
+static bool gives_way(const struct cqm_owner *a, const struct cqm_owner *b)
+{
+	if ((a->kind == CQM_SUM) != (b->kind == CQM_SUM))
+		return a->kind == CQM_SUM;
+
+	return a->serial > b->serial;
+}
+
+/* @key is full. Make room for @owner by failing a monitor, which may be @owner. */
 static noinline void key_overflow(struct cqm_key *key, struct cqm_owner *owner, u16 flags)
 {
 	struct cqm_table *t = &__this_cpu_read(cpu_state.domain)->table;
@@ -108,7 +117,7 @@ static noinline void key_overflow(struct cqm_key *key, struct cqm_owner *owner, 
 	for (i = 0; i < key->nr && !READ_ONCE(victim->error); i++) {
 		struct cqm_owner *other = cqm_share(t, key->ids[i])->owner;
 
-		if (READ_ONCE(other->error) || other->serial > victim->serial)
+		if (READ_ONCE(other->error) || gives_way(other, victim))
 			victim = other;
 	}
 
@@ -148,8 +157,11 @@ static void key_add_events(struct cqm_key *key, struct perf_event_context *ctx)
 			continue;
 		}
 
-		if (event->cpu < 0 || event->cpu == smp_processor_id())
-			key_add(key, tag->owner, !enabled && tag->merged ? CQM_NO_BANDWIDTH : 0);
+		if (event->cpu >= 0 && event->cpu != smp_processor_id())
+			continue;
+
+		key_add(key, tag->owner, !enabled && tag->merged ? CQM_NO_BANDWIDTH : 0);
+		key_add(key, tag->sum, 0);
 	}
 }
 
@@ -246,34 +258,49 @@ static void key_add_cpu(struct cqm_key *key, struct cpu_state *cpu)
 	}
 }
 
-/* The RMID for @key, announced. @stamp is this CPU's from before @key was collected. */
-static u32 rmid_of_key(struct cqm_table *t, struct cqm_key *key, u64 stamp)
+/*
+ * Announce and load the RMID for this CPU's key. @stamp is the CPU's from before the key
+ * was collected. Returns false if other keys may use that RMID too.
+ */
+static bool load_key(struct cqm_table *t, struct cqm_turn *turn, u64 stamp, u32 closid, bool idle)
 {
 	struct resctrl_client_cpu *shared = this_cpu_ptr(&resctrl_client_cpu);
-	u32 rmid = key->nr ? cqm_table_find(t, key) : key->base;
-	bool failed = false;
+	struct cqm_key *key = &turn->key;
+	bool found, with_others;
 
-	resctrl_client_announce(rmid);
-	if (!key->nr || (rmid && atomic64_read(&shared->stamp) == stamp))
-		return rmid;
+	/* A base that has members must learn that it is used without them. */
+	turn->rmid = key->nr ? cqm_table_find(t, key) : key->base;
+	found = key->nr ? turn->rmid : !READ_ONCE(t->cells[key->base].key.nr);
 
-	scoped_guard(raw_spinlock, &t->lock) {
-		/* The task that has just run may hand its RMID over too. */
-		WRITE_ONCE(shared->rmid, 0);
-		rmid = cqm_table_get(t, key, &failed);
-		WRITE_ONCE(shared->rmid, rmid);
-
-		/* Victims are chosen by how long they have run, which a cached RMID hides. */
-		if (t->handovers)
-			cqm_forget_here();
+	resctrl_client_announce(turn->rmid);
+	if (found && atomic64_read(&shared->stamp) == stamp) {
+		resctrl_lend_load(closid, turn->rmid);
+		return true;
 	}
 
-	if (failed)
-		irq_work_queue(&failure_irq_work);
-	if (READ_ONCE(t->wants_spares))
-		cqm_want_spares();
+	guard(raw_spinlock)(&t->lock);
 
-	return rmid;
+	with_others = cqm_table_choose(t, turn);
+	WRITE_ONCE(shared->rmid, turn->rmid);
+	resctrl_lend_load(closid, turn->rmid);
+	if (!with_others)
+		return true;
+
+	cqm_table_enter(t, turn, !idle);
+	if (!idle)
+		atomic64_or(STAMP_TURN, &shared->stamp);
+
+	return false;
+}
+
+static noinline void end_turn(void)
+{
+	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
+	struct cqm_table *t = &__this_cpu_read(cqm_home)->table;
+
+	atomic64_andnot(STAMP_TURN, this_cpu_ptr(&resctrl_client_cpu.stamp));
+	scoped_guard(raw_spinlock, &t->lock)
+		cqm_turn_end(t, &cpu->turn);
 }
 
 /* Speeds 2 and 3. @ctx is the task's if it has events of ours, and is locked. */
@@ -285,10 +312,9 @@ static void choose_and_load(struct task_struct *task, struct perf_event_context 
 	/* The task may be moved meanwhile. One cgroup's RMID must not be cached for another. */
 	struct cgroup_subsys_state *css = cgroup_of(task);
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
-	u64 now = local_clock();
+	struct cqm_key *key = &cpu->turn.key;
 	struct cqm_table *t;
-	struct cqm_key key;
-	bool exists;
+	bool cacheable;
 	u32 rmid;
 
 	if (!cpu->domain) {
@@ -299,35 +325,31 @@ static void choose_and_load(struct task_struct *task, struct perf_event_context 
 
 	/* If the group has just gone, its RMID may be lent to us next. */
 	t = &cpu->domain->table;
-	exists = READ_ONCE(t->cells[base].state) == CQM_BASE;
-	key.base = exists ? base : 0;
-	key.nr = 0;
+	cacheable = READ_ONCE(t->cells[base].state) == CQM_BASE;
+	key->base = cacheable ? base : 0;
+	key->nr = 0;
 
 	if (ctx)
-		key_add_events(&key, ctx);
-	key_add_cgroups(&key, css);
-	key_add_cpu(&key, cpu);
+		key_add_events(key, ctx);
+	key_add_cgroups(key, css);
+	key_add_cpu(key, cpu);
 
-	/* A microsecond, near enough. */
-	cqm_cell_has_run(t, cpu->chosen, (now - cpu->chosen_at) >> 10);
-	rmid = rmid_of_key(t, &key, stamp);
-	cpu->chosen = rmid;
-	cpu->chosen_at = now;
-	resctrl_lend_load(closid, rmid);
+	cacheable &= load_key(t, &cpu->turn, stamp, closid, is_idle_task(task));
+	rmid = cpu->turn.rmid;
 
 	if (unlikely(READ_ONCE(t->cells[rmid].awaited))) {
 		cpu->awaited = rmid;
 		irq_work_queue(&cpu->first_read);
-	} else if (exists && ctx) {
+	} else if (cacheable && ctx) {
 		*(struct task_cache *)&ctx->tag_slot = (struct task_cache){
-			.stamp	= (stamp & ~STAMP_TASKS) + base,
+			.stamp	= (stamp & ~STAMP_FLAGS) + base,
 			.cgroup	= cgroup_serial(css),
 			.rmid	= rmid,
 			.cpu	= smp_processor_id(),
 		};
-	} else if (exists) {
+	} else if (cacheable) {
 		*cgroup_cache(css) = (struct resctrl_rmid_cache){
-			.stamp	= (stamp & ~STAMP_TASKS) + base,
+			.stamp	= (stamp & ~STAMP_FLAGS) + base,
 			.rmid	= rmid,
 		};
 	}
@@ -358,6 +380,9 @@ void cqm_tag_sched_in(struct task_struct *task, u32 closid, u32 base)
 	struct perf_event_context *ctx = task->perf_event_ctxp;
 	bool valid;
 	u32 rmid;
+
+	if (unlikely(raw_cpu_read(resctrl_client_cpu.stamp.counter) & STAMP_TURN))
+		end_turn();
 
 	if (ctx && !list_empty(&ctx->tag_list)) {
 		/* The core may be zeroing this on another CPU, but then it interrupts us next. */

@@ -12,12 +12,14 @@
 /**
  * struct cqm_task_tag - What perf_event::pmu_private points to
  * @owner:	the event's monitor
+ * @sum:	the monitor that it has in common with other threads' fds, or NULL
  * @gauge:	it is one of the three occupancy events
  * @merged:	other events of the monitor, on other threads, are enabled apart
  * @follows:	it is a gauge and has been enabled, so it tags its target for good
  */
 struct cqm_task_tag {
 	struct cqm_owner	*owner;
+	struct cqm_owner	*sum;
 	bool			gauge;
 	bool			merged;
 	bool			follows;

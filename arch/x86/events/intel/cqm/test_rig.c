@@ -3,9 +3,13 @@
  * The hardware, the context switch and the worker, for the KUnit tests.
  */
 
+#include "balance.h"
+#include "choose.h"
+#include "drain.h"
+#include "stock.h"
 #include "test_rig.h"
 
-static int rig_read(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
+static int read_counter(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
 {
 	struct rig *rig = container_of(t, struct rig, table);
 	int err = rig->errors[rmid];
@@ -18,11 +22,12 @@ static int rig_read(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
 
 	rig->errors[rmid] = 0;
 	*val = rig->counters[rmid][evt];
+	*val = (evt == CQM_OCCUPANCY ? *val - (u32)*val % rig->unit : *val) * CQM_LINE;
 
 	return err;
 }
 
-static void rig_reset(struct cqm_table *t, u32 rmid, u32 evt)
+static void reset_counter(struct cqm_table *t, u32 rmid, u32 evt)
 {
 	struct rig *rig = container_of(t, struct rig, table);
 
@@ -32,20 +37,65 @@ static void rig_reset(struct cqm_table *t, u32 rmid, u32 evt)
 	rig->restarted[rmid] = false;
 }
 
-static void rig_find_loaded(struct cqm_table *t, unsigned long *rmids)
+static void switch_to(struct rig *rig, struct rig_cpu *cpu, u16 base, u64 monitors)
+{
+	struct cqm_table *t = &rig->table;
+	struct cqm_turn *turn = &cpu->turn;
+	unsigned int id;
+
+	guard(raw_spinlock_irqsave)(&t->lock);
+
+	if (cpu->in_turn)
+		cqm_turn_end(t, turn);
+
+	cpu->base = base;
+	cpu->monitors = monitors;
+	turn->key = (struct cqm_key){ .base = base };
+	for (id = 1; id <= RIG_MONITORS; id++) {
+		if (monitors & BIT_ULL(id))
+			cqm_key_add(&turn->key,
+				    id | (rig->no_bandwidth & BIT_ULL(id) ? CQM_NO_BANDWIDTH : 0));
+	}
+
+	cpu->in_turn = cqm_table_choose(t, turn);
+	if (rig->absent[turn->rmid]) {
+		rig->absent[turn->rmid] = false;
+		rig->restarted[turn->rmid] = true;
+	}
+	if (cpu->in_turn)
+		cqm_table_enter(t, turn, true);
+	cqm_cell_read_first(t, turn->rmid);
+}
+
+static bool is_loaded(struct cqm_table *t, u32 rmid)
 {
 	struct rig *rig = container_of(t, struct rig, table);
 	unsigned int cpu;
 
-	bitmap_zero(rmids, RIG_RMIDS);
-	for (cpu = 0; cpu < RIG_CPUS; cpu++)
-		__set_bit(rig->loaded[cpu], rmids);
+	for (cpu = 0; cpu < RIG_CPUS; cpu++) {
+		if (rig->cpus[cpu].turn.rmid == rmid)
+			return true;
+	}
+
+	return false;
+}
+
+static void unload(struct cqm_table *t, const unsigned long *rmids)
+{
+	struct rig *rig = container_of(t, struct rig, table);
+	struct rig_cpu *cpu;
+
+	for (cpu = rig->cpus; cpu < rig->cpus + RIG_CPUS; cpu++) {
+		if (test_bit(cpu->turn.rmid, rmids))
+			switch_to(rig, cpu, cpu->base, cpu->monitors);
+	}
 }
 
 static const struct cqm_table_ops rig_ops = {
-	.read		= rig_read,
-	.reset		= rig_reset,
-	.find_loaded	= rig_find_loaded,
+	.read		= read_counter,
+	.reset		= reset_counter,
+	.is_loaded	= is_loaded,
+	.unload		= unload,
 };
 
 int rig_init(struct kunit *test)
@@ -57,10 +107,11 @@ int rig_init(struct kunit *test)
 		return -ENOMEM;
 
 	rig->test = test;
+	rig->unit = 1;
 	rig->table.nr_rmids = RIG_RMIDS;
 	rig->table.events = CQM_ALL_EVENTS;
-	rig->table.unit = 1;
 	rig->table.wrap_time = 3600 * HZ;
+	rig->table.inclusive = true;
 	rig->table.ops = &rig_ops;
 	rig->table.share_cache = cqm_share_cache_create("cqm_test_share", RIG_RMIDS);
 	if (!rig->table.share_cache || cqm_table_init(&rig->table)) {
@@ -68,15 +119,9 @@ int rig_init(struct kunit *test)
 		return -ENOMEM;
 	}
 
-	/* No margin of clean RMIDs, unless a test wants one. */
-	rig->table.nr_cpus = 0;
-	rig->table.size = RIG_LINES;
-	for (base = 0; base < RIG_RMIDS; base++)
-		cqm_base_prepare(&rig->table, base);
-	for (base = 0; base < RIG_BASES; base++) {
-		rig_locked(rig)
-			cqm_base_add(&rig->table, base);
-	}
+	rig->table.size = RIG_LINES * CQM_LINE;
+	for (base = 0; base < RIG_BASES; base++)
+		cqm_base_add(&rig->table, base);
 	test->priv = rig;
 
 	return 0;
@@ -93,40 +138,27 @@ void rig_exit(struct kunit *test)
 	kmem_cache_destroy(rig->table.share_cache);
 }
 
-bool rig_scan_step(struct rig *rig, struct cqm_scan *scan)
-{
-	/* A small batch, so that scans are paused and resumed. */
-	unsigned int steps = CQM_BATCH - CQM_STEPS_READ;
-	bool done;
-
-	raw_spin_lock_irq(&rig->table.lock);
-	done = cqm_scan_step(&rig->table, scan, &steps);
-	raw_spin_unlock_irq(&rig->table.lock);
-
-	return done;
-}
-
 struct cqm_reading rig_scan(struct rig *rig, enum cqm_scan_type type, unsigned int which)
 {
 	struct cqm_scan scan = { .type = type, .which = which, .events = rig->table.events };
+	bool done;
 
-	while (!rig_scan_step(rig, &scan))
-		;
+	do {
+		/* A small batch, so that scans are paused and resumed. */
+		unsigned int steps = CQM_BATCH - CQM_STEPS_READ;
+
+		rig_locked(rig)
+			done = cqm_scan_step(&rig->table, &scan, &steps);
+	} while (!done);
 
 	return scan.sum;
 }
 
-/* Let the table see how much each cell holds. */
-void rig_rank(struct rig *rig)
+void rig_poll(struct rig *rig)
 {
-	rig->table.wants_spares = true;
-	rig_scan(rig, CQM_SCAN_RANK, 0);
-}
-
-void rig_make_spares(struct rig *rig)
-{
-	rig_scan(rig, CQM_SCAN_RANK, 0);
-	rig_scan(rig, CQM_SCAN_PARK, 0);
+	rig_scan(rig, CQM_SCAN_ALL, 0);
+	rig_scan(rig, CQM_SCAN_POLL, 0);
+	cqm_table_balance(&rig->table);
 }
 
 u64 rig_mon_data(struct rig *rig, u32 base)
@@ -139,7 +171,17 @@ u64 rig_mon_data(struct rig *rig, u32 base)
 		err = cqm_base_read(&rig->table, base, CQM_TOTAL, &val);
 	KUNIT_ASSERT_EQ(rig->test, err, 0);
 
-	return val;
+	return val / CQM_LINE;
+}
+
+u64 rig_holds(struct rig *rig, u16 id)
+{
+	unsigned int i, lines = 0;
+
+	for (i = 0; i < RIG_LINES; i++)
+		lines += rig->lines[i].valid && (rig->lines[i].monitors & BIT_ULL(id));
+
+	return lines;
 }
 
 struct rig *rig_setup(struct kunit *test, unsigned int nr_rmids, unsigned int nr_monitors)
@@ -147,14 +189,15 @@ struct rig *rig_setup(struct kunit *test, unsigned int nr_rmids, unsigned int nr
 	struct rig *rig = test->priv;
 	unsigned int i;
 
-	rig->table.cap = RIG_BASES + nr_rmids;
+	rig->table.budget = nr_rmids + 1;
+	rig->table.rounding = (rig->unit - 1) * CQM_LINE;
 	for (i = RIG_BASES; i < RIG_BASES + nr_rmids; i++) {
 		/* A counter holds whatever its last user left. */
 		rig->counters[i][CQM_TOTAL] = 12345;
 		rig_locked(rig)
-			cqm_table_borrow(&rig->table, i);
+			cqm_cell_set_state(&rig->table, i, CQM_UNKNOWN);
 	}
-	rig_scan(rig, CQM_SCAN_REAP, 0);
+	rig_poll(rig);
 
 	for (i = 1; i <= nr_monitors; i++)
 		rig_start(rig, i);
@@ -164,20 +207,20 @@ struct rig *rig_setup(struct kunit *test, unsigned int nr_rmids, unsigned int nr
 
 void rig_start(struct rig *rig, u16 id)
 {
-	rig->owners[id] = (struct cqm_owner){ .id = id, .serial = ++rig->serial };
+	rig->owners[id] = (struct cqm_owner){
+		.id = id, .kind = CQM_CGROUP, .depth = id, .serial = ++rig->serial,
+	};
+	rig->moved[id] = 0;
 	KUNIT_ASSERT_EQ(rig->test, cqm_share_add(&rig->table, &rig->owners[id]), 0);
 }
 
 static void set_asking(struct rig *rig, unsigned int id, bool asks)
 {
-	raw_spin_lock_irq(&rig->table.lock);
-	for (cqm_share_ask(&rig->table, id, asks); id; id = cqm_protect_next(&rig->table)) {
-		unsigned int next = 0;
+	guard(raw_spinlock_irqsave)(&rig->table.lock);
 
-		while (!cqm_share_classify(&rig->table, id, &next))
-			;
-	}
-	raw_spin_unlock_irq(&rig->table.lock);
+	cqm_share_ask(&rig->table, id, asks);
+	while (cqm_protect_next(&rig->table))
+		;
 }
 
 void rig_ask(struct rig *rig, u16 id)
@@ -187,26 +230,43 @@ void rig_ask(struct rig *rig, u16 id)
 
 void rig_stop(struct rig *rig, u16 id)
 {
+	unsigned int i;
+
 	rig_locked(rig) {
-		while (!cqm_share_drop(&rig->table, id, CQM_BATCH))
+		while (!cqm_share_drop(&rig->table, id))
 			;
+		cqm_seat_vacate(&rig->table, &cqm_share(&rig->table, id)->seat, NULL);
 	}
 	set_asking(rig, id, false);
-	memset(rig->loaded, 0, sizeof(rig->loaded));
-	rig_scan(rig, CQM_SCAN_CLOSED, 0);
+
+	for (i = 0; i < RIG_CPUS; i++)
+		rig->cpus[i].monitors &= ~BIT_ULL(id);
+	for (i = 0; i < RIG_LINES; i++)
+		rig->lines[i].monitors &= ~BIT_ULL(id);
+	cqm_table_unload(&rig->table);
 	cqm_share_free(&rig->table, id);
 }
 
-void rig_evict_line(struct rig *rig, unsigned int at)
+static void move_line(struct rig *rig, const struct rig_line *line)
 {
-	struct rig_line *line = &rig->lines[at];
+	u64 monitors;
 
+	rig->counters[line->rmid][CQM_TOTAL]++;
+	rig->counters[line->rmid][CQM_LOCAL]++;
+	rig->base_moved[line->base]++;
+	for (monitors = line->monitors; monitors; monitors &= monitors - 1)
+		rig->moved[__ffs64(monitors)]++;
+}
+
+static void evict_line(struct rig *rig, struct rig_line *line)
+{
 	if (!line->valid)
 		return;
 
 	line->valid = false;
 	rig->counters[line->rmid][CQM_OCCUPANCY]--;
-	rig->counters[line->rmid][CQM_TOTAL] += line->dirty;
+	if (line->dirty)
+		move_line(rig, line);
 }
 
 /* Evict the oldest @lines that @rmid has, or all. */
@@ -215,75 +275,40 @@ void rig_evict(struct rig *rig, u32 rmid, unsigned int lines)
 	unsigned int i;
 
 	for (i = 0; i < RIG_LINES && lines; i++) {
-		unsigned int at = (rig->hand + i) % RIG_LINES;
+		struct rig_line *line = &rig->lines[(rig->hand + i) % RIG_LINES];
 
-		if (rig->lines[at].valid && rig->lines[at].rmid == rmid) {
-			rig_evict_line(rig, at);
+		if (line->valid && line->rmid == rmid) {
+			evict_line(rig, line);
 			lines--;
 		}
 	}
 }
 
-static u32 rig_switch(struct rig *rig, u16 base, unsigned long monitors)
+void rig_fill(struct rig *rig, unsigned int lines)
 {
-	struct cqm_key key = { .base = base };
-	unsigned int id;
-	u32 rmid;
-
-	for_each_set_bit(id, &monitors, RIG_MONITORS + 1)
-		cqm_key_add(&key, id | (rig->no_bandwidth & BIT(id) ? CQM_NO_BANDWIDTH : 0));
-
-	rig->failed = false;
-	rig->loaded[rig->cpu] = 0;
-	rmid = key.nr ? cqm_table_find(&rig->table, &key) : 0;
-	if (!rmid) {
-		rig_locked(rig)
-			rmid = cqm_table_get(&rig->table, &key, &rig->failed);
-	}
-	rig->loaded[rig->cpu] = rmid;
-
-	if (rig->absent[rmid]) {
-		rig->absent[rmid] = false;
-		rig->restarted[rmid] = true;
-	}
-	rig_locked(rig)
-		cqm_cell_read_first(&rig->table, rmid);
-
-	return rmid;
-}
-
-static void rig_fill(struct rig *rig, struct rig_line line)
-{
-	if (rig->table.l2_size) {
-		swap(line, rig->l2[rig->l2_hand]);
-		rig->l2_hand = (rig->l2_hand + 1) % RIG_L2_LINES;
-	}
-	if (!line.valid)
-		return;
-
-	rig_evict_line(rig, rig->hand);
-	rig->lines[rig->hand] = line;
-	rig->hand = (rig->hand + 1) % RIG_LINES;
-	rig->counters[line.rmid][CQM_OCCUPANCY]++;
-}
-
-u32 rig_run(struct rig *rig, u16 base, unsigned long monitors, unsigned int lines)
-{
-	u32 rmid = rig_switch(rig, base, monitors);
-
-	cqm_cell_has_run(&rig->table, rmid, lines);
+	const struct rig_cpu *cpu = &rig->cpus[rig->cpu];
 
 	while (lines--) {
-		rig_fill(rig, (struct rig_line){
-			.monitors	= monitors,
-			.base		= base,
-			.rmid		= rmid,
+		struct rig_line *line = &rig->lines[rig->hand];
+
+		evict_line(rig, line);
+		*line = (struct rig_line){
+			.monitors	= cpu->monitors,
+			.base		= cpu->base,
+			.rmid		= cpu->turn.rmid,
 			.valid		= true,
 			.dirty		= rig->writing,
-		});
-		rig->counters[rmid][CQM_TOTAL]++;
-		rig->counters[rmid][CQM_LOCAL]++;
+		};
+		rig->hand = (rig->hand + 1) % RIG_LINES;
+		rig->counters[line->rmid][CQM_OCCUPANCY]++;
+		move_line(rig, line);
 	}
+}
 
-	return rmid;
+u32 rig_run(struct rig *rig, u16 base, u64 monitors, unsigned int lines)
+{
+	switch_to(rig, &rig->cpus[rig->cpu], base, monitors);
+	rig_fill(rig, lines);
+
+	return rig->cpus[rig->cpu].turn.rmid;
 }

@@ -1,17 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Whether a range is narrow enough for llc_occupancy to give a number.
+ * Whether a range is narrow enough for a plain event to give a number.
  */
 #ifndef _CQM_TOLERANCE_H
 #define _CQM_TOLERANCE_H
 
 #include "event.h"
 
-/* Under cqm_mutex. */
+/* The part of a range of bandwidth that is not within 5% of its value, @bytes. */
+static inline u64 cqm_traffic_excess(u64 bytes, u64 width)
+{
+	return width - min(width, div_u64(bytes, 20));
+}
+
+/* Under cqm_mutex. Joining needs resctrl_lend_lock() too. */
 int cqm_sum_join(struct cqm_event *ce);
 void cqm_sum_leave(struct cqm_event *ce);
 
 /* Under the mutex of the event's monitor. */
-bool cqm_within_tolerance(struct cqm_event *ce, const struct cqm_reading *now);
+void cqm_sum_refresh(struct cqm_event *ce);
+void cqm_sum_restart(struct cqm_event *ce);
+bool cqm_occupancy_is_narrow(struct cqm_event *ce, const struct cqm_reading *now);
+bool cqm_traffic_is_narrow(struct cqm_event *ce);
 
 #endif /* _CQM_TOLERANCE_H */

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The poll. It reads the bandwidth counters before they can wrap, frees the RMIDs
- * that have drained, and gives everything back to resctrl after the last monitor.
+ * The poll. It reads the bandwidth counters before they can wrap, runs the policy
+ * once a second, and gives everything back to resctrl after the last monitor.
  * It runs only while something is watched or draining.
  */
 
-#include "spare.h"
+#include "balance.h"
 #include "supply.h"
 #include "tag.h"
 #include "worker.h"
@@ -45,24 +45,25 @@ static void supply_fn(struct work_struct *work)
 
 static DECLARE_WORK(supply_work, supply_fn);
 
-static void refill_clean(void)
+static void balance_fn(struct work_struct *work)
 {
 	struct cqm_domain *d;
-	bool wanted = false;
 
-	cqm_for_each_domain(d) {
-		cqm_with_table(d)
-			wanted |= cqm_table_want_clean(&d->table);
-	}
+	guard(mutex)(&cqm_mutex);
 
-	if (wanted)
-		cqm_want_spares();
+	cqm_scan_all(CQM_SCAN_POLL, 0, 0);
+	cqm_for_each_domain(d)
+		cqm_table_balance(&d->table);
+
+	queue_work(cqm_wq, &supply_work);
 }
+
+static DECLARE_WORK(balance_work, balance_fn);
 
 /* Takes no mutex, so that nothing that holds one can make it late. */
 static void poll_fn(struct work_struct *work)
 {
-	static unsigned long reaped_at;
+	static unsigned long balanced_at;
 
 	if (!READ_ONCE(polling))
 		return;
@@ -70,13 +71,11 @@ static void poll_fn(struct work_struct *work)
 	queue_delayed_work(cqm_wq, to_delayed_work(work), poll_interval());
 	cqm_scan_all(CQM_SCAN_ALL, 0, CQM_BANDWIDTH);
 
-	if (jiffies - reaped_at < HZ - poll_interval() / 2)
+	if (jiffies - balanced_at < HZ - poll_interval() / 2)
 		return;
 
-	reaped_at = jiffies;
-	cqm_scan_all(CQM_SCAN_REAP, 0, 0);
-	refill_clean();
-	queue_work(cqm_wq, &supply_work);
+	balanced_at = jiffies;
+	queue_work(cqm_wq, &balance_work);
 }
 
 static DECLARE_DELAYED_WORK(poll_work, poll_fn);

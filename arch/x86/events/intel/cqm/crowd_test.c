@@ -1,0 +1,358 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * KUnit tests for the policy, with more keys than RMIDs.
+ */
+
+#include <linux/prandom.h>
+
+#include "test_rig.h"
+
+/* Monitor 1 is a parent, and each from FIRST_CHILD on is one of its children. */
+#define PARENT		BIT_ULL(1)
+#define FIRST_CHILD	4
+#define CHILD(id)	(PARENT | BIT_ULL(id))
+
+#define for_each_child(id)	for (id = FIRST_CHILD; id <= RIG_MONITORS; id++)
+
+static u64 width_of(struct rig *rig, u16 id)
+{
+	struct cqm_traffic traffic = rig_read(rig, id).traffic;
+
+	return traffic.below + traffic.above;
+}
+
+static void expect_exact(struct rig *rig, u16 id)
+{
+	struct kunit *test = rig->test;
+
+	EXPECT_HOLDS(rig, id, rig_holds(rig, id), rig_holds(rig, id));
+}
+
+/* Each child from @first on has a turn of @lines, and then the poll runs. */
+static void run_round(struct rig *rig, unsigned int first, unsigned int lines)
+{
+	unsigned int id;
+
+	for (id = first; id <= RIG_MONITORS; id++)
+		rig_run(rig, 0, CHILD(id), lines);
+	rig_poll(rig);
+}
+
+static void all_are_exact_up_to_three_quarters(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 31, 24);
+	unsigned int id, round;
+
+	for (round = 0; round < 4; round++) {
+		for (id = 1; id <= 24; id++)
+			rig_run(rig, id % RIG_BASES, BIT_ULL(id), 10 * id);
+		rig_poll(rig);
+	}
+
+	for (id = 1; id <= 24; id++) {
+		expect_exact(rig, id);
+		KUNIT_EXPECT_EQ(test, width_of(rig, id), 0);
+	}
+	KUNIT_EXPECT_EQ(test, rig->table.nr[CQM_OWN], 24);
+}
+
+static void the_oldest_askers_stay_exact(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 15, RIG_MONITORS);
+	unsigned int id, round;
+
+	/* The last four children, which run last and do least, are a quarter of the RMIDs. */
+	for (id = RIG_MONITORS; id >= FIRST_CHILD; id--)
+		rig_ask(rig, id);
+
+	rig->writing = true;
+	for (round = 0; round < 10; round++) {
+		for_each_child(id)
+			rig_run(rig, 0, CHILD(id), 100 - id);
+		rig_poll(rig);
+	}
+
+	for (id = RIG_MONITORS - 3; id <= RIG_MONITORS; id++) {
+		expect_exact(rig, id);
+		KUNIT_EXPECT_EQ(test, width_of(rig, id), 0);
+		KUNIT_EXPECT_EQ(test, rig_total(rig, id), rig->moved[id]);
+	}
+}
+
+static void a_protected_parent_shares_with_no_stranger(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 15, RIG_MONITORS);
+	unsigned int id, round;
+
+	rig_ask(rig, 2);
+	rig_ask(rig, 3);
+	for (round = 0; round < 10; round++) {
+		for_each_child(id)
+			rig_run(rig, 0, CHILD(id) | (id % 3 ? BIT(1 + id % 3) : 0), 40);
+		expect_exact(rig, 2);
+		expect_exact(rig, 3);
+		rig_poll(rig);
+	}
+	KUNIT_EXPECT_EQ(test, width_of(rig, 2) + width_of(rig, 3), 0);
+}
+
+static void a_new_hog_is_exact_after_one_poll(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 31, RIG_MONITORS);
+	unsigned int round;
+	u64 width;
+
+	for (round = 0; round < 10; round++)
+		run_round(rig, FIRST_CHILD, 30);
+
+	rig_run(rig, 0, CHILD(RIG_MONITORS), 2 * RIG_LINES);
+	KUNIT_ASSERT_EQ(test, rig->table.cells[rig->cpus[0].turn.rmid].state, CQM_SHARED);
+	rig_poll(rig);
+
+	/* It has not been switched out. */
+	KUNIT_EXPECT_EQ(test, rig->table.cells[rig->cpus[0].turn.rmid].state, CQM_OWN);
+	width = width_of(rig, RIG_MONITORS);
+	rig_fill(rig, RIG_LINES);
+	run_round(rig, FIRST_CHILD, 30);
+	KUNIT_EXPECT_EQ(test, width_of(rig, RIG_MONITORS), width);
+	expect_exact(rig, RIG_MONITORS);
+}
+
+static void the_range_of_an_idle_guest_ends(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 31, RIG_MONITORS);
+	unsigned int id, round, guests = 0;
+
+	for (round = 0; round < 10; round++)
+		run_round(rig, FIRST_CHILD, 70);
+	for (id = FIRST_CHILD; id < FIRST_CHILD + 20; id++)
+		guests += !!cqm_share(&rig->table, id)->nr_visited;
+	KUNIT_EXPECT_GT(test, guests, 0);
+
+	for (round = 0; round < 20; round++)
+		run_round(rig, FIRST_CHILD + 20, 120);
+	for (id = FIRST_CHILD; id < FIRST_CHILD + 20; id++)
+		EXPECT_HOLDS(rig, id, 0, 0);
+}
+
+static void write_backs_go_to_those_who_move_most(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 15, RIG_MONITORS);
+	unsigned int id, round;
+	u64 sum = 0;
+
+	for (round = 0; round < 30; round++) {
+		for_each_child(id) {
+			rig->writing = id % 2;
+			rig_run(rig, 0, CHILD(id), id % 2 ? 200 : 4);
+			rig_run(rig, 0, 0, 50);
+		}
+		rig_poll(rig);
+	}
+
+	for_each_child(id) {
+		u64 estimate = rig_total(rig, id);
+
+		KUNIT_EXPECT_LE(test, estimate, 3 * rig->moved[id]);
+		KUNIT_EXPECT_GE(test, 3 * estimate, rig->moved[id]);
+		sum += estimate;
+	}
+	KUNIT_EXPECT_EQ(test, rig_total(rig, 1), rig->moved[1]);
+	KUNIT_EXPECT_LE(test, sum, rig->moved[1]);
+	KUNIT_EXPECT_GE(test, sum, rig->moved[1] - div_u64(rig->moved[1], 1000));
+}
+
+static void turns_that_overlap_count_their_traffic_once(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 0, 2);
+
+	rig_run(rig, 1, BIT(1), 100);
+	rig->cpu = 1;
+	rig_run(rig, 1, BIT(2), 60);
+	KUNIT_EXPECT_EQ(test, rig_total(rig, 1), 130);
+	KUNIT_EXPECT_EQ(test, rig_total(rig, 2), 30);
+	KUNIT_EXPECT_EQ(test, rig_mon_data(rig, 1), 160);
+	EXPECT_HOLDS(rig, 2, 0, 160);
+}
+
+static void a_base_has_members_while_every_task_is_watched(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 0, 2);
+
+	rig_run(rig, 1, 0, 7);
+	rig->owners[1].covers_all = true;
+	rig_run(rig, 1, CHILD(2), 100);
+	EXPECT_HOLDS(rig, 2, 100, 107);
+
+	rig_stop(rig, 1);
+	rig_run(rig, 1, 0, 50);
+	EXPECT_HOLDS(rig, 2, 0, 157);
+}
+
+static void a_quiet_cache_gives_the_emptiest_rmid_of_the_group(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 4, 5);
+	u32 emptiest;
+
+	rig_run(rig, 1, BIT(3), 5);
+	rig_run(rig, 0, BIT(1) | BIT(4), 30);
+	emptiest = rig_run(rig, 0, BIT(1) | BIT(5), 20);
+	rig_run(rig, 0, 0, 0);
+	rig_stop(rig, 3);
+	rig_stop(rig, 4);
+	rig_stop(rig, 5);
+	rig_poll(rig);
+
+	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(2), 100), emptiest);
+	EXPECT_HOLDS(rig, 2, 100, 120);
+	EXPECT_HOLDS(rig, 1, 30, 50);
+	EXPECT_RANGE(rig, CQM_SCAN_GROUP, 0, 150, 150);
+
+	/* Once the RMID has been seen empty, both are sure again. */
+	rig_evict(rig, emptiest, 120);
+	rig_poll(rig);
+	rig_fill(rig, 10);
+	expect_exact(rig, 1);
+	expect_exact(rig, 2);
+}
+
+static void a_guest_hears_of_a_loss(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 0, 3);
+
+	rig_run(rig, 1, BIT(1), 10);
+	rig->errors[1] = -EIO;
+	rig_run(rig, 1, BIT(2), 10);
+	KUNIT_EXPECT_EQ(test, rig_read(rig, 1).traffic.losses[CQM_ANY_LOSS], 1);
+	KUNIT_EXPECT_EQ(test, rig_read(rig, 2).traffic.losses[CQM_ANY_LOSS], 0);
+}
+
+static void a_switch_reads_four_counters_at_most(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 15, RIG_MONITORS);
+	unsigned int id, round, most = 0;
+
+	for (round = 0; round < 5; round++) {
+		for_each_child(id) {
+			rig->reads = 0;
+			rig_run(rig, 0, CHILD(id), 30);
+			most = max(most, rig->reads);
+		}
+		rig_poll(rig);
+	}
+	KUNIT_EXPECT_EQ(test, most, 4);
+}
+
+static void judge(struct rig *rig, u16 id, struct cqm_traffic *last)
+{
+	u64 held = rig_holds(rig, id) * CQM_LINE, moved = rig->moved[id] * CQM_LINE;
+	struct cqm_reading now = rig_read(rig, id);
+	const struct cqm_traffic *traffic = &now.traffic;
+	struct kunit *test = rig->test;
+
+	KUNIT_ASSERT_LE(test, now.held.least, held);
+	KUNIT_ASSERT_GE(test, now.held.most, held);
+	KUNIT_ASSERT_LE(test, traffic->bytes[0] - traffic->below, moved);
+	KUNIT_ASSERT_GE(test, traffic->bytes[0] + traffic->above, moved);
+
+	KUNIT_ASSERT_GE(test, traffic->bytes[0] - traffic->below, last->bytes[0] - last->below);
+	KUNIT_ASSERT_GE(test, traffic->below, last->below);
+	KUNIT_ASSERT_GE(test, traffic->above, last->above);
+	*last = *traffic;
+}
+
+struct history {
+	unsigned int	seed;
+	unsigned int	rmids;
+	unsigned int	turn;	/* the most lines that one fills */
+};
+
+static const struct history histories[] = {
+	{ 1, 0, 100 }, { 2, 3, 100 }, { 3, 7, 10 }, { 4, 7, 300 }, { 5, 15, 3 }, { 6, 15, 50 },
+	{ 7, 15, 400 }, { 8, 31, 2 }, { 9, 31, 30 }, { 10, 31, 300 },
+};
+
+static void history_name(const struct history *history, char *name)
+{
+	sprintf(name, "%u RMIDs, turns of %u lines", history->rmids, history->turn);
+}
+
+KUNIT_ARRAY_PARAM(history, histories, history_name);
+
+/* Random switches, writes, opens, closes and polls. */
+static void the_bounds_hold_and_resctrl_is_exact(struct kunit *test)
+{
+	const struct history *history = test->param_value;
+	struct rig *rig = rig_setup(test, history->rmids, RIG_MONITORS);
+	struct cqm_traffic *last;
+	struct rnd_state rnd;
+	unsigned int step, id;
+
+	last = kunit_kcalloc(test, RIG_MONITORS + 1, sizeof(*last), GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, last);
+	prandom_seed_state(&rnd, history->seed);
+
+	for (step = 0; step < 4000; step++) {
+		u32 dice = prandom_u32_state(&rnd), what = dice % 100;
+		u64 monitors;
+
+		id = 1 + prandom_u32_state(&rnd) % RIG_MONITORS;
+		monitors = BIT_ULL(id) | (id % 4 ? BIT(id % 4) : 0) | (dice >> 8 & 15 ? 0 : BIT(4));
+
+		if (what < 2) {
+			rig_poll(rig);
+		} else if (what < 5) {
+			rig_stop(rig, id);
+			rig_start(rig, id);
+			last[id] = (struct cqm_traffic){};
+		} else if (what < 6) {
+			rig_ask(rig, id);
+		} else if (what < 25) {
+			judge(rig, id, &last[id]);
+		} else {
+			rig->cpu = (dice >> 12) % RIG_CPUS;
+			rig->writing = dice >> 16 & 1;
+			rig_run(rig, id % 5 == 0, what < 30 ? 0 : monitors,
+				prandom_u32_state(&rnd) % history->turn);
+		}
+	}
+
+	for (id = 1; id <= RIG_MONITORS; id++)
+		judge(rig, id, &last[id]);
+	for (id = 0; id < RIG_BASES; id++)
+		KUNIT_EXPECT_EQ(test, rig_mon_data(rig, id), rig->base_moved[id]);
+
+	/* With the monitors and their lines gone, every RMID comes back. */
+	for (id = 1; id <= RIG_MONITORS; id++)
+		rig_stop(rig, id);
+	rig_poll(rig);
+	rig_run(rig, 0, 0, RIG_LINES);
+	rig_poll(rig);
+	KUNIT_EXPECT_EQ(test, rig->table.nr_clean, history->rmids);
+	KUNIT_EXPECT_EQ(test, rig->table.nr_guests + rig->table.nr_seats + rig->table.nr_owed, 0);
+}
+
+static struct kunit_case crowd_cases[] = {
+	KUNIT_CASE(all_are_exact_up_to_three_quarters),
+	KUNIT_CASE(the_oldest_askers_stay_exact),
+	KUNIT_CASE(a_protected_parent_shares_with_no_stranger),
+	KUNIT_CASE(a_new_hog_is_exact_after_one_poll),
+	KUNIT_CASE(the_range_of_an_idle_guest_ends),
+	KUNIT_CASE(write_backs_go_to_those_who_move_most),
+	KUNIT_CASE(turns_that_overlap_count_their_traffic_once),
+	KUNIT_CASE(a_base_has_members_while_every_task_is_watched),
+	KUNIT_CASE(a_quiet_cache_gives_the_emptiest_rmid_of_the_group),
+	KUNIT_CASE(a_guest_hears_of_a_loss),
+	KUNIT_CASE(a_switch_reads_four_counters_at_most),
+	KUNIT_CASE_PARAM(the_bounds_hold_and_resctrl_is_exact, history_gen_params),
+	{}
+};
+
+static struct kunit_suite crowd_suite = {
+	.name		= "intel_cqm_crowd",
+	.init		= rig_init,
+	.exit		= rig_exit,
+	.test_cases	= crowd_cases,
+};
+
+kunit_test_suite(crowd_suite);
