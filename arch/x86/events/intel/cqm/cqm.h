@@ -6,6 +6,7 @@
  *
  *   pmu.c			the PMU's operations, and start-up
  *   sysfs.c, cgroup_files.c	the files that user space sees
+ *   links.c			the path that libvirt reads and libpqos must not
  *   hotplug.c, resctrl_ops.c	news of CPUs, system sleep and resctrl's groups
  *   set.c, sample.c		which fds report together, and which are sampled
  *   event.c, kept.c		the value of an fd, and cgroups that need no fd

@@ -36,6 +36,7 @@
 #include "cgroup_files.h"
 #include "hotplug.h"
 #include "kept.h"
+#include "links.h"
 #include "quirks.h"
 #include "resctrl_ops.h"
 #include "sample.h"
@@ -371,14 +372,15 @@ static int __init cqm_init(void)
 {
 	int err = enable ? cqm_domains_init() : -ENODEV;
 
-	if (err == -ENODEV || cqm_cpu_is_clustered_wrongly(cpumask_first(cpu_online_mask)))
+	if (err == -ENODEV || cqm_clustering_is_unknown() ||
+	    cqm_cpu_is_clustered_wrongly(cpumask_first(cpu_online_mask)))
 		return 0;
 
 	cqm_tag_init(&cqm_failure_work);
 	err = err ?: cqm_supply_init() ?: cqm_groups_init() ?: cqm_hotplug_init();
 	if (!err) {
 		resctrl_client_register(&cqm_resctrl_client);
-		err = perf_pmu_register(&cqm_pmu, "intel_cqm", -1);
+		err = cqm_register_behind_links(&cqm_pmu, "intel_cqm");
 	}
 	err = err ?: cqm_cgroup_files_init();
 	if (err) {

@@ -3,7 +3,9 @@
  * Processors, and modes of them, whose counts are known to be wrong.
  */
 
+#include <linux/acpi.h>
 #include <linux/cpumask.h>
+#include <linux/moduleparam.h>
 #include <linux/smp.h>
 #include <linux/topology.h>
 
@@ -11,9 +13,17 @@
 #include <asm/cpu_device_id.h>
 #include <asm/intel-family.h>
 #include <asm/mpspec.h>
+#include <asm/numa.h>
 
 #include "domain.h"
 #include "quirks.h"
+
+#undef MODULE_PARAM_PREFIX
+#define MODULE_PARAM_PREFIX "intel_cqm."
+
+/* The user's word that the firmware has no clustering mode on */
+static bool unclustered;
+module_param(unclustered, bool, 0444);
 
 /* Unlike topology_logical_die_id(), this knows a CPU that has never been online. */
 static int die_of(unsigned int cpu)
@@ -46,6 +56,38 @@ bool cqm_cpu_is_clustered_wrongly(unsigned int cpu)
 	}
 
 	return false;
+}
+
+/* Intel's other processors with RDT are taken to have a clustering mode, as new ones may. */
+static const struct x86_cpu_id cannot_cluster[] __initconst = {
+	X86_MATCH_VFM(INTEL_BROADWELL_G,	NULL),
+	X86_MATCH_VFM(INTEL_BROADWELL_D,	NULL),
+	X86_MATCH_VFM(INTEL_ICELAKE_D,		NULL),
+	X86_MATCH_VFM(INTEL_ATOM_TREMONT_D,	NULL),
+	X86_MATCH_VFM(INTEL_ATOM_CRESTMONT,	NULL),
+	{}
+};
+
+/* Firmware that describes no nodes is not ignored: it has no clustering mode on. */
+static bool __init firmware_nodes_are_ignored(void)
+{
+#ifdef CONFIG_ACPI_NUMA
+	return numa_off || acpi_disabled || srat_disabled();
+#else
+	return true;
+#endif
+}
+
+/* The nodes are the only sign of a clustering mode, for resctrl and for us. */
+bool __init cqm_clustering_is_unknown(void)
+{
+	if (boot_cpu_data.x86_vendor != X86_VENDOR_INTEL || x86_match_cpu(cannot_cluster) ||
+	    unclustered || !firmware_nodes_are_ignored())
+		return false;
+
+	pr_err("this kernel ignores the firmware's NUMA nodes, as with numa=off, so it cannot tell whether a clustering mode makes the counts wrong: turn NUMA on, or boot with intel_cqm.unclustered=1 if the firmware has Sub-NUMA clustering and Cluster-on-Die off\n");
+
+	return true;
 }
 
 static const struct x86_cpu_id overcounts[] __initconst = {

@@ -8,6 +8,7 @@
 #include <linux/types.h>
 
 bool cqm_cpu_is_clustered_wrongly(unsigned int cpu);
+bool cqm_clustering_is_unknown(void);
 void cqm_log_errata(void);
 
 #endif /* _CQM_QUIRKS_H */
