@@ -4,12 +4,15 @@
 import re
 
 from tests.lib import system, tap
+from tests.lib.program import Program
 from tests.lib.system import MIB
 
 
 def demo():
     """the demo's figures match the load and it finds the noisy neighbour"""
-    output = system.run("scripts/demo")
+    # On a busy host the guest's own housekeeping takes as much of that core's L2.
+    with Program("cqm_load", "--cpus=4", "--size=64K"):
+        output = system.run("scripts/demo")
     rows = [line.split() for line in output.splitlines()
             if line.endswith(" MiB")]
     tap.equal("rows", len(rows), 9)
