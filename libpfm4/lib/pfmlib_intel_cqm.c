@@ -29,6 +29,7 @@ struct cqm_event {
 	const char *desc;
 	const struct cqm_counter *counters;	/* the first is the default */
 	int numasks;
+	int has_estimate;
 };
 
 #include "events/intel_cqm_events.h"
@@ -52,10 +53,18 @@ static const struct cqm_modifier {
 	  PFM_ATTR_MOD_BOOL, 1, 0, 9 },
 	{ "l3_offset", "the L3 cache id that bit 0 of l3_mask stands for, in range [0-65535]",
 	  PFM_ATTR_MOD_INTEGER, 0xffff, 0, 32 },
+	/* This one stays last, as only some events have it. */
+	{ "estimate", "count on when the value is not known closely enough, in range [0-1]",
+	  PFM_ATTR_MOD_BOOL, 1, 0, 10 },
 };
 
 #define CQM_NUM_EVENTS		((int)LIBPFM_ARRAY_SIZE(intel_cqm_pe))
 #define CQM_NUM_MODIFIERS	((int)LIBPFM_ARRAY_SIZE(cqm_modifiers))
+
+static int cqm_num_modifiers(const struct cqm_event *event)
+{
+	return event->has_estimate ? CQM_NUM_MODIFIERS : CQM_NUM_MODIFIERS - 1;
+}
 
 /* Return the PMU's perf_event type, or PFM_ERR_NOTSUPP. */
 static int cqm_perf_type(void)
@@ -93,7 +102,7 @@ static int cqm_get_event_next(void *this, int pidx)
 
 static unsigned int cqm_get_event_nattrs(void *this, int pidx)
 {
-	return intel_cqm_pe[pidx].numasks + CQM_NUM_MODIFIERS;
+	return intel_cqm_pe[pidx].numasks + cqm_num_modifiers(&intel_cqm_pe[pidx]);
 }
 
 static int cqm_get_event_info(void *this, int pidx, pfm_event_info_t *info)
@@ -173,7 +182,7 @@ static int cqm_encode(pfmlib_event_desc_t *e, const struct cqm_counter **counter
 	if (counter->umask)
 		evt_strcat(e->fstr, ":%s", counter->umask);
 
-	for (i = 0; i < CQM_NUM_MODIFIERS; i++) {
+	for (i = 0; i < cqm_num_modifiers(event); i++) {
 		const struct cqm_modifier *mod = &cqm_modifiers[i];
 
 		e->codes[mod->code] |= values[i] << mod->shift;

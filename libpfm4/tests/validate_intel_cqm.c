@@ -26,11 +26,14 @@ static const struct valid {
 	{ "LLC_OCCUPANCY", "llc_occupancy", 0x1, 0,
 	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=0:l3_mask=0:subtree=0:l3_offset=0" },
 	{ "MEM_BYTES", "total_bytes", 0x2, 0,
-	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=0:merge=0:l3_mask=0:subtree=0:l3_offset=0" },
+	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=0:merge=0:l3_mask=0:subtree=0:l3_offset=0:estimate=0"
+	},
 	{ "MEM_BYTES:LOCAL:merge=3:l3_mask=0x2", "local_bytes", 0x30003, 0x2,
-	  "intel_cqm::MEM_BYTES:LOCAL:cpu_filter=0:merge=3:l3_mask=0x2:subtree=0:l3_offset=0" },
+	  "intel_cqm::MEM_BYTES:LOCAL:cpu_filter=0:merge=3:l3_mask=0x2:subtree=0:l3_offset=0:estimate=0"
+	},
 	{ "mem_bytes:cpu_filter.total:TOTAL", "total_bytes", 0x102, 0,
-	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=1:merge=0:l3_mask=0:subtree=0:l3_offset=0" },
+	  "intel_cqm::MEM_BYTES:TOTAL:cpu_filter=1:merge=0:l3_mask=0:subtree=0:l3_offset=0:estimate=0"
+	},
 	{ "LLC_OCCUPANCY:merge=65535", "llc_occupancy", 0xffff0001, 0,
 	  "intel_cqm::LLC_OCCUPANCY:cpu_filter=0:merge=65535:l3_mask=0:subtree=0:l3_offset=0" },
 	{ "LLC_OCCUPANCY:l3_mask=0xffffffffffffffff", "llc_occupancy", 0x1, ~0ULL,
@@ -42,6 +45,13 @@ static const struct valid {
 	  "intel_cqm::LLC_OCCUPANCY_MIN:cpu_filter=0:merge=0:l3_mask=0:subtree=0:l3_offset=0" },
 	{ "LLC_OCCUPANCY_MAX:subtree", "llc_occupancy_max", 0x205, 0,
 	  "intel_cqm::LLC_OCCUPANCY_MAX:cpu_filter=0:merge=0:l3_mask=0:subtree=1:l3_offset=0" },
+	{ "MEM_BYTES:LOCAL:estimate", "local_bytes", 0x403, 0,
+	  "intel_cqm::MEM_BYTES:LOCAL:cpu_filter=0:merge=0:l3_mask=0:subtree=0:l3_offset=0:estimate=1"
+	},
+	{ "MEM_BYTES_MIN", "total_bytes_min", 0x6, 0,
+	  "intel_cqm::MEM_BYTES_MIN:cpu_filter=0:merge=0:l3_mask=0:subtree=0:l3_offset=0" },
+	{ "MEM_BYTES_MAX", "total_bytes_max", 0x7, 0,
+	  "intel_cqm::MEM_BYTES_MAX:cpu_filter=0:merge=0:l3_mask=0:subtree=0:l3_offset=0" },
 };
 
 static const struct invalid {
@@ -53,6 +63,10 @@ static const struct invalid {
 	{ "MEM_BYTES:0x3",			PFM_ERR_ATTR,	  PFM_ERR_ATTR },
 	{ "MEM_BYTES:LOCAL=1",			PFM_ERR_ATTR,	  PFM_ERR_ATTR },
 	{ "MEM_BYTES:LOCAL:TOTAL",		PFM_ERR_FEATCOMB, PFM_ERR_FEATCOMB },
+	{ "MEM_BYTES:estimate=2",		PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
+	{ "MEM_BYTES_MIN:estimate",		PFM_ERR_ATTR,	  PFM_ERR_ATTR },
+	{ "MEM_BYTES_MAX:LOCAL",		PFM_ERR_ATTR,	  PFM_ERR_ATTR },
+	{ "LLC_OCCUPANCY:estimate",		PFM_ERR_ATTR,	  PFM_ERR_ATTR },
 	{ "LLC_OCCUPANCY:LOCAL",		PFM_ERR_ATTR,	  PFM_ERR_ATTR },
 	{ "LLC_OCCUPANCY:merge",		PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },
 	{ "LLC_OCCUPANCY:merge=65536",		PFM_ERR_ATTR_VAL, PFM_ERR_ATTR_VAL },

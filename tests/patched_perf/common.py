@@ -12,14 +12,13 @@ from tests.lib.program import Program
 
 METRIC_GROUPS = {
     "RDT": {"rdt_llc_occupancy", "rdt_memory_bandwidth"},
-    "RDT_range": {"rdt_llc_occupancy_min", "rdt_llc_occupancy_max", "rdt_memory_bandwidth"},
+    "RDT_range": {"rdt_llc_occupancy_min", "rdt_llc_occupancy_max", "rdt_memory_bandwidth_min",
+                  "rdt_memory_bandwidth_max", "rdt_memory_bandwidth_estimate"},
     "rdt_llc_occupancy_group": {"rdt_llc_share", "rdt_llc_turnover"},
     "rdt_memory_bandwidth_group": {"rdt_local_bandwidth", "rdt_remote_bandwidth",
                                    "rdt_remote_share"},
 }
-# Not RDT_range as a whole: perf prints a metric once for each group that names it.
-ALL_METRICS = ",".join([*(group for group in METRIC_GROUPS if group != "RDT_range"),
-                        "rdt_llc_occupancy_min", "rdt_llc_occupancy_max"])
+ALL_METRICS = ",".join(METRIC_GROUPS)
 METRIC_NAMES = set(METRIC_GROUPS).union(*METRIC_GROUPS.values())
 
 

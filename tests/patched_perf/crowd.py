@@ -4,13 +4,16 @@
 It needs two L3s of one CPU each, and 16 RMIDs in each.
 """
 
+import re
 import resource
+import tempfile
 from contextlib import ExitStack, contextmanager
 
 from tests.lib import perf, system, tap
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.unpatched_perf.common import (MAXIMUM, MINIMUM, OCCUPANCY, STREAM, TOTAL, main,
+from tests.unpatched_perf.common import (ESTIMATE, MAXIMUM, MINIMUM, OCCUPANCY, STREAM, TOTAL,
+                                         TOTAL_MAX, TOTAL_MIN, check_bounds, check_plain, main,
                                          resctrl_takes_every_rmid)
 from tests.patched_perf.common import metrics, refused, says, stat
 
@@ -60,14 +63,15 @@ def check_range(name, low, high, held):
 def every_cgroup():
     """--for-each-cgroup counts 1100 cgroups, which is more than the files that a login may open"""
     with cgroups(1100) as (names, load), usual_file_limit(), \
-            stat(f"-x ; -e {TOTAL},{MINIMUM},{MAXIMUM} -a --for-each-cgroup ^c[0-9]") as session:
+            stat(f"-x ; -e {ESTIMATE},{MINIMUM},{MAXIMUM} -a "
+                 "--for-each-cgroup ^c[0-9]") as session:
         visit(load, names[-BUSY:], 8 * MIB)
         visit(load, names[:1], MIB)
     counts = {(row.group, row.event): row.value for row in session.rows()}
     tap.equal("counts", sum(value is not None for value in counts.values()), 3 * len(names))
     for name in names[-BUSY:]:
-        tap.near(f"total of {name}", counts[name, TOTAL], 8 * MIB)
-    for event in TOTAL, MINIMUM, MAXIMUM:
+        tap.near(f"estimate of {name}", counts[name, ESTIMATE], 8 * MIB)
+    for event in ESTIMATE, MINIMUM, MAXIMUM:
         tap.equal(f"{event} of the idle", sum(counts[name, event] for name in names[1:-BUSY]), 0)
     check_range(names[0], counts[names[0], MINIMUM], counts[names[0], MAXIMUM], MIB)
 
@@ -98,19 +102,79 @@ def wide_range():
     tap.equal("messages", session.output.count("Cannot read"), 1)
 
 
+def wide_bandwidth():
+    """total_bytes is right or left out with advice, and its bounds and estimate count on"""
+    with cgroups(BUSY) as (names, load), \
+            stat(f"-x ; -e {TOTAL},{ESTIMATE},{TOTAL_MIN},{TOTAL_MAX} -a "
+                 f"--for-each-cgroup {','.join(names)}") as session:
+        visit(load, names, SHARE)
+    counts = {(row.group, row.event): row.value for row in session.rows()}
+    for name in names:
+        check_plain(name, counts[name, TOTAL], SHARE)
+        low, estimate, high = (counts[name, event] for event in (TOTAL_MIN, ESTIMATE, TOTAL_MAX))
+        check_bounds(name, low, high, SHARE)
+        tap.check(low <= estimate <= high, f"{name}: {estimate} is not in {low} to {high}")
+    failed = [name for name in names if counts[name, TOTAL] is None]
+    tap.check(0 < len(failed) < BUSY, f"these failed: {failed}")
+    says(session.output, f"Cannot read {TOTAL} for c", f"{TOTAL_MIN},{TOTAL_MAX}", "estimate=1",
+         "RDT_range")
+    tap.equal("messages", session.output.count("Cannot read"), 1)
+
+
 def range_metrics():
-    """A wide range costs no cgroup its bandwidth metric, and RDT_range has its bounds"""
+    """RDT_range has every cgroup's bounds beside a metric that fails, and ranks them"""
     with cgroups(BUSY) as (names, load), \
             metrics("-M RDT_range,rdt_llc_turnover -a "
                     f"--for-each-cgroup {','.join(names)}") as result:
+        hogs = names[20:17:-1]
+        for hog, size in zip(hogs, (32, 16, 8)):
+            visit(load, [hog], size * MIB)
         visit(load, names, SHARE)
     says(result.output, f"Cannot read {OCCUPANCY}")
     for name in names[-RECENT:]:
         check_range(name, *(result.value(f"rdt_llc_occupancy_{bound}", "MiB", cgroup=name) * MIB
                             for bound in ("min", "max")), SHARE)
-    for name in names:
-        rate = result.value("rdt_memory_bandwidth", "MB/s", cgroup=name) * 1e6
-        tap.check(rate >= 0.95 * SHARE / result.longest, f"{name}: {rate} B/s")
+    rates = {name: [result.value(f"rdt_memory_bandwidth_{kind}", "MB/s", cgroup=name) * 1e6
+                    for kind in ("estimate", "min", "max")] for name in names}
+    tap.equal("the first three", sorted(names, key=rates.get, reverse=True)[:3], hogs)
+    for name in set(names) - set(hogs):
+        _, low, high = rates[name]
+        check_bounds(name, low * result.shortest, high * result.longest, SHARE)
+
+
+def thread_rows():
+    """With --per-thread, each row is right or left out, whatever the other rows are"""
+    with Workload(*[1] * BUSY) as load, tempfile.NamedTemporaryFile() as data:
+        for record in "", f"record -o {data.name}":
+            with stat(f"{record} -e {TOTAL},{TOTAL_MIN},{TOTAL_MAX} --per-thread "
+                      f"-p {load.pid}") as session:
+                load.stream(SHARE)
+            counts = {(row.place, row.event): row.value for row in session.rows()}
+            failed = 0
+            for thread in (f"cqm_load-{tid}" for tid in load.tids):
+                plain, low, high = (counts[thread, e] for e in (TOTAL, TOTAL_MIN, TOTAL_MAX))
+                tap.check(plain is not None or high > low, f"{thread} is exact:\n{session.output}")
+                if plain is not None:
+                    # The threads share a buffer, so only the bounds know what each has fetched.
+                    check_plain(thread, plain, low)
+                    check_plain(thread, plain, high)
+                failed += plain is None
+            tap.check(0 < failed < BUSY, session.output)
+
+
+def row_numbers():
+    """Threads and CPUs get a merge number for each row only if the rows are printed apart"""
+    def numbers(arguments):
+        output = stat(f"-v {arguments} true").finish().output
+        return [int(number) for number in re.findall(r": setting merge=(\d+)", output)]
+
+    given = "intel_cqm/local_bytes,merge=7/"
+    with Workload(1, 1, 1) as load:
+        tap.equal("threads", numbers(f"-e {TOTAL},{given},{OCCUPANCY} --per-thread -p {load.pid}"),
+                  [8, 9, 10, 8, 9, 10])
+        tap.equal("their sum", numbers(f"-e {TOTAL} -p {load.pid}"), [1])
+        tap.equal("a recorded sum", numbers(f"record -o /run/data -e {TOTAL} -p {load.pid}"), [])
+    tap.equal("recorded CPUs", numbers(f"record -o /run/data -e {TOTAL} -a -A"), [1, 2])
 
 
 def subtree():
@@ -126,13 +190,18 @@ def subtree():
 
 
 def no_rmid():
-    """With no RMID to be had, perf says so"""
+    """With no RMID to be had, perf gives a range, and advice in place of a wrong count"""
     with resctrl_takes_every_rmid(), Workload(1, flush=False) as load, \
-            stat(f"-e {TOTAL} -p {load.pid}") as session:
-        load.stream(STREAM)
-    says(session.output, f"Cannot read {TOTAL}: Out of RMIDs", "intel_cqm/status")
-    tap.equal("counts", [row.value for row in session.rows()], [None])
+            Workload(1, flush=False) as other, \
+            stat(f"-e {TOTAL},{TOTAL_MIN},{TOTAL_MAX} -p {load.pid}") as session:
+        for each in other, load, other:
+            each.stream(STREAM)
+    check_bounds("the task", session.value(event=TOTAL_MIN), session.value(event=TOTAL_MAX), STREAM)
+    [plain] = session.rows(event=TOTAL)
+    check_plain("the task", plain.value, STREAM)
+    tap.equal("advice", "estimate=1" in session.output, plain.value is None)
 
 
 if __name__ == "__main__":
-    main([no_rmid, every_cgroup, wide_range, range_metrics, subtree])
+    main([no_rmid, every_cgroup, wide_range, wide_bandwidth, range_metrics, thread_rows,
+          row_numbers, subtree])

@@ -28,17 +28,19 @@ def listing():
     tap.equal("ranges", re.findall(r"Modif.* \[(\w+)\] .*range \[(.*)\]", output),
               [("cpu_filter", "0-1"), ("merge", "0-65535"),
                ("l3_mask", "0x0-0xffffffffffffffff"), ("subtree", "0-1"),
-               ("l3_offset", "0-65535")])
+               ("l3_offset", "0-65535"), ("estimate", "0-1")])
 
 
 def perf_counts():
     """perf stat --pfm-events counts, with unit masks, attributes and gauges"""
     total = "intel_cqm::MEM_BYTES"
+    totals = total, f"{total}_MIN", f"{total}_MAX", f"{total}:estimate"
     masked = "intel_cqm::MEM_BYTES:LOCAL:merge=3:l3_mask=0x2"
     with Workload(2, 4, node=1) as load, \
-            stat(f"-p {load.pid} --pfm-events {total},{masked}") as counts:
+            stat(f"-p {load.pid} --pfm-events {','.join(totals)},{masked}") as counts:
         touched = load.stream(8 * FILL)
-    tap.near("total", counts.value(event=total), touched)
+    for event in totals:
+        tap.near(event, counts.value(event=event), touched)
     tap.near("local in L3 1", counts.value(event=masked), touched / 2)
 
     gauges = OCCUPANCY, f"{OCCUPANCY}_MIN", f"{OCCUPANCY}_MAX"

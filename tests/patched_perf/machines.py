@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 
-from tests.lib import system, tap
+from tests.lib import perf, system, tap
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
 from tests.unpatched_perf.common import FILL, FLOOD, OCCUPANCY, STREAM, TOTAL, main, near_each
@@ -75,6 +75,21 @@ def milan_list():
                       f"no description of {event} in:\n{listed}")
 
 
+def milan_report():
+    """A report has an uncore event's rows for its own CPUs alone, from a file or a pipe"""
+    events = f"-e amd_l3/event=0x04,umask=0xff/,{TOTAL}"
+    for rows in "-A", "--per-core", "--per-node":
+        with tempfile.NamedTemporaryFile() as data:
+            live = stat(f"-x ';' record -o {data.name} {events} -a {rows} true").finish()
+            report = stat(f"-x ';' report -i {data.name}").finish()
+        tap.equal(f"report of {rows}", report.rows(), live.rows())
+        piped = system.run("sh", "-c", f"perf stat record {events} -a {rows} true | "
+                           "perf stat -x ';' report 2>&1")
+        tap.equal(f"pipe of {rows}",
+                  [(row.place, row.event) for row in perf.parse(piped, live.args)],
+                  [(row.place, row.event) for row in live.rows()])
+
+
 def snc_per_node():
     """--per-node splits an L3 that has two nodes"""
     with system.cgroup("p1") as group, Workload(7) as load:
@@ -138,5 +153,5 @@ def none_absent():
 
 
 if __name__ == "__main__":
-    main([milan_per_cache, milan_metrics, milan_ids, milan_list, snc_per_node, haswell_metrics,
-          haswell_out_of_rmids, large_per_cache, none_absent])
+    main([milan_per_cache, milan_metrics, milan_ids, milan_list, milan_report, snc_per_node,
+          haswell_metrics, haswell_out_of_rmids, large_per_cache, none_absent])

@@ -19,7 +19,8 @@ def occupancy():
     result.check_occupancy(touched, 2 * system.l3_size())
     for bound in "min", "max":
         system.check_held(bound, result.value(f"rdt_llc_occupancy_{bound}", "MiB") * MIB, touched)
-    result.check_rate("rdt_memory_bandwidth", touched)
+    for suffix in "", "_min", "_max", "_estimate":
+        result.check_rate(f"rdt_memory_bandwidth{suffix}", touched)
     tap.near("bytes/s by turnover", result.value("rdt_llc_turnover", "/s") *
              result.value("rdt_llc_occupancy", "MiB") * MIB,
              result.value("rdt_memory_bandwidth", "MB/s") * 1e6)
@@ -92,9 +93,7 @@ def plain_output():
     session = stat("-M RDT,rdt_remote_share -- cqm_load -c 4 -p 2").finish()
     says(session.output, "MiB  rdt_llc_occupancy", "%  rdt_remote_share")
     rate = float(re.search(r"([0-9.]+) MB/s  rdt_memory_bandwidth", session.output)[1])
-    elapsed = float(re.search(r"([0-9.]+) seconds time elapsed", session.output)[1])
-    # perf 6.12 divides by the first, and later versions by the second.
-    times = [elapsed] + [ns / 1e9 for ns in session.values(event="duration_time")]
+    times = [ns / 1e9 for ns in session.values(event="duration_time")]
     moved = session.value(event=TOTAL)
     tap.check(any(abs(moved / 1e6 / time - rate) < 0.06 for time in times), session.output)
 

@@ -127,6 +127,7 @@ def refusals():
     refused(f"perf record -o /dev/null -e {OCCUPANCY} true", "cannot be sampled", "perf stat -I")
     refused(f"perf stat -e {OCCUPANCY}u true", "every privilege level")
     refused("perf stat -e intel_cqm/llc_occupancy,cpu_filter/ true", "cpu_filter is for cgroups")
+    refused("perf stat -e intel_cqm/total_bytes_max,estimate/ true", "Only total_bytes and local")
 
 
 def perf_test():

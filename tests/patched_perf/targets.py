@@ -150,6 +150,32 @@ def named_sets():
         tap.near("total", value, touched)
 
 
+@contextmanager
+def mounted(path, *how):
+    system.run("mount", *how, "none", path)
+    try:
+        yield
+    finally:
+        system.run("umount", path)
+
+
+def other_mounts():
+    """A pattern matches nothing that is mounted among the cgroups, and a name gets the reason"""
+    with system.cgroup("web") as web, system.cgroup("files") as files, \
+            system.cgroup("named") as named, Workload(4) as load, mounted(files, "-t", "tmpfs"), \
+            mounted(named, "-t", "cgroup", "-o", "none,name=other"), system.cgroup("named/web"):
+        os.mkdir(f"{files}/web")
+        os.symlink(web, f"{files}/link")
+        load.join_cgroup(web)
+        with stat(f"-e {TOTAL} -a --for-each-cgroup .*") as session:
+            touched = load.stream(STREAM)
+        refused(f"perf stat -e {TOTAL} -a -G named/web true", "not in the hierarchy")
+        says(stat("-e cs -a -G named/web true").finish().output, "not in the hierarchy")
+        refused(f"perf stat -e {TOTAL} -a -G files/web true", "not a cgroup")
+    tap.equal("cgroups", sorted(row.group for row in session.rows()), ["/", "web"])
+    tap.near("web", session.value(group="web"), touched)
+
+
 def threads_of_cgroup():
     """--per-thread with a cgroup is refused for what it is"""
     refused(f"perf stat -e {TOTAL} -a --per-thread -G / true",
@@ -157,7 +183,7 @@ def threads_of_cgroup():
 
 
 TESTS = [sleeper, floor, remade_cgroup, task_by_socket, full_path, named_sets, threads_of_cgroup,
-         hotplug]
+         other_mounts, hotplug]
 
 if __name__ == "__main__":
     main(TESTS)

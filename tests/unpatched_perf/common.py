@@ -18,6 +18,9 @@ MINIMUM = "intel_cqm/llc_occupancy_min/"
 MAXIMUM = "intel_cqm/llc_occupancy_max/"
 TOTAL = "intel_cqm/total_bytes/"
 LOCAL = "intel_cqm/local_bytes/"
+TOTAL_MIN = "intel_cqm/total_bytes_min/"
+TOTAL_MAX = "intel_cqm/total_bytes_max/"
+ESTIMATE = "intel_cqm/total_bytes,estimate=1/"
 RESCTRL_EVENTS = {OCCUPANCY: "llc_occupancy", TOTAL: "mbm_total_bytes",
                   LOCAL: "mbm_local_bytes"}
 
@@ -27,6 +30,8 @@ FILL = 6 * MIB
 STREAM = 32 * MIB
 # Dwarfs what perf and the rest of the system fetch, which CPU events count.
 FLOOD = 256 * MIB
+# The most that the kernel fetches to wake a thread and put it to sleep again
+KERNEL_BYTES = 100 * 1024
 
 
 def stat(arguments, binary=perf.DEBIAN):
@@ -47,6 +52,20 @@ def near_each(what, session, column, expected, **columns):
 def interval_sum(session):
     """A task that slept through an interval is <not counted> in it."""
     return sum(row.value or 0 for row in session.rows())
+
+
+def check_plain(what, value, moved):
+    """A plain count of bandwidth is missing, or within what the manual allows."""
+    if value is not None:
+        slack = 0.05 * value + int(system.read(f"{system.PMU}/caps/occupancy_tolerance"))
+        check_bounds(what, value - slack, value + slack, moved)
+
+
+def check_bounds(what, low, high, moved, threads=1):
+    """Check a range of bandwidth against the bytes that some threads have read."""
+    tap.check(low <= moved * (1 + tap.TOLERANCE) + threads * KERNEL_BYTES and
+              moved * (1 - tap.TOLERANCE) <= high,
+              f"{what} moved {moved}, and its range is {low} to {high}")
 
 
 def check_rmids(l3, count):

@@ -3,8 +3,11 @@
 
 from tests.lib import system, tap
 from tests.lib.workload import Workload
-from tests.unpatched_perf.common import (OCCUPANCY, STREAM, TOTAL, main, resctrl_takes_every_rmid,
-                                         stat)
+from tests.unpatched_perf.common import (ESTIMATE, OCCUPANCY, STREAM, TOTAL, TOTAL_MAX, TOTAL_MIN,
+                                         check_bounds, check_plain, main,
+                                         resctrl_takes_every_rmid, stat)
+
+BANDWIDTH = ",".join([TOTAL, ESTIMATE, TOTAL_MIN, TOTAL_MAX])
 
 
 def crowd():
@@ -20,11 +23,12 @@ def merged():
 
 
 def unmerged():
-    """without merge, the threads take turns at the RMIDs and their bandwidth is whole"""
-    with crowd() as load, stat(f"-e {TOTAL} -p {load.pid}") as run:
+    """without merge, the threads share RMIDs and the sum of their bandwidth is right"""
+    with crowd() as load, stat(f"-e {BANDWIDTH} -p {load.pid}") as run:
         touched = load.stream(STREAM)
-    tap.near("total", run.value(), touched)
-    tap.check(system.status()["L3_01"]["handovers"] > 0, "no RMID was handed over")
+    for event in TOTAL, ESTIMATE:
+        tap.near(event, run.value(event=event), touched)
+    check_bounds("the process", run.value(event=TOTAL_MIN), run.value(event=TOTAL_MAX), touched)
 
 
 def unmerged_occupancy():
@@ -38,12 +42,16 @@ def unmerged_occupancy():
 
 
 def no_rmid():
-    """perf prints no number when resctrl has every RMID"""
-    with resctrl_takes_every_rmid(), crowd() as load, stat(f"-e {TOTAL} -p {load.pid}") as run:
-        load.stream(STREAM)
-    tap.equal("counts", [row.value for row in run.rows()], [None])
-    tap.check(system.status()["monitors"]["exhausted"] > 0,
-              "the status file does not say why")
+    """when resctrl has every RMID, the bounds hold and the plain count is right or missing"""
+    with resctrl_takes_every_rmid(), crowd() as load, Workload(1) as other, \
+            stat(f"-e {BANDWIDTH} -p {load.pid}") as run:
+        touched = load.stream(STREAM)
+        other.stream(STREAM)
+    tap.note(run.output)
+    check_plain("the process", run.rows(event=TOTAL)[0].value, touched)
+    low, estimate, high = (run.value(event=event) for event in (TOTAL_MIN, ESTIMATE, TOTAL_MAX))
+    check_bounds("the process", low, high, touched)
+    tap.check(low <= estimate <= high, run.output)
 
 
 if __name__ == "__main__":

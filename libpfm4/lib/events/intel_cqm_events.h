@@ -20,6 +20,14 @@ static const struct cqm_counter cqm_mem_bytes[] = {
 	  .desc = "To and from memory on the local NUMA node" },
 };
 
+static const struct cqm_counter cqm_mem_bytes_min[] = {
+	{ .sysfs = "total_bytes_min", .code = 0x6 },
+};
+
+static const struct cqm_counter cqm_mem_bytes_max[] = {
+	{ .sysfs = "total_bytes_max", .code = 0x7 },
+};
+
 static const struct cqm_event intel_cqm_pe[] = {
 	{ .name = "LLC_OCCUPANCY",
 	  .desc = "Bytes in the L3 cache that the target has filled. A gauge, not a running count",
@@ -29,6 +37,7 @@ static const struct cqm_event intel_cqm_pe[] = {
 	  .desc = "Bytes that the target has moved between the L3 cache and memory",
 	  .counters = cqm_mem_bytes,
 	  .numasks = LIBPFM_ARRAY_SIZE(cqm_mem_bytes),
+	  .has_estimate = 1,
 	},
 	{ .name = "LLC_OCCUPANCY_MIN",
 	  .desc = "The least that LLC_OCCUPANCY can be. Known even with more targets than RMIDs",
@@ -37,5 +46,13 @@ static const struct cqm_event intel_cqm_pe[] = {
 	{ .name = "LLC_OCCUPANCY_MAX",
 	  .desc = "The most that LLC_OCCUPANCY can be. Known even with more targets than RMIDs",
 	  .counters = cqm_occupancy_max,
+	},
+	{ .name = "MEM_BYTES_MIN",
+	  .desc = "The least that MEM_BYTES:TOTAL can be. Known even with more targets than RMIDs",
+	  .counters = cqm_mem_bytes_min,
+	},
+	{ .name = "MEM_BYTES_MAX",
+	  .desc = "The most that MEM_BYTES:TOTAL can be. Known even with more targets than RMIDs",
+	  .counters = cqm_mem_bytes_max,
 	},
 };

@@ -2,13 +2,15 @@
 /*
  * Events of the intel_cqm PMU: what sets them apart, and what their errors mean.
  *
- * The PMU fails a read sooner than return an estimate, and each errno has one
- * cause, so perf can tell the user what to do about it.
+ * The PMU fails a read sooner than return an estimate that was not asked for, and
+ * each errno has one cause, so perf can tell the user what to do about it.
  */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <internal/xyarray.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <perf/cpumap.h>
@@ -18,6 +20,7 @@
 #include "counts.h"
 #include "debug.h"
 #include "env.h"
+#include "event.h"
 #include "evlist.h"
 #include "evsel.h"
 #include "pmu.h"
@@ -37,16 +40,21 @@ static unsigned int rdt__event(const struct evsel *evsel)
 	return evsel->core.attr.config & RDT_EVENT_MASK;
 }
 
+static bool rdt__is_gauge(const struct evsel *evsel)
+{
+	unsigned int event = rdt__event(evsel);
+
+	return event == RDT_EVENT_OCCUPANCY || event == RDT_EVENT_OCCUPANCY_MIN ||
+	       event == RDT_EVENT_OCCUPANCY_MAX;
+}
+
 /*
  * Only an event that is named through sysfs learns that occupancy is a gauge.
  * One that is given by number, comes from libpfm or is read from a file does not.
  */
 void rdt__init_evsel(struct evsel *evsel)
 {
-	unsigned int event = rdt__event(evsel);
-
-	evsel->snapshot = event == RDT_EVENT_OCCUPANCY || event == RDT_EVENT_OCCUPANCY_MIN ||
-			  event == RDT_EVENT_OCCUPANCY_MAX;
+	evsel->snapshot = rdt__is_gauge(evsel);
 	evsel->free_running = true;
 }
 
@@ -95,6 +103,54 @@ void rdt__check_recorded_round(struct evlist *evlist, const struct perf_cpu_map 
 	}
 }
 
+/* Enable the group of each of @leader's descriptors for a moment, and drop what it counted. */
+static int rdt__touch_group(struct evsel *leader)
+{
+	struct xyarray *fds = leader->core.fd;
+
+	for (int cpu = 0; fds && cpu < xyarray__max_x(fds); cpu++) {
+		for (int thread = 0; thread < xyarray__max_y(fds); thread++) {
+			int fd = *(int *)xyarray__entry(fds, cpu, thread);
+
+			if (fd >= 0 && (ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) ||
+					ioctl(fd, PERF_EVENT_IOC_DISABLE, 0) ||
+					ioctl(fd, PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP)))
+				return -errno;
+		}
+	}
+	return 0;
+}
+
+/**
+ * evlist__start_rdt_gauges - Have occupancy follow its target during a delay.
+ * @evlist: Events that are open, and stay disabled for now.
+ *
+ * Occupancy would leave out the lines that were filled before it was enabled.
+ * Once it has been, it follows its target whether it is enabled or not.
+ *
+ * Return: 0, or a negative errno after a message.
+ */
+int evlist__start_rdt_gauges(struct evlist *evlist)
+{
+	struct evsel *evsel, *leader = NULL;
+
+	evlist__for_each_entry(evlist, evsel) {
+		int err;
+
+		if (!evsel__is_rdt(evsel) || !rdt__is_gauge(evsel) ||
+		    evsel__leader(evsel) == leader)
+			continue;
+
+		leader = evsel__leader(evsel);
+		err = rdt__touch_group(leader);
+		if (err) {
+			pr_err("Cannot start %s: %s\n", evsel__name(evsel), strerror(-err));
+			return err;
+		}
+	}
+	return 0;
+}
+
 /* On AMD the PMU has a second name, under which the uncore PMU is known too. */
 bool rdt__is_amd(const struct perf_pmu *pmu)
 {
@@ -130,6 +186,10 @@ void rdt__describe_event(const char *event, struct pmu_event_info *info)
 		  "The most that llc_occupancy can be. It reads with too few RMIDs too" },
 		{ "total_bytes", RDT_AMD_NAME "/total_bytes/",
 		  "Bytes that the target moved between the L3 cache and memory" },
+		{ "total_bytes_min", RDT_AMD_NAME "/total_bytes_min/",
+		  "The least that total_bytes can be. It reads with too few RMIDs too" },
+		{ "total_bytes_max", RDT_AMD_NAME "/total_bytes_max/",
+		  "The most that total_bytes can be. It reads with too few RMIDs too" },
 		{ "local_bytes", RDT_AMD_NAME "/local_bytes/",
 		  "The part of total_bytes for the L3's own NUMA node. On AMD, reads alone" },
 	};
@@ -174,6 +234,8 @@ void rdt__explain_parse_error(const char *events)
 
 static const char *rdt__why_invalid(const struct perf_event_attr *attr)
 {
+	unsigned int event = attr->config & RDT_EVENT_MASK;
+
 	if (attr->sample_period)
 		return "RDT events cannot be sampled: the hardware raises no interrupt.\n"
 		       "Count with 'perf stat -I', or let another event sample them:\n"
@@ -183,6 +245,9 @@ static const char *rdt__why_invalid(const struct perf_event_attr *attr)
 	    attr->exclude_host || attr->exclude_idle || attr->exclusive)
 		return "RDT counts at every privilege level and cannot be exclusive.\n"
 		       "Remove the event's modifiers, --all-user and --all-kernel.";
+
+	if (attr->config & RDT_ESTIMATE && event != RDT_EVENT_TOTAL && event != RDT_EVENT_LOCAL)
+		return "Only total_bytes and local_bytes have an estimate. Remove the term.";
 
 	if (attr->inherit_stat)
 		return "RDT has no counts for each child of a task. Remove --stat.";
@@ -231,11 +296,6 @@ static const char *rdt__why_not_opened(const struct evsel *evsel, int err)
 static const char *rdt__why_not_read(int err)
 {
 	switch (err) {
-	case ENOSPC:
-		return "Out of RMIDs: see " RDT_SYSFS "/status.\n"
-		       "An L3 cache needs one for each resctrl group and each watched CPU.\n"
-		       "In resctrl's mbm_event mode, each of those also needs two counters for bandwidth.\n"
-		       "Remove resctrl groups, or watch fewer CPUs with -C.";
 	case E2BIG:
 		return "Too many monitors cover one thread.\n"
 		       "The limit is in " RDT_SYSFS "/caps/max_monitors_per_thread.\n"
@@ -282,34 +342,46 @@ static bool rdt__is_read_through(struct evsel *pos, struct evsel *evsel)
 	return evsel__is_rdt(pos) && (pos == evsel || evsel__leader(pos) == evsel);
 }
 
+#define RDT_TOO_WIDE \
+	"It is not known closely enough,\n" \
+	"because more targets are watched than there are RMIDs. Count its range with\n"
+#define RDT_SAID_ONCE "Other targets that fail for this reason get no message."
+
 /*
- * ENOSPC from llc_occupancy means that its range is too wide. That comes and goes,
- * and for hundreds of cgroups at a time, so say it once. False if reading @evsel
- * does not read llc_occupancy.
+ * ENOSPC means that a range is too wide. That happens to hundreds of cgroups at a
+ * time, so say it once for occupancy and once for bandwidth. A group fails as a
+ * whole, and then any member that is neither a bound nor an estimate may be the cause.
  */
-static bool rdt__explain_wide_range(struct evsel *evsel)
+static void rdt__explain_wide_range(struct evsel *evsel)
 {
-	static const char why[] =
-		"It is not known closely enough,\n"
-		"because more targets are watched than there are RMIDs. Count its range with\n"
+	static const char *occupancy = RDT_TOO_WIDE
 		"  -e " RDT_PMU_NAME "/llc_occupancy_min/," RDT_PMU_NAME "/llc_occupancy_max/\n"
 		"or -M RDT_range. With -I, a later interval may have a value again.\n"
-		"Other targets that fail for this reason get no message.";
-	static bool explained;
+		RDT_SAID_ONCE;
+	static const char *bandwidth = RDT_TOO_WIDE
+		"  -e " RDT_PMU_NAME "/total_bytes_min/," RDT_PMU_NAME "/total_bytes_max/\n"
+		"or ask for an estimate with the term estimate=1. -M RDT_range gives both.\n"
+		RDT_SAID_ONCE;
 	struct evsel *pos;
 	char msg[BUFSIZ];
 
 	evlist__for_each_entry(evsel->evlist, pos) {
-		if (!rdt__is_read_through(pos, evsel) || rdt__event(pos) != RDT_EVENT_OCCUPANCY)
+		unsigned int event = rdt__event(pos);
+		const char **why = NULL;
+
+		if (!rdt__is_read_through(pos, evsel) || pos->core.attr.config & RDT_ESTIMATE)
 			continue;
-		if (!explained) {
-			rdt__describe(pos, "read", why, msg, sizeof(msg));
+		if (event == RDT_EVENT_OCCUPANCY)
+			why = &occupancy;
+		else if (event == RDT_EVENT_TOTAL || event == RDT_EVENT_LOCAL)
+			why = &bandwidth;
+
+		if (why && *why) {
+			rdt__describe(pos, "read", *why, msg, sizeof(msg));
 			pr_err("%s\n", msg);
+			*why = NULL;
 		}
-		explained = true;
-		return true;
 	}
-	return false;
 }
 
 /* Reading @evsel, which may lead a group, failed with @err. Say why if RDT is the cause. */
@@ -321,7 +393,9 @@ void rdt__explain_read_error(struct evsel *evsel, int err)
 	struct evsel *pos;
 	char msg[BUFSIZ];
 
-	if (!why || (err == ENOSPC && rdt__explain_wide_range(evsel)))
+	if (err == ENOSPC)
+		rdt__explain_wide_range(evsel);
+	if (!why)
 		return;
 
 	evlist__for_each_entry(evsel->evlist, pos) {

@@ -12,9 +12,13 @@
 /* The event's number is in config:0-7, under a format name that depends on the vendor. */
 #define RDT_EVENT_MASK		0xff
 #define RDT_EVENT_OCCUPANCY	1
+#define RDT_EVENT_TOTAL		2
 #define RDT_EVENT_LOCAL		3
 #define RDT_EVENT_OCCUPANCY_MIN	4
 #define RDT_EVENT_OCCUPANCY_MAX	5
+
+/* Bandwidth counts on, however wide its range. */
+#define RDT_ESTIMATE		0x400ULL
 
 /* The cache id that bit 0 of l3_mask stands for */
 #define RDT_L3_OFFSET		0xffff00000000ULL
@@ -32,6 +36,7 @@ struct pmu_event_info;
 
 bool evsel__is_rdt(const struct evsel *evsel);
 void rdt__init_evsel(struct evsel *evsel);
+int evlist__start_rdt_gauges(struct evlist *evlist);
 void rdt__init_recorded_evsel(struct evsel *evsel, const struct perf_env *env);
 void rdt__check_recorded_round(struct evlist *evlist, const struct perf_cpu_map *recorded);
 

@@ -23,6 +23,7 @@
 
 #define MIB		(1024.0 * 1024)
 #define MAX_METRICS	16
+#define ESTIMATE	"intel_cqm@total_bytes,estimate=1,name=total_bytes_estimate@"
 
 /* The metrics of a CPU whose PMU has this identifier. */
 struct offer {
@@ -64,8 +65,12 @@ static double offer__compute(struct offer *offer, int idx)
 		expr__add_id_val(ctx, strdup("intel_cqm@llc_occupancy_min@"), 3 * MIB);
 		expr__add_id_val(ctx, strdup("intel_cqm@llc_occupancy_max@"), 5 * MIB);
 	}
-	if (strstr(offer->identifier, "_mbmt"))
+	if (strstr(offer->identifier, "_mbmt")) {
 		expr__add_id_val(ctx, strdup("intel_cqm@total_bytes@"), 800e6);
+		expr__add_id_val(ctx, strdup("intel_cqm@total_bytes_min@"), 700e6);
+		expr__add_id_val(ctx, strdup("intel_cqm@total_bytes_max@"), 900e6);
+		expr__add_id_val(ctx, strdup(ESTIMATE), 820e6);
+	}
 	if (strstr(offer->identifier, "_mbml"))
 		expr__add_id_val(ctx, strdup("intel_cqm@local_bytes@"), 600e6);
 	for (int i = 0; i < offer->nr; i++)
@@ -89,6 +94,9 @@ static double expected_value(const char *metric)
 		{ "rdt_llc_share",		100 * 4 * MIB / llc__row_size(NULL, NULL, 0) },
 		{ "rdt_llc_turnover",		400e6 / (4 * MIB) },
 		{ "rdt_memory_bandwidth",	400 },
+		{ "rdt_memory_bandwidth_min",	350 },
+		{ "rdt_memory_bandwidth_max",	450 },
+		{ "rdt_memory_bandwidth_estimate", 410 },
 		{ "rdt_local_bandwidth",	300 },
 		{ "rdt_remote_bandwidth",	100 },
 		{ "rdt_remote_share",		25 },
@@ -107,13 +115,13 @@ static int test__rdt_metrics(struct test_suite *test __maybe_unused, int subtest
 		const char *identifier;
 		int nr_metrics;
 	} cpus[] = {
-		{ "rdt_cmt_mbmt_mbml",	9 },
-		{ "rdt_cmt_mbmt_mbml_reads", 7 },
-		{ "rdt_cmt_mbmt",	6 },
+		{ "rdt_cmt_mbmt_mbml",	12 },
+		{ "rdt_cmt_mbmt_mbml_reads", 10 },
+		{ "rdt_cmt_mbmt",	9 },
 		{ "rdt_cmt_mbml",	5 },
 		{ "rdt_cmt",		4 },
-		{ "rdt_mbmt_mbml",	4 },
-		{ "rdt_mbmt",		1 },
+		{ "rdt_mbmt_mbml",	7 },
+		{ "rdt_mbmt",		4 },
 		{ "rdt_mbml",		1 },
 		{ "rdt",		0 },
 	};
@@ -185,6 +193,9 @@ static int test__rdt_counts(struct test_suite *test __maybe_unused, int subtest 
 	TEST_ASSERT_VAL("nor is its maximum", second_interval(20, 0x205, 700, 300) == 300);
 	TEST_ASSERT_VAL("bandwidth is subtracted, and not scaled",
 			second_interval(20, 2, 300, 700) == 400);
+	TEST_ASSERT_VAL("so is its minimum", second_interval(20, 6, 300, 700) == 400);
+	TEST_ASSERT_VAL("so is its maximum", second_interval(20, 7, 300, 700) == 400);
+	TEST_ASSERT_VAL("so is its estimate", second_interval(20, 0x402, 300, 700) == 400);
 	TEST_ASSERT_VAL("another PMU's event 1 is subtracted and scaled",
 			second_interval(21, 1, 300, 700) == 800);
 	return TEST_OK;
