@@ -50,7 +50,7 @@ static void seat_keep_up(struct cqm_table *t, struct cqm_seat *seat)
 		return;
 
 	cqm_seat_move(t, seat, rmid);
-	if (cell->sharing->nr_seats < 2 || seat->before.taken)
+	if (cell->sharing->nr_seats < 2)
 		return;
 
 	other = cqm_class_spread(t, cqm_class_lookup(t, cell->key.base, cell->sharing->class));
@@ -171,27 +171,14 @@ static void change_tiers(struct cqm_table *t, const struct ranking *own, struct 
 	}
 }
 
-/* A seat has two places, so the one before must have drained. */
-static bool forebear_has_lines(struct cqm_table *t, u32 rmid)
-{
-	const struct cqm_cell *forebear = &t->cells[t->cells[rmid].sharing->forebear];
-
-	return forebear->sharing && forebear->sharing->heir == rmid &&
-	       (!forebear->settled || forebear->occupancy > cqm_negligible(t));
-}
-
 static void renew_shared(struct cqm_table *t, u32 rmid)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
 	struct cqm_sharing *sharing = cell->sharing;
 	u32 heir;
 
-	if (forebear_has_lines(t, rmid))
-		return;
-
 	/* The stock has been given to others for good, so do without this one. */
-	if (!list_empty(&cell->link) && t->nr[CQM_OWN] + t->nr[CQM_SHARED] >
-					cqm_live_limit(t, CQM_NEED_COMFORT)) {
+	if (!list_empty(&cell->link) && t->nr[CQM_SHARED] > cqm_shared_limit(t)) {
 		cqm_cell_close(t, rmid);
 		return;
 	}
@@ -205,7 +192,6 @@ static void renew_shared(struct cqm_table *t, u32 rmid)
 		return;
 
 	cqm_shared_start(t, heir, cell->key.base, sharing->class);
-	t->cells[heir].sharing->forebear = rmid;
 	sharing->heir = heir;
 	cqm_cell_close(t, rmid);
 	t->handovers++;
@@ -282,6 +268,7 @@ void cqm_table_balance(struct cqm_table *t)
 {
 	struct ranking own = {}, seats = {};
 
+	cqm_table_restock(t);
 	cqm_table_fit_pool(t);
 
 	/* Without memory, all stays as it is until the next poll. */
@@ -294,7 +281,6 @@ void cqm_table_balance(struct cqm_table *t)
 	rank_cells(t, &own);
 	if (t->nr_seats || t->nr_guests)
 		cqm_table_visit_shares(t, rank_seat, &seats);
-	cqm_table_restock(t);
 
 	cqm_locked(t) {
 		unsigned int keys = t->nr[CQM_OWN] + t->nr_seats;

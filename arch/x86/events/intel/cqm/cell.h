@@ -89,7 +89,8 @@ enum cqm_cell_state {
  * @node:	in the table's pool, while no cell has it
  * @traffic:	its bandwidth so far, for cqm_table::judged
  * @per_turn:	what a turn that had always been running would have got: see seat.c
- * @per_weight:	the same for each line of a seat's weight, in fixed point
+ * @overlapped:	the part of that, for cqm_table::judged, from when several were running
+ * @per_weight:	what a seat would have got for each line of its weight, in fixed point
  * @weight:	the sum of its seats' weights
  * @cell_bytes:	base: the bandwidth of all cells that ever had this base
  * @losses:	as cqm_traffic::losses
@@ -98,7 +99,6 @@ enum cqm_cell_state {
  * @nr_seats:	the seats whose keys go to it now
  * @nr_guests:	its guests
  * @heir:	the RMID that has taken its place, or zero
- * @forebear:	the RMID whose place it has taken, or zero
  * @loss:	as cqm_owner::loss
  * @unused:	no key has joined it yet
  * @fading:	this poll halves its seats' weights
@@ -110,6 +110,7 @@ struct cqm_sharing {
 	};
 	u64	traffic;
 	u64	per_turn[CQM_NR_BW];
+	u64	overlapped;
 	u64	per_weight[CQM_NR_BW];
 	u64	weight;
 	u64	cell_bytes[CQM_NR_BW];
@@ -119,7 +120,6 @@ struct cqm_sharing {
 	u16	nr_seats;
 	u16	nr_guests;
 	u16	heir;
-	u16	forebear;
 	s8	loss;
 	bool	unused;
 	bool	fading;
@@ -216,6 +216,7 @@ struct cqm_place {
  * struct cqm_seat - What is remembered of a key that has no RMID of its own: see seat.c
  * @key:	the key
  * @recent:	the bandwidth of its turns in lines, which each poll halves
+ * @usual:	that of one turn, as a running mean
  * @serial:	that of its newest monitor. A newer one has only been given the same id.
  * @now:	where it runs
  * @before:	where it ran before that, and may still have lines
@@ -223,6 +224,7 @@ struct cqm_place {
 struct cqm_seat {
 	struct cqm_key		key;
 	u32			recent;
+	u32			usual;
 	u64			serial;
 	struct cqm_place	now;
 	struct cqm_place	before;

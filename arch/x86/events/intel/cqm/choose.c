@@ -44,8 +44,10 @@ static u32 new_own(struct cqm_table *t, const struct cqm_key *key, const struct 
 u32 cqm_class_spread(struct cqm_table *t, u32 first)
 {
 	struct cqm_cell *cell = &t->cells[first], *next = list_next_entry(cell, link);
-	u32 rmid = hlist_empty(&t->pool) ? 0 : cqm_stock_take(t, &cell->key, CQM_NEED_COMFORT, 0);
+	u32 rmid = 0;
 
+	if (t->nr[CQM_SHARED] < cqm_shared_limit(t) && !hlist_empty(&t->pool))
+		rmid = cqm_stock_take(t, &cell->key, CQM_NEED_RENEWAL, 0);
 	if (rmid) {
 		cqm_shared_start(t, rmid, cell->key.base, cell->sharing->class);
 		return rmid;

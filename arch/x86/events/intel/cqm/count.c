@@ -13,28 +13,45 @@
 
 #include "count.h"
 
+/* Set @bytes aside for the seats of a cell, which have some weight. */
+void cqm_divide_by_weight(struct cqm_sharing *sharing, unsigned int bw, u64 bytes)
+{
+	sharing->per_weight[bw] += div64_u64(bytes << CQM_WEIGHT_SHIFT, sharing->weight);
+}
+
 /* Set @bytes aside for the turns or the seats of @cell. Returns false if there are none. */
-static bool divide(struct cqm_cell *cell, unsigned int bw, u64 bytes)
+static bool divide(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64 bytes)
 {
 	struct cqm_sharing *sharing = cell->sharing;
 
 	if (sharing->nr_turns) {
-		sharing->per_turn[bw] += div_u64(bytes, sharing->nr_turns);
+		bytes = div_u64(bytes, sharing->nr_turns);
+		sharing->per_turn[cqm_bw(evt)] += bytes;
+		if (sharing->nr_turns > 1 && evt == t->judged)
+			sharing->overlapped += bytes;
 		return true;
+	}
+
+	/* A seat has only two places, so a slow RMID can outlast them. Its heir has the same keys. */
+	if (!sharing->weight && sharing->heir) {
+		struct cqm_sharing *heir = t->cells[sharing->heir].sharing;
+
+		if (heir && heir->class == sharing->class)
+			sharing = heir;
 	}
 
 	/* On a base with no member, tasks that nobody watches may run between the turns. */
 	if (!sharing->weight || (cell->state == CQM_BASE && !cell->key.nr))
 		return false;
 
-	sharing->per_weight[bw] += div64_u64(bytes << CQM_WEIGHT_SHIFT, sharing->weight);
+	cqm_divide_by_weight(sharing, cqm_bw(evt), bytes);
 
 	return true;
 }
 
 static void cell_charge(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64 bytes)
 {
-	bool divided = cell->sharing && divide(cell, cqm_bw(evt), bytes);
+	bool divided = cell->sharing && divide(t, cell, evt, bytes);
 	unsigned int bw = cqm_bw(evt), i;
 	struct cqm_cell *base;
 	u32 doubt = 0;

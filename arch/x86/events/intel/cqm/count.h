@@ -11,6 +11,7 @@
 /* The bits after the point in cqm_sharing::per_weight. One read can add up to a terabyte. */
 #define CQM_WEIGHT_SHIFT	24
 
+void cqm_divide_by_weight(struct cqm_sharing *sharing, unsigned int bw, u64 bytes);
 int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid);
 unsigned int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events);
 void cqm_cell_read_first(struct cqm_table *t, u32 rmid);

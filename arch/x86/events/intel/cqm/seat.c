@@ -176,31 +176,81 @@ void cqm_seat_fade(struct cqm_table *t, struct cqm_seat *seat)
 	place_fade(t, seat, &seat->before);
 }
 
-static void turn_settle(struct cqm_table *t, struct cqm_turn *turn)
+static void turn_mark(struct cqm_table *t, struct cqm_turn *turn)
+{
+	const struct cqm_sharing *sharing = t->cells[turn->rmid].sharing;
+
+	memcpy(turn->per_turn, sharing->per_turn, sizeof(turn->per_turn));
+	turn->overlapped = sharing->overlapped;
+	turn->moved = t->moved;
+}
+
+/*
+ * How much of the @bytes of @turn may be others'? What came while their turns overlapped it,
+ * and the write-backs that the other CPUs' traffic has caused: a few RMIDs' part of that.
+ */
+static u64 turn_doubt(struct cqm_table *t, const struct cqm_turn *turn, u64 bytes)
+{
+	u64 elsewhere = t->moved - turn->moved - bytes;
+
+	return t->cells[turn->rmid].sharing->overlapped - turn->overlapped +
+	       div_u64(4 * elsewhere, t->nr[CQM_SHARED] + 1);
+}
+
+/* A turn that got more than twice the usual hands back what may be others'. Returns the rest. */
+static u64 turn_trim(struct cqm_table *t, const struct cqm_turn *turn, struct cqm_seat *seat,
+		     u64 *bytes)
+{
+	struct cqm_sharing *sharing = t->cells[turn->rmid].sharing;
+	u64 got = bytes[cqm_bw(t->judged)], most = 2ULL * seat->usual * CQM_LINE + t->rounding;
+	u64 back;
+	unsigned int bw;
+
+	if (likely(got <= most) || !sharing->weight)
+		return got;
+
+	back = min(got - most, turn_doubt(t, turn, got));
+	for (bw = 0; bw < CQM_NR_BW; bw++) {
+		u64 part = mul_u64_u64_div_u64(bytes[bw], back, got);
+
+		cqm_divide_by_weight(sharing, bw, part);
+		bytes[bw] -= part;
+	}
+
+	return got - back;
+}
+
+static void seat_credit(struct cqm_table *t, struct cqm_seat *seat, u32 rmid, u64 bytes)
+{
+	struct cqm_place *place = seat->now.taken && seat->now.rmid == rmid ? &seat->now :
+									      &seat->before;
+
+	/* Whoever has run may have dirtied a line. */
+	if (place->rmid == rmid && (bytes || !place->weight))
+		place_set_weight(t, seat, place, cqm_add_lines(place->weight, bytes) ?: 1);
+}
+
+static void turn_settle(struct cqm_table *t, struct cqm_turn *turn, bool ends)
 {
 	const u64 *per_turn = t->cells[turn->rmid].sharing->per_turn;
 	struct cqm_share *share = cqm_share_if_older(t, turn->seat, turn->serial);
-	u64 bytes[CQM_NR_BW], moved;
-	struct cqm_place *place;
-	struct cqm_seat *seat;
-	unsigned int bw;
+	u64 bytes[CQM_NR_BW] = { per_turn[0] - turn->per_turn[0], per_turn[1] - turn->per_turn[1] };
 
-	for (bw = 0; bw < CQM_NR_BW; bw++) {
-		bytes[bw] = per_turn[bw] - turn->per_turn[bw];
-		turn->per_turn[bw] = per_turn[bw];
+	if (share) {
+		struct cqm_seat *seat = &share->seat;
+		u64 kept;
+
+		seat->recent = cqm_add_lines(seat->recent, bytes[cqm_bw(t->judged)]);
+		kept = turn_trim(t, turn, seat, bytes);
+		seat_credit(t, seat, turn->rmid, kept);
+		if (ends) {
+			u64 lines = cqm_add_lines(1, kept);
+
+			seat->usual = seat->usual ? (3ULL * seat->usual + lines + 3) / 4 : lines;
+		}
 	}
+
 	key_charge(t, &turn->key, turn->serial, bytes);
-	if (!share)
-		return;
-
-	moved = bytes[cqm_bw(t->judged)];
-	seat = &share->seat;
-	seat->recent = cqm_add_lines(seat->recent, moved);
-
-	/* Whoever has run may have dirtied a line. */
-	place = seat->now.taken && seat->now.rmid == turn->rmid ? &seat->now : &seat->before;
-	if (place->rmid == turn->rmid && (moved || !place->weight))
-		place_set_weight(t, seat, place, cqm_add_lines(place->weight, moved) ?: 1);
 }
 
 /* Give the turns that are running on @cell their part of what has been read. */
@@ -209,7 +259,8 @@ void cqm_turns_settle(struct cqm_table *t, struct cqm_cell *cell)
 	struct cqm_turn *turn;
 
 	hlist_for_each_entry(turn, &cell->sharing->turns, node) {
-		turn_settle(t, turn);
+		turn_settle(t, turn, false);
+		turn_mark(t, turn);
 		t->steps += 1 + turn->key.nr / 4;
 	}
 }
@@ -220,7 +271,7 @@ void cqm_turn_begin(struct cqm_table *t, struct cqm_turn *turn)
 	struct cqm_sharing *sharing = t->cells[turn->rmid].sharing;
 
 	cqm_cell_read(t, turn->rmid, t->events & CQM_BANDWIDTH);
-	memcpy(turn->per_turn, sharing->per_turn, sizeof(turn->per_turn));
+	turn_mark(t, turn);
 	hlist_add_head(&turn->node, &sharing->turns);
 	sharing->nr_turns++;
 }
@@ -228,7 +279,7 @@ void cqm_turn_begin(struct cqm_table *t, struct cqm_turn *turn)
 void cqm_turn_end(struct cqm_table *t, struct cqm_turn *turn)
 {
 	cqm_cell_read(t, turn->rmid, t->events & CQM_BANDWIDTH);
-	turn_settle(t, turn);
+	turn_settle(t, turn, true);
 	hlist_del_init(&turn->node);
 	t->cells[turn->rmid].sharing->nr_turns--;
 }

@@ -90,6 +90,14 @@ unsigned int cqm_own_limit(struct cqm_table *t)
 	return t->crowded ? budget(t) / 2 : budget(t) * 3 / 4;
 }
 
+/* And how many shared, once the own ones have made way. A class gets its first all the same. */
+unsigned int cqm_shared_limit(struct cqm_table *t)
+{
+	unsigned int live = cqm_live_limit(t, CQM_NEED_COMFORT);
+
+	return live - min3(live, t->nr[CQM_OWN], budget(t) / 2);
+}
+
 bool cqm_stock_has(struct cqm_table *t, enum cqm_need need)
 {
 	unsigned int stock = t->nr_counters ? min(t->nr_clean, cqm_counters_room(t)) : t->nr_clean;

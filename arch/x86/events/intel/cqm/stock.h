@@ -32,12 +32,13 @@ enum cqm_need {
 	CQM_NEED_CLASS,		/* a protected key, or the default group's first shared RMID */
 	CQM_NEED_NEW,		/* a new key, while there are few */
 	CQM_NEED_PROMOTION,	/* a large key, or another group's first shared RMID */
-	CQM_NEED_RENEWAL,	/* the heir of an RMID whose ranges should end */
+	CQM_NEED_RENEWAL,	/* the heir of a shared RMID, or one more of those */
 	CQM_NEED_COMFORT,	/* anything else */
 };
 
 struct cqm_class cqm_key_classify(struct cqm_table *t, struct cqm_key *key, u64 serial);
 unsigned int cqm_own_limit(struct cqm_table *t);
+unsigned int cqm_shared_limit(struct cqm_table *t);
 unsigned int cqm_live_limit(struct cqm_table *t, enum cqm_need need);
 bool cqm_stock_has(struct cqm_table *t, enum cqm_need need);
 u32 cqm_stock_take(struct cqm_table *t, const struct cqm_key *key, enum cqm_need need, u32 slack);
