@@ -1,33 +1,30 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Debian's pqos, which uses the PMU in place of resctrl when it finds it."""
+"""Debian's pqos, which must go on using resctrl although the PMU is there."""
 
 import os
-from contextlib import contextmanager
 
 from tests.lib import system, tap
 from tests.lib.program import Program
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
-from tests.unpatched_perf.common import FLOOD, LOCAL, OCCUPANCY, RESCTRL_EVENTS, TOTAL, main, stat
+from tests.unpatched_perf.common import FLOOD, LOCAL, OCCUPANCY, TOTAL, main, stat
 
 PQOS = "/usr/sbin/pqos"
 OPTIONS = "-u csv -i 1".split()
 INTERVAL_SECONDS = 0.1
+GROUPS = f"{system.RESCTRL}/mon_groups"
+THREADS = 300
 # Not "all": that shows total - local in place of the total, and never below 0,
 # so it does not add up over intervals.
 NAMES = {OCCUPANCY: "llc", LOCAL: "mbl", TOTAL: "mbt"}
-# As in docs/clients.md: a mount namespace in which pqos cannot see the PMU
-THROUGH_RESCTRL = ("unshare", "-m", "sh", "-c",
-                   f'mount -t tmpfs none {system.PMU} && exec "$@"', "-")
 
 
 class Monitor(Program):
     """pqos with one group of cores or processes."""
 
-    def __init__(self, option, members, interface="-I", events=tuple(NAMES), launcher=()):
-        self.events = events
-        wanted = ";".join(f"{NAMES[event]}:[{members}]" for event in events)
-        super().__init__(*launcher, PQOS, interface, *OPTIONS, option, wanted)
+    def __init__(self, option, members, interface="-I"):
+        wanted = ";".join(f"{name}:[{members}]" for name in NAMES.values())
+        super().__init__(PQOS, interface, *OPTIONS, option, wanted)
 
     def __enter__(self):
         self.wait_for("the heading", lambda: "\nTime," in self.printed())
@@ -51,58 +48,69 @@ class Monitor(Program):
         local, total = (
             sum(float(row[name]) for row in rows) * MIB * INTERVAL_SECONDS
             for name in ("MBL[MB/s]", "MBT[MB/s]"))
-        return {OCCUPANCY: float(rows[-1].get("LLC[KB]", "nan")) * 1024,
-                TOTAL: total, LOCAL: local}
+        return {OCCUPANCY: float(rows[-1]["LLC[KB]"]) * 1024, TOTAL: total, LOCAL: local}
 
 
-@contextmanager
-def loads():
-    """Yield a local and a remote reader on socket 1, and their mon group."""
-    with (system.resctrl(), system.resctrl_group("mon_groups/load") as group,
-          Workload(4, 5) as local, Workload(6, node=0) as remote):
-        local.join_resctrl(group)
-        remote.join_resctrl(group)
-        yield local, remote, group
+def check_uses_resctrl():
+    tap.wait_for("the PMU to be unused", lambda: not system.status()["monitors"]["open"])
+    tap.equal("pqos's groups in resctrl", len(os.listdir(GROUPS)), 1)
 
 
-def compare(local, remote, group, pqos_target, perf_target):
-    with (Monitor(*pqos_target) as pqos,
-          stat(f"-e {OCCUPANCY},{TOTAL},{LOCAL} {perf_target}") as perf):
-        tap.equal("pqos's groups in resctrl",
-                  os.listdir(f"{system.RESCTRL}/mon_groups"), ["load"])
-        expected = {OCCUPANCY: system.l3_size(), LOCAL: local.stream(FLOOD)}
-        expected[TOTAL] = expected[LOCAL] + remote.stream(FLOOD)
+def compare(targets):
+    """`targets` gives pqos's and perf's for the pids of a local and a remote reader."""
+    with system.resctrl(), Workload(4, 5) as local, Workload(6, node=0) as remote:
+        pqos_target, perf_target = targets(f"{local.pid},{remote.pid}")
+        with Monitor(*pqos_target) as pqos:
+            check_uses_resctrl()
+            with stat(f"-e {OCCUPANCY},{TOTAL},{LOCAL} {perf_target}") as perf:
+                expected = {OCCUPANCY: system.l3_size(), LOCAL: local.stream(FLOOD)}
+                expected[TOTAL] = expected[LOCAL] + remote.stream(FLOOD)
     for event, value in expected.items():
         tap.near(f"pqos {event}", pqos.results()[event], value)
         tap.near(f"perf {event}", perf.value(event=event), value)
-        tap.near(f"resctrl {event}",
-                 system.mon_data(group, RESCTRL_EVENTS[event], 1), value)
 
 
 def per_core():
-    """pqos -I per core agrees with perf, resctrl and the load"""
-    with loads() as (local, remote, group):
-        compare(local, remote, group, ["-m", "4-6"], "-C 4-6")
+    """pqos -I per core uses resctrl, and agrees with perf and the load"""
+    compare(lambda pids: (["-m", "4-6"], "-C 4-6"))
 
 
 def per_pid():
-    """pqos -I per pid agrees with perf, resctrl and the load"""
-    with loads() as (local, remote, group):
-        pids = f"{local.pid},{remote.pid}"
-        compare(local, remote, group, ["-p", pids], f"-p {pids}")
+    """pqos -I per pid uses resctrl, and agrees with perf and the load"""
+    compare(lambda pids: (["-p", pids], f"-p {pids}"))
 
 
 def reset():
-    """pqos -I -r cannot reset and exits with 1, but it still monitors"""
+    """pqos -I -r removes old monitor groups, monitors, and exits with 0"""
     with system.resctrl():
-        plain = Program(PQOS, "-I", *OPTIONS, "-t", 0, "-m", "all:4").finish()
-        resetting = Program(PQOS, "-I", *OPTIONS, "-t", 0, "-m", "all:4", "-r").finish()
-    tap.equal("exit statuses", (plain.returncode, resetting.returncode), (0, 1))
-    for text in "Monitoring cannot be reset", ',"4",':
-        tap.check(text in resetting.output, f"no {text} in:\n{resetting.output}")
+        os.mkdir(f"{GROUPS}/old")
+        pqos = Program(PQOS, "-I", *OPTIONS, "-t", 0, "-m", "all:0", "-r").finish()
+        tap.check(pqos.returncode == 0 and ',"0",' in pqos.output, pqos.output)
+        tap.equal("groups", os.listdir(GROUPS), [])
+    tap.equal("complaints", [line for line in pqos.output.splitlines() if system.PMU in line],
+              [f"ERROR: File {system.PMU}/type is a symlink"])
 
 
-TESTS = [per_core, per_pid, reset]
+def links():
+    """The folder that keeps libpqos away has a link to each of the PMU's own entries"""
+    real = os.path.realpath("/sys/bus/event_source/devices/intel_cqm")
+    of_any_pmu = {"perf_event_mux_interval_ms", "power", "subsystem", "uevent", "device"}
+    names = set(os.listdir(real)) - of_any_pmu
+    tap.check({"type", "events", "status"} <= names, f"the PMU has only {names}")
+    for name in names:
+        tap.equal(name, os.path.realpath(f"{system.PMU}/{name}"), f"{real}/{name}")
+
+
+def many_threads():
+    """pqos -I measures 300 streaming threads, which are more than there are RMIDs"""
+    cpu = system.online_cpus()[-1]
+    with system.resctrl(), Workload(*[cpu] * THREADS, flush=False) as load, \
+            Monitor("-p", load.pid) as pqos:
+        check_uses_resctrl()
+        touched = load.stream(MIB)
+    for event, value in {OCCUPANCY: system.l3_size(), TOTAL: touched, LOCAL: touched}.items():
+        tap.near(event, pqos.results()[event], value)
+
 
 if __name__ == "__main__":
-    main(TESTS)
+    main([per_core, per_pid, reset, links, many_threads])
