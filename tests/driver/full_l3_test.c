@@ -112,6 +112,11 @@ static struct tenants deal_out(struct __test_metadata *_metadata, FIXTURE_DATA(f
 			ASSERT_EQ(0, resctrl_enter(groups[i], m->tid));
 	t.of[0].nr += t.of[1].nr;
 
+	/* Until a poll has run, they may all be on their groups' own RMIDs. */
+	for_each_member(t.all)
+		m->period = 1;
+	crowd_rounds(t.all, 3 * ROUNDS_PER_SEC);
+
 	crowds_forget();
 	for (int i = 0; i < NR_GROUPS; i++)
 		t.start[i] = mon_total(groups[i]);
@@ -150,7 +155,7 @@ TEST_F(full, R16_R17_mkdirs_past_the_reserve)
 	struct tenants t = deal_out(_metadata, self);
 	int made, err;
 
-	crowd_run(t.all, 3);
+	crowd_run(t.all, 2);
 	for (made = 0;; made++) {
 		err = resctrl_mkdir(group_name(made));
 		if (err)
