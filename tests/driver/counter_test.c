@@ -183,25 +183,44 @@ TEST_F(broadwell, R1_many_wraps_with_nobody_reading)
 	EXPECT_WITHIN(cgroup_stat(cgroup, 0, "local_bytes"), bytes, STREAM);
 }
 
+/* Have resctrl's groups take the RMIDs that need no correction. */
+static void leave_high_rmids(struct __test_metadata *_metadata)
+{
+	struct worker *w = worker_start(near_cpu(0));
+	char name[32];
+
+	ASSERT_EQ(0, resctrl_mount(NULL));
+	resctrl_empty_limbo(_metadata);
+	for (int i = 0; i < pmu_budget(); i++) {
+		sprintf(name, "mon_groups/%d", i);
+		ASSERT_TRUE(eventually(!resctrl_mkdir(name)));
+	}
+	for (int i = 0; i < pmu_budget(); i++) {
+		sprintf(name, "mon_groups/%d", i);
+		ASSERT_EQ(0, resctrl_enter(name, w->tid));
+		if (worker_rmid(w) > ERRATUM_RMID)
+			ASSERT_EQ(0, resctrl_rmdir(name));
+	}
+	ASSERT_TRUE(eventually((cache_flush(),
+				rmids_on_loan(near_l3()) == pmu_budget() - ERRATUM_RMID)));
+}
+
 TEST_F(broadwell, R1_erratum_factor_on_a_high_rmid)
 {
 	int total, occupancy, rmid;
 	long raw, start;
 	struct worker *w;
 
-	/* Each thread keeps its RMID, so sooner or later one gets a high one. */
-	do {
-		w = worker_start_thread(near_cpu(0));
-		total = open_task(TOTAL_BYTES, w->tid);
-		rmid = worker_rmid(w);
-		ASSERT_NE(0, rmid);
-	} while (rmid <= ERRATUM_RMID);
+	leave_high_rmids(_metadata);
+	w = worker_start_thread(near_cpu(0));
+	total = open_task(TOTAL_BYTES, w->tid);
 	occupancy = open_task(OCCUPANCY, w->tid);
-	ASSERT_EQ(0, resctrl_mount(NULL));
+	rmid = worker_rmid(w);
+	ASSERT_LT(ERRATUM_RMID, rmid);
 	worker_fill(w, FILL);
 	EXPECT_HELD(event_value(occupancy), FILL);
 
-	/* Starting the threads has dirtied lines, and their write-backs are the group's too. */
+	/* Making the groups has dirtied lines, and their write-backs are the group's too. */
 	worker_stream(w, STREAM - FILL);
 	start = mon_total(DEFAULT_GROUP);
 	raw = peek(rmid);

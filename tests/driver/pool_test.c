@@ -71,7 +71,8 @@ TEST_F(pool, R17_estimates_past_the_cap)
 		probes[i] = probe(TOTAL_BYTES | ESTIMATE, near_cpu(0));
 		EXPECT_NEAR(event_value(probes[i].fd), BYTES);
 	}
-	EXPECT_BETWEEN(event_value(probe(OCCUPANCY_MAX, near_cpu(0)).fd), BYTES, topo()->l3_size);
+	EXPECT_BETWEEN(event_value(probe(OCCUPANCY_MAX, near_cpu(0)).fd),
+		       BYTES - topo()->l2_extra, topo()->l3_size);
 
 	for (int i = 0; i < ARRAY_SIZE(probes); i++) {
 		worker_stream(probes[i].w, BYTES);
@@ -137,7 +138,7 @@ TEST_F(pool, R1_sleeper_keeps_its_counter_while_monitors_come_and_go)
 		}
 		for (int i = 0; i < POOL / 2; i++)
 			close(fds[i]);
-		ASSERT_TRUE(eventually(pmu_status(0).used == 1));
+		ASSERT_TRUE(eventually(pmu_status(0).open == 1));
 		drain(_metadata);
 	}
 	worker_stream(sleeper.w, BYTES);

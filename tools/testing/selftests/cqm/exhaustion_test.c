@@ -134,22 +134,24 @@ TEST_F(exhaustion, R17_a_reset_ends_the_ENOSPC)
 	EXPECT_EQ(-ENOSPC, event_value(self->total[1].plain));
 }
 
-static bool exact_beside_the_other(FIXTURE_DATA(exhaustion) * self)
+static bool exact_beside_the_other(struct worker *w[2], int fd)
 {
-	int64_t before = self->w[0]->bytes, bytes;
+	int64_t before = w[0]->bytes, bytes;
 
-	event_ioctl(self->total[0].plain, PERF_EVENT_IOC_RESET, 0);
-	run_both(self->w);
-	bytes = self->w[0]->bytes - before;
-	return within(event_value(self->total[0].plain), bytes, bytes);
+	event_ioctl(fd, PERF_EVENT_IOC_RESET, 0);
+	run_both(w);
+	bytes = w[0]->bytes - before;
+	return within(event_value(fd), bytes, bytes);
 }
 
 TEST_F(exhaustion, R17_it_is_exact_again_once_resctrl_gives_rmids_back)
 {
-	EXPECT_FALSE(exact_beside_the_other(self));
+	int fd = open_inherit(TOTAL_BYTES, self->w[0]->tid);
+
+	EXPECT_FALSE(exact_beside_the_other(self->w, fd));
 	for (int i = 0; i < pmu_budget(); i++)
 		ASSERT_EQ(0, resctrl_rmdir(group_name(i)));
-	EXPECT_TRUE(eventually(exact_beside_the_other(self)));
+	EXPECT_TRUE(eventually(exact_beside_the_other(self->w, fd)));
 	EXPECT_BOUNDS(&self->total[0], self->w[0]->bytes);
 }
 
