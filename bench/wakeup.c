@@ -4,7 +4,11 @@
  * 16 KiB each go over their memory ten times a second, on the CPUs of one L3.
  * The profiler counts all that the kernel does meanwhile, the driver's workers
  * too: first with nothing watched, and then under cqm_subtree.
+ *
+ * At equal real-time priority none preempts another. So the scheduler does the same
+ * both times: a wake-up is one switch to the cgroup, and one away from it.
  */
+#include <sched.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -53,10 +57,13 @@ static void sample(const char *state)
 
 void bench_wakeup(void)
 {
+	const struct sched_param priority = { .sched_priority = 1 };
 	struct cgroup *parent = cgroup_numbered(perf_cgroup_root());
 	struct region *regions[NR_CGROUPS];
 	int cpus = 0;
 
+	if (sched_setscheduler(0, SCHED_FIFO, &priority))
+		die("become a real-time process: %m");
 	while (near_cpu(cpus) >= 0)
 		cpus++;
 	figure(cpus, "CPUs", "wakeup.cpus");
