@@ -62,7 +62,8 @@ def crowd_on_screen():
         guest = next(row for row in rows[:-1] if row["TOTAL/s"].startswith("~"))
         page = screen.press("/", *guest["CGROUP"], "Enter", until="1 cgroup with")
         least, most = bounds(page.footer.split()[-1])
-        tap.check(least <= fill / page.interval <= most, page.text)
+        # The title has the root's interval, and each cgroup is read a little later.
+        tap.check(0.95 * least <= fill / page.interval <= 1.05 * most, page.text)
 
         load = loads[int(guest["CGROUP"][1:])]
         screen.enter("process")
