@@ -23,7 +23,7 @@ def encodings():
 
 def listing():
     """showevtinfo lists unit masks, and attributes with their ranges"""
-    output = system.run(f"{LIBPFM}/examples/showevtinfo", "intel_cqm::MEM_BYTES")
+    output = system.run(f"{LIBPFM}/examples/showevtinfo", "intel_cqm::MEM_BYTES$")
     tap.equal("unit masks", re.findall(r"Umask.* \[([A-Z]+)\]", output), ["TOTAL", "LOCAL"])
     tap.equal("ranges", re.findall(r"Modif.* \[(\w+)\] .*range \[(.*)\]", output),
               [("cpu_filter", "0-1"), ("merge", "0-65535"),

@@ -77,12 +77,14 @@ def milan_list():
 
 def milan_report():
     """A report has an uncore event's rows for its own CPUs alone, from a file or a pipe"""
-    events = f"-e amd_l3/event=0x04,umask=0xff/,{TOTAL}"
+    uncore = "amd_l3/event=0x04,umask=0xff/"
+    events = f"-e {uncore},{TOTAL}"
     for rows in "-A", "--per-core", "--per-node":
         with tempfile.NamedTemporaryFile() as data:
             live = stat(f"-x ';' record -o {data.name} {events} -a {rows} true").finish()
             report = stat(f"-x ';' report -i {data.name}").finish()
-        tap.equal(f"report of {rows}", report.rows(), live.rows())
+        tap.equal("uncore rows", len(live.values(event=uncore)), 2 if rows == "--per-node" else 4)
+        tap.equal(f"report of {rows}", perf.parse(report.output, live.args), live.rows())
         piped = system.run("sh", "-c", f"perf stat record {events} -a {rows} true | "
                            "perf stat -x ';' report 2>&1")
         tap.equal(f"pipe of {rows}",
