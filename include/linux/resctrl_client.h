@@ -18,7 +18,7 @@
  * @sched_in:	Load @closid, and an RMID for @task in place of its group's
  *		@rmid, with resctrl_lend_load(). Interrupts are off.
  * @reclaim:	resctrl is about to allocate an RMID: give one back if there is
- *		any. Returns zero, or the error for mkdir if it finds none.
+ *		any. Returns zero, or the error with which mkdir fails.
  * @group_created: a group has got @rmid
  * @group_moved: the monitor group @rmid is under the control group @parent
  * @group_removed: the group is gone. For the default group, resctrl is unmounted.

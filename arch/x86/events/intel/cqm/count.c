@@ -221,6 +221,12 @@ static int refresh_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 	return err == -EINVAL ? reread_bandwidth(t, rmid, evt) : err;
 }
 
+/* Read the one bandwidth event in @events, if there is any. Returns zero or an errno. */
+int cqm_cell_read_bandwidth(struct cqm_table *t, u32 rmid, unsigned int events)
+{
+	return events ? refresh_bandwidth(t, rmid, __ffs(events)) : 0;
+}
+
 /* This CPU has just loaded an awaited RMID. From now on, Unavailable means a loss. */
 void cqm_cell_read_first(struct cqm_table *t, u32 rmid)
 {

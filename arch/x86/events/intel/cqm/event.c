@@ -590,7 +590,7 @@ void cqm_events_l3_offline(struct cqm_l3 *l3)
 
 		list_for_each_entry(set, &m->sets, node) {
 			if (set->l3 != l3 || set->nr_live || !is_per_cpu(m) ||
-			    set->outages != l3->outages)
+			    set->outages != l3->outages || set->counter == CQM_OCCUPANCY)
 				continue;
 
 			set_scan(m, set, 0, &scan);

@@ -20,14 +20,6 @@
 #include "count.h"
 #include "seat.h"
 
-/* The share of the monitor @id in a key whose newest monitor has @serial, or NULL if it is gone. */
-struct cqm_share *cqm_share_if_older(struct cqm_table *t, u16 id, u64 serial)
-{
-	struct cqm_share *share = cqm_share(t, id);
-
-	return share && !share->dropped && share->owner->serial <= serial ? share : NULL;
-}
-
 static void key_charge(struct cqm_table *t, const struct cqm_key *key, u64 serial, const u64 *bytes)
 {
 	unsigned int i;
@@ -209,7 +201,8 @@ static u64 turn_trim(struct cqm_table *t, const struct cqm_turn *turn, struct cq
 	if (likely(got <= most) || !sharing->weight)
 		return got;
 
-	back = min(got - most, turn_doubt(t, turn, got));
+	/* Only a key that has really become busy has a turn that is large beside the cache. */
+	back = min3(got - most, turn_doubt(t, turn, got), (u64)t->size / 16);
 	for (bw = 0; bw < CQM_NR_BW; bw++) {
 		u64 part = mul_u64_u64_div_u64(bytes[bw], back, got);
 
@@ -265,12 +258,24 @@ void cqm_turns_settle(struct cqm_table *t, struct cqm_cell *cell)
 	}
 }
 
+/* Local bandwidth is a part of the total, so it has not moved unless that has. */
+static void turn_read(struct cqm_table *t, u32 rmid)
+{
+	const struct cqm_cell *cell = &t->cells[rmid];
+	unsigned int events = t->events & CQM_BANDWIDTH, first = events & BIT(t->judged);
+	u64 before = cell->sharing->traffic;
+	bool awaited = cell->awaited;
+
+	if (cqm_cell_read_bandwidth(t, rmid, first) || awaited || cell->sharing->traffic != before)
+		cqm_cell_read_bandwidth(t, rmid, events & ~first);
+}
+
 /* The caller has filled in @turn from @serial on. */
 void cqm_turn_begin(struct cqm_table *t, struct cqm_turn *turn)
 {
 	struct cqm_sharing *sharing = t->cells[turn->rmid].sharing;
 
-	cqm_cell_read(t, turn->rmid, t->events & CQM_BANDWIDTH);
+	turn_read(t, turn->rmid);
 	turn_mark(t, turn);
 	hlist_add_head(&turn->node, &sharing->turns);
 	sharing->nr_turns++;
@@ -278,7 +283,7 @@ void cqm_turn_begin(struct cqm_table *t, struct cqm_turn *turn)
 
 void cqm_turn_end(struct cqm_table *t, struct cqm_turn *turn)
 {
-	cqm_cell_read(t, turn->rmid, t->events & CQM_BANDWIDTH);
+	turn_read(t, turn->rmid);
 	turn_settle(t, turn, true);
 	hlist_del_init(&turn->node);
 	t->cells[turn->rmid].sharing->nr_turns--;

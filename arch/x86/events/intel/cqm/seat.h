@@ -30,7 +30,14 @@ struct cqm_turn {
 	u16			rmid;
 };
 
-struct cqm_share *cqm_share_if_older(struct cqm_table *t, u16 id, u64 serial);
+/* The share of the monitor @id in a key whose newest monitor has @serial, or NULL if it is gone. */
+static inline struct cqm_share *cqm_share_if_older(struct cqm_table *t, u16 id, u64 serial)
+{
+	struct cqm_share *share = cqm_share(t, id);
+
+	return share && !share->dropped && share->owner->serial <= serial ? share : NULL;
+}
+
 void cqm_seat_set_key(struct cqm_table *t, struct cqm_seat *seat, const struct cqm_key *key,
 		      u64 serial);
 void cqm_seat_move(struct cqm_table *t, struct cqm_seat *seat, u32 rmid);

@@ -158,25 +158,6 @@ static u32 least_worth(const unsigned long *rmids)
 	return found;
 }
 
-/* Reserve as many as should be. One that has lines then drains. */
-static void balance_reserve(void)
-{
-	unsigned int wanted = min(DIV_ROUND_UP(nr_borrowed, 16) + excess(), nr_borrowed);
-	unsigned int nr = bitmap_weight(reserved, cqm_caps.nr_rmids);
-	struct cqm_domain *d;
-
-	for (; nr < wanted; nr++) {
-		bitmap_andnot(scratch, borrowed, reserved, cqm_caps.nr_rmids);
-		reserve(least_worth(scratch), true);
-	}
-
-	for (; nr > wanted; nr--)
-		reserve(find_first_bit(reserved, cqm_caps.nr_rmids), false);
-
-	cqm_for_each_domain(d)
-		domain_set_budget(d);
-}
-
 static bool can_return(u32 rmid)
 {
 	unsigned int threshold = resctrl_lend_threshold();
@@ -189,6 +170,53 @@ static bool can_return(u32 rmid)
 	}
 
 	return possible;
+}
+
+static unsigned int reserve_wanted(void)
+{
+	return min(DIV_ROUND_UP(nr_borrowed, 16) + excess(), nr_borrowed);
+}
+
+/* How many more should be reserved and ready to go back. Leaves those that drain in scratch. */
+static int reserve_lacks(void)
+{
+	int lacks = reserve_wanted();
+	unsigned int rmid;
+
+	bitmap_zero(scratch, cqm_caps.nr_rmids);
+	for_each_set_bit(rmid, reserved, cqm_caps.nr_rmids) {
+		if (can_return(rmid))
+			lacks--;
+		else
+			__set_bit(rmid, scratch);
+	}
+
+	return lacks;
+}
+
+/* Reserve as many as should be. One that has lines drains, or makes way for one that is unused. */
+static void balance_reserve(void)
+{
+	unsigned int nr = bitmap_weight(reserved, cqm_caps.nr_rmids), rmid;
+	struct cqm_domain *d;
+	int lacks;
+
+	for (lacks = reserve_lacks(); lacks > 0; lacks--, nr++) {
+		bitmap_andnot(scratch, borrowed, reserved, cqm_caps.nr_rmids);
+		rmid = least_worth(scratch);
+		if (!rmid || (nr >= reserve_wanted() && worth(rmid)))
+			break;
+		reserve(rmid, true);
+	}
+
+	for (; nr > reserve_wanted(); nr--) {
+		reserve_lacks();
+		rmid = find_first_bit(scratch, cqm_caps.nr_rmids);
+		reserve(rmid < cqm_caps.nr_rmids ? rmid : find_first_bit(reserved, rmid), false);
+	}
+
+	cqm_for_each_domain(d)
+		domain_set_budget(d);
 }
 
 /* Give @rmid back, unless it has lines in some domain. Can resctrl now allocate it? */
@@ -244,7 +272,12 @@ void cqm_supply_borrow(void)
 	lockdep_assert_held(&cqm_mutex);
 
 	if (headroom()) {
+		/* The RMID of a group that has been removed is there for the next. */
+		int lacks = nr_borrowed ? reserve_lacks() : 0;
+
 		resctrl_lend_rmids(scratch, headroom());
+		for_each_set_bit(rmid, scratch, cqm_caps.nr_rmids)
+			__assign_bit(rmid, reserved, lacks-- > 0);
 		bitmap_or(borrowed, borrowed, scratch, cqm_caps.nr_rmids);
 		nr = bitmap_weight(scratch, cqm_caps.nr_rmids);
 		nr_borrowed += nr;
@@ -300,7 +333,7 @@ static bool return_one_of(const unsigned long *rmids)
  * It gets one of ours even if it has others, so that the two of us stay within
  * the pool of bandwidth counters.
  *
- * Return: -EBUSY if all of ours must drain first, like RMIDs in resctrl's limbo,
+ * Return: -EBUSY if one of ours must drain first, like an RMID in resctrl's limbo,
  * and otherwise zero.
  */
 int cqm_supply_reclaim(void)
@@ -319,7 +352,7 @@ int cqm_supply_reclaim(void)
 	}
 	balance_reserve();
 
-	return taken || !nr_borrowed ? 0 : -EBUSY;
+	return taken || !nr_borrowed || (headroom() && resctrl_nr_free_rmids()) ? 0 : -EBUSY;
 }
 
 /* The first CPU of @d is online. Its cache may still hold lines from before. */
