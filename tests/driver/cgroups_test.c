@@ -60,6 +60,7 @@ static void set_turns(struct crowd crowd, int64_t bytes, int64_t large_bytes)
 static void judge_all(struct __test_metadata *_metadata, FIXTURE_DATA(node) * self,
 		      const char *when)
 {
+	int64_t before = cgroup_stat(self->top, ALL_L3S, "total_bytes_estimate");
 	int64_t widest = 0, children = 0;
 	int no_occupancy = 0, no_traffic = 0;
 	struct traffic parent;
@@ -77,7 +78,7 @@ static void judge_all(struct __test_metadata *_metadata, FIXTURE_DATA(node) * se
 	       100.0 * widest / topo()->l3_size, no_occupancy, no_traffic);
 	judge_range(_metadata, self->top, self->crowd);
 	parent = judge_traffic(_metadata, self->top, self->crowd);
-	judge_sum(_metadata, children, parent.estimate);
+	judge_sum(_metadata, before, children, parent.estimate);
 }
 
 /* Small turns leave lines in every RMID, and large ones make traffic. Some members change L3. */
@@ -163,7 +164,7 @@ TEST_F_TIMEOUT(node, R17_mostly_idle, TIMEOUT)
 
 TEST_F_TIMEOUT(node, R17_perf_on_busy_cgroups, TIMEOUT)
 {
-	int64_t *most = calloc(self->crowd.nr, sizeof(*most)), children = 0;
+	int64_t *most = calloc(self->crowd.nr, sizeof(*most)), children = 0, parent;
 	struct crowd crowd = self->crowd;
 	struct perf_stat stat;
 
@@ -196,7 +197,8 @@ TEST_F_TIMEOUT(node, R17_perf_on_busy_cgroups, TIMEOUT)
 		EXPECT_FROM_TO(estimate, min, max);
 		children += estimate;
 	}
-	judge_sum(_metadata, children, perf_stat_value(&stat, TOTAL_BYTES, self->top));
+	parent = perf_stat_value(&stat, TOTAL_BYTES, self->top);
+	judge_sum(_metadata, parent, children, parent);
 	EXPECT_NEAR(children, true_traffic(crowd, ALL_L3S) + stray_traffic(crowd, ALL_L3S));
 	EXPECT_EQ(self->lost, counters_lost());
 	free(most);

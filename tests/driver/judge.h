@@ -209,9 +209,11 @@ static inline struct traffic judge_traffic(struct __test_metadata *_metadata,
 	for (int l3 = 0; l3 < topo()->nr_l3s; l3++) {
 		const struct figures *f = &figures[l3];
 		int64_t most = most_moved(crowd, l3), range = f->total_max - f->total_min;
+		/* Each RMID's counter keeps back up to a unit, for resctrl too. */
+		int64_t unseen = rounding(crowd.nr) + leeway(least[l3]);
 		bool answers = range <= f->estimate / 20 + TOLERANCE;
 
-		EXPECT_TRUE(f->total_min <= most && f->total_max >= least[l3] - leeway(least[l3]) &&
+		EXPECT_TRUE(f->total_min <= most && f->total_max >= least[l3] - unseen &&
 			    f->total_min <= f->estimate && f->estimate <= f->total_max &&
 			    f->total == (answers ? f->estimate : -ENOKEY))
 			TH_LOG("%s moved %ld to %ld in L3 %d, but reads %ld, or %ld in %ld to %ld",
@@ -238,12 +240,16 @@ static inline void judge_all_exact(struct __test_metadata *_metadata, const stru
 		       traffic.min, traffic.max);
 }
 
-/* Children's estimates add up to their parent's, within 1%. */
-static inline void judge_sum(struct __test_metadata *_metadata, int64_t children, int64_t parent)
+/*
+ * Children's estimates add up to their parent's, within 1%. Reading them can cause
+ * write-backs, so the parent is read @before them too.
+ */
+static inline void judge_sum(struct __test_metadata *_metadata, int64_t before, int64_t children,
+			     int64_t parent)
 {
 	TH_LOG("the children add up to %.3f%% of the parent's %lld MiB", 100.0 * children / parent,
 	       parent / MIB);
-	EXPECT_FROM_TO(children, parent - parent / 100, parent + parent / 100);
+	EXPECT_FROM_TO(children, before - before / 100, parent + parent / 100);
 }
 
 /* The lowest and the highest of some ratios, for the log */

@@ -43,7 +43,7 @@ TEST_F(node, R17_80_writers_beside_100_near_idle_readers)
 {
 	struct spread spread[2] = { NO_SPREAD, NO_SPREAD };
 	struct crowd crowd = populate(self->top, 180);
-	int64_t children = 0, per_turn;
+	int64_t children = 0, parent, per_turn;
 	int unanswered = 0;
 
 	for_each_member(crowd) {
@@ -71,7 +71,8 @@ TEST_F(node, R17_80_writers_beside_100_near_idle_readers)
 	       spread[1].low, spread[1].high, spread[0].low, spread[0].high);
 	TH_LOG("%d of %d lack total_bytes; the kernel moved %ld bytes for a turn", unanswered,
 	       crowd.nr, per_turn);
-	judge_sum(_metadata, children, judge_traffic(_metadata, self->top, crowd).estimate);
+	parent = judge_traffic(_metadata, self->top, crowd).estimate;
+	judge_sum(_metadata, parent, children, parent);
 	EXPECT_EQ(self->lost, counters_lost());
 }
 
@@ -191,7 +192,7 @@ TEST_F(node, R17_100_readers_one_at_a_time)
 {
 	struct crowd crowd = populate(self->top, 100);
 	struct spread spread = NO_SPREAD;
-	int64_t children = 0;
+	int64_t children = 0, parent;
 
 	ASSERT_GT(crowd.nr, usable_rmids());
 	for_each_member(crowd) {
@@ -212,7 +213,8 @@ TEST_F(node, R17_100_readers_one_at_a_time)
 		children += t.estimate;
 	}
 	TH_LOG("estimates over the truth: %.3f to %.3f", spread.low, spread.high);
-	judge_sum(_metadata, children, judge_traffic(_metadata, self->top, crowd).estimate);
+	parent = judge_traffic(_metadata, self->top, crowd).estimate;
+	judge_sum(_metadata, parent, children, parent);
 }
 
 /*
