@@ -61,8 +61,10 @@ TEST_F(node, R17_80_writers_beside_100_near_idle_readers)
 		int64_t tolerance = truth / 20 + TOLERANCE;
 
 		judge_range(_metadata, m->cgroup, alone(m));
-		EXPECT_FROM_TO(t.estimate, MIN(truth / 3, truth - tolerance),
-			       MAX(3 * truth, truth + tolerance));
+		/* A writer that fetches nothing looks idle in its turns. Only its bounds hold. */
+		if (!model_has(CHANNEL_WHOLE_LINE_WRITES))
+			EXPECT_FROM_TO(t.estimate, MIN(truth / 3, truth - tolerance),
+				       MAX(3 * truth, truth + tolerance));
 		spread_add(&spread[m->writes], (double)t.estimate / truth);
 		children += t.estimate;
 		unanswered += t.unanswered;

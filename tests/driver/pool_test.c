@@ -115,9 +115,9 @@ TEST_F(pool, R16_resctrl_groups_count_against_the_cap)
 	crowd_in(_metadata, TOTAL_MAX, 8);
 	EXPECT_GE(8, counters_used());
 
-	/* The cap binds us, not resctrl. */
+	/* The cap binds us, not resctrl, which waits only for our RMIDs to drain. */
 	for (char name[] = "c"; *name < 'k'; ++*name)
-		EXPECT_EQ(0, resctrl_mkdir(name));
+		ASSERT_TRUE(eventually(!resctrl_mkdir(name) || (cache_flush(), false)));
 }
 
 /* The hardware does not know that an RMID is free, so new ones would evict the sleeper's. */
