@@ -157,6 +157,8 @@ def changing_process():
                     tell(f"stream {STREAM}")
                     cell = screen.refresh().row("PID", load.pid)["TOTAL/s"]
                     tap.check(cell == "wait" or number(cell) > MIB, f"across the exec: {cell}")
+                    # Opening them takes time, so their first interval is not the title's.
+                    screen.refresh()
                     screen.refresh()
                     tell(f"stream {STREAM}")
                     page = screen.measure()
