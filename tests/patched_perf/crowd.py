@@ -23,6 +23,8 @@ BUSY = 48
 # RMIDs that several cgroups have had, and the last RECENT cgroups still have all of theirs.
 SHARE = 400 * 1024
 RECENT = 20
+# How far off the estimate of a reader may be, if no other runs at the same time
+READER_ERROR = 0.08
 
 
 @contextmanager
@@ -70,7 +72,8 @@ def every_cgroup():
     counts = {(row.group, row.event): row.value for row in session.rows()}
     tap.equal("counts", sum(value is not None for value in counts.values()), 3 * len(names))
     for name in names[-BUSY:]:
-        tap.near(f"estimate of {name}", counts[name, ESTIMATE], 8 * MIB)
+        estimate = counts[name, ESTIMATE]
+        tap.check(abs(estimate / (8 * MIB) - 1) <= READER_ERROR, f"estimate of {name}: {estimate}")
     for event in ESTIMATE, MINIMUM, MAXIMUM:
         tap.equal(f"{event} of the idle", sum(counts[name, event] for name in names[1:-BUSY]), 0)
     check_range(names[0], counts[names[0], MINIMUM], counts[names[0], MAXIMUM], MIB)
