@@ -101,14 +101,15 @@ static void pool_grow(struct cqm_table *t, struct cqm_sharing *sharing)
 
 /*
  * A context switch cannot allocate, and most hosts never share an RMID. Each monitor's
- * seat has two places, so keep two struct cqm_sharing ready for it, up to one for each RMID.
+ * seat has two places, so keep two struct cqm_sharing ready for it. In a crowd at least
+ * a quarter of the RMIDs are own, and need none.
  */
 void cqm_table_fit_pool(struct cqm_table *t)
 {
 	unsigned int wanted = t->nr_shares ? t->nr[CQM_BASE] + 2 * t->nr_shares : 0;
 	struct cqm_sharing *sharing;
 
-	wanted = min(wanted, t->nr[CQM_BASE] + t->budget);
+	wanted = min(wanted, t->nr[CQM_BASE] + t->budget - t->budget / 4);
 
 	while (t->nr_sharings < wanted && (sharing = kzalloc_obj(*sharing)))
 		pool_grow(t, sharing);
@@ -391,8 +392,6 @@ void cqm_cell_set_slack(struct cqm_table *t, struct cqm_cell *cell, u32 bytes)
 	t->slack += (s64)bytes - cell->slack;
 	cell->slack = bytes;
 	cell->foreign = min(cell->foreign, bytes);
-	if (!bytes)
-		cell->newcomers = 0;
 }
 
 /* resctrl has given @base to a group, and cannot be told no. Guests of its last group stay. */
@@ -412,6 +411,7 @@ void cqm_base_add(struct cqm_table *t, u32 base)
 		cqm_cell_start_sharing(t, cell, 0);
 
 	memset(cell->sharing->cell_bytes, 0, sizeof(cell->sharing->cell_bytes));
+	cell->sharing->hidden.bytes = 0;
 	memset(cell->last_at, 0, sizeof(cell->last_at));
 	cell->key.base = base;
 	cell->seen = 0;

@@ -84,6 +84,16 @@ enum cqm_cell_state {
 };
 
 /**
+ * struct cqm_hidden - What rounding may have hidden in RMIDs that have gone to others since
+ * @bytes:	the most of that
+ * @moved_at:	cqm_moved_mib() when it was last added to. It ends when the cache has turned over.
+ */
+struct cqm_hidden {
+	u32	bytes;
+	u32	moved_at;
+};
+
+/**
  * struct cqm_sharing - What a cell needs while several keys may use it. A base always has one.
  * @turns:	the struct cqm_turn of the CPUs that run it now. In the pool, see @node.
  * @node:	in the table's pool, while no cell has it
@@ -93,6 +103,7 @@ enum cqm_cell_state {
  * @per_weight:	what a seat would have got for each line of its weight, in fixed point
  * @weight:	the sum of its seats' weights
  * @cell_bytes:	base: the bandwidth of all cells that ever had this base
+ * @hidden:	base: see there
  * @losses:	as cqm_traffic::losses
  * @class:	the cqm_class::hash of the keys that it is for
  * @nr_turns:	the length of @turns
@@ -101,6 +112,7 @@ enum cqm_cell_state {
  * @heir:	the RMID that has taken its place, or zero
  * @loss:	as cqm_owner::loss
  * @unused:	no key has joined it yet
+ * @local_due:	the total has moved since a switch last read the local bandwidth
  * @fading:	this poll halves its seats' weights
  */
 struct cqm_sharing {
@@ -114,6 +126,7 @@ struct cqm_sharing {
 	u64	per_weight[CQM_NR_BW];
 	u64	weight;
 	u64	cell_bytes[CQM_NR_BW];
+	struct cqm_hidden hidden;
 	u32	losses[CQM_NR_BW + 1];
 	u32	class;
 	u16	nr_turns;
@@ -122,6 +135,7 @@ struct cqm_sharing {
 	u16	heir;
 	s8	loss;
 	bool	unused;
+	bool	local_due;
 	bool	fading;
 };
 
@@ -142,7 +156,7 @@ struct cqm_sharing {
  * @doubt:	how many more bytes of its bandwidth may be write-backs of @slack
  * @recent:	its bandwidth in lines, which each poll halves
  * @since:	the jiffies of its last change of state
- * @moved_at:	cqm_table::moved when it was settled, in MiB
+ * @moved_at:	cqm_moved_mib() when it was settled
  * @watchers:	base: the monitors of its own group and of that group's parent
  * @nr_cells:	base: the cells that have this base
  * @missed:	base: events for which a cell has run without a counter
@@ -204,12 +218,14 @@ struct cqm_traffic {
  * @weight:	the lines that it is taken to have there
  * @rmid:	the RMID
  * @taken:	false for no place
+ * @joined:	the monitors of the seat's key are members or guests there
  */
 struct cqm_place {
 	u64	per_weight[CQM_NR_BW];
 	u32	weight;
 	u16	rmid;
 	bool	taken;
+	bool	joined;
 };
 
 /**
@@ -239,6 +255,7 @@ struct cqm_seat {
  *		their present cqm_sharing::traffic
  * @lag:	what its turns and seats were given, less what @traffic has of shared RMIDs
  * @left:	the most that can remain of its lines in RMIDs that it has left
+ * @hidden:	the same for lines that no reading showed
  * @nr_cells:	the weight of @cells
  * @nr_visited:	those of them where it is a guest
  * @only_cell:	all of @cells xor-ed together, so the RMID if there is one alone
@@ -255,6 +272,7 @@ struct cqm_share {
 	u64			as_guest;
 	s64			lag[CQM_NR_BW];
 	u32			left;
+	struct cqm_hidden	hidden;
 	u16			nr_cells;
 	u16			nr_visited;
 	u16			only_cell;
@@ -457,6 +475,23 @@ static inline bool cqm_cell_counts(const struct cqm_cell *cell)
 {
 	return cqm_cell_has_key(cell) || cell->key.nr || cqm_cell_is_watched(cell) ||
 	       cqm_cell_has_visitors(cell);
+}
+
+static inline u32 cqm_moved_mib(struct cqm_table *t)
+{
+	return t->moved >> 20;
+}
+
+/* Has the domain moved its cache's size since @moved_at? Without counters, take it that it has. */
+static inline bool cqm_turned_over(struct cqm_table *t, u32 moved_at)
+{
+	return !(t->events & CQM_BANDWIDTH) || cqm_moved_mib(t) - moved_at > t->size >> 20;
+}
+
+/* Is the draining @cell yet to show any sign that the lines which rounding hides have left? */
+static inline bool cqm_cell_may_hide(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	return t->rounding && cell->settled && !cell->shrank && !cqm_turned_over(t, cell->moved_at);
 }
 
 /* Has the batch that began at @from, in cqm_table::steps, done enough? */

@@ -196,8 +196,14 @@ bool cqm_table_choose(struct cqm_table *t, struct cqm_turn *turn)
  */
 void cqm_table_enter(struct cqm_table *t, struct cqm_turn *turn, bool timed)
 {
+	struct cqm_place *place = &cqm_share(t, turn->seat)->seat.now;
+
 	/* In this order, what has passed so far is not charged to the new key's monitors. */
 	if (timed)
 		cqm_turn_begin(t, turn);
-	cqm_cell_join(t, turn->rmid, &turn->key);
+	else if (!place->joined)
+		cqm_cell_read_shared(t, turn->rmid);
+	if (!place->joined)
+		cqm_cell_join(t, turn->rmid, &turn->key);
+	place->joined = true;
 }

@@ -58,11 +58,15 @@ static void cell_charge(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64
 
 	if (evt == t->judged) {
 		doubt = min_t(u64, bytes, cell->doubt);
-		cell->doubt -= doubt;
+		/* They may come at any time. Only a few are worth taking to have come first. */
+		if (doubt && cell->slack <= cqm_tolerance_of(t->size))
+			cell->doubt -= doubt;
 		cell->recent = cqm_add_lines(cell->recent, bytes);
 		t->moved += bytes;
-		if (cell->sharing)
+		if (cell->sharing) {
 			cell->sharing->traffic += bytes;
+			cell->sharing->local_due = true;
+		}
 	}
 
 	for (i = 0; i < cell->key.nr; i++) {
@@ -221,10 +225,17 @@ static int refresh_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 	return err == -EINVAL ? reread_bandwidth(t, rmid, evt) : err;
 }
 
-/* Read the one bandwidth event in @events, if there is any. Returns zero or an errno. */
-int cqm_cell_read_bandwidth(struct cqm_table *t, u32 rmid, unsigned int events)
+/* Read the bandwidth of a shared RMID. The local is a part of the total, and moves only with it. */
+void cqm_cell_read_shared(struct cqm_table *t, u32 rmid)
 {
-	return events ? refresh_bandwidth(t, rmid, __ffs(events)) : 0;
+	const struct cqm_cell *cell = &t->cells[rmid];
+
+	if ((t->events & CQM_BANDWIDTH) != CQM_BANDWIDTH || cell->awaited)
+		cqm_cell_read(t, rmid, t->events & CQM_BANDWIDTH);
+	else if (refresh_bandwidth(t, rmid, CQM_TOTAL) || cell->sharing->local_due)
+		refresh_bandwidth(t, rmid, CQM_LOCAL);
+
+	cell->sharing->local_due = false;
 }
 
 /* This CPU has just loaded an awaited RMID. From now on, Unavailable means a loss. */
@@ -274,11 +285,19 @@ int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid)
 unsigned int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
-	unsigned int failed = 0;
+	unsigned int failed = 0, wanted = events;
 	bool total;
 
-	if ((events & BIT(CQM_OCCUPANCY)) && cqm_cell_read_occupancy(t, rmid))
-		failed |= BIT(CQM_OCCUPANCY);
+	if (events & BIT(CQM_OCCUPANCY)) {
+		u32 before = cell->occupancy;
+
+		if (cqm_cell_read_occupancy(t, rmid))
+			failed |= BIT(CQM_OCCUPANCY);
+
+		/* The write-backs of the lines that have left must not pass for a later key's. */
+		if (cell->settled && cell->occupancy < before)
+			events |= t->events & CQM_BANDWIDTH;
+	}
 
 	/* The total's range is the local's too. */
 	total = (events & BIT(CQM_TOTAL)) ||
@@ -294,7 +313,7 @@ unsigned int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events)
 	if ((events & BIT(CQM_LOCAL)) && refresh_bandwidth(t, rmid, CQM_LOCAL))
 		failed |= BIT(CQM_LOCAL);
 
-	return failed & events;
+	return failed & wanted;
 }
 
 /*

@@ -13,7 +13,7 @@
 
 void cqm_divide_by_weight(struct cqm_sharing *sharing, unsigned int bw, u64 bytes);
 int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid);
-int cqm_cell_read_bandwidth(struct cqm_table *t, u32 rmid, unsigned int events);
+void cqm_cell_read_shared(struct cqm_table *t, u32 rmid);
 unsigned int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events);
 void cqm_cell_read_first(struct cqm_table *t, u32 rmid);
 void cqm_base_count_from_now(struct cqm_table *t, u32 base, u32 evt);

@@ -96,7 +96,7 @@ static void a_protected_parent_shares_with_no_stranger(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, width_of(rig, 2) + width_of(rig, 3), 0);
 }
 
-static void a_new_hog_is_exact_after_one_poll(struct kunit *test)
+static void a_new_hog_has_its_own_rmid_after_one_poll(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 31, RIG_MONITORS);
 	unsigned int round;
@@ -114,7 +114,13 @@ static void a_new_hog_is_exact_after_one_poll(struct kunit *test)
 	width = width_of(rig, RIG_MONITORS);
 	rig_fill(rig, RIG_LINES);
 	run_round(rig, FIRST_CHILD, 30);
-	KUNIT_EXPECT_EQ(test, width_of(rig, RIG_MONITORS), width);
+	KUNIT_EXPECT_LE(test, width_of(rig, RIG_MONITORS) - width, RIG_LINES * CQM_LINE / 20);
+
+	/* It is a guest until its old RMID has been renewed and has drained. */
+	for (round = 0; round < 4; round++) {
+		rig_run(rig, 0, CHILD(RIG_MONITORS), RIG_LINES);
+		run_round(rig, FIRST_CHILD, 30);
+	}
 	expect_exact(rig, RIG_MONITORS);
 }
 
@@ -169,8 +175,8 @@ static void turns_that_overlap_count_their_traffic_once(struct kunit *test)
 	rig_run(rig, 1, BIT(1), 100);
 	rig->cpu = 1;
 	rig_run(rig, 1, BIT(2), 60);
-	KUNIT_EXPECT_EQ(test, rig_total(rig, 1), 130);
-	KUNIT_EXPECT_EQ(test, rig_total(rig, 2), 30);
+	KUNIT_EXPECT_GE(test, rig_total(rig, 1), 100);
+	KUNIT_EXPECT_EQ(test, rig_total(rig, 1) + rig_total(rig, 2), 160);
 	KUNIT_EXPECT_EQ(test, rig_mon_data(rig, 1), 160);
 	EXPECT_HOLDS(rig, 2, 0, 160);
 }
@@ -216,6 +222,65 @@ static void a_quiet_cache_gives_the_emptiest_rmid_of_the_group(struct kunit *tes
 	expect_exact(rig, 2);
 }
 
+/* The crowd pushes the children out of their RMIDs, which each read zero. */
+static void what_rounding_hides_outlasts_the_rmid(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	unsigned int id, round;
+
+	rig->unit = 21;
+	rig_setup(test, 31, RIG_MONITORS);
+	for (id = FIRST_CHILD; id < FIRST_CHILD + 20; id++)
+		rig_run(rig, 0, CHILD(id), 20);
+
+	for (round = 0; round < 3; round++) {
+		for (id = FIRST_CHILD + 20; id <= RIG_MONITORS; id++)
+			rig_run(rig, 0, BIT_ULL(id), 25);
+		rig_poll(rig);
+	}
+
+	KUNIT_EXPECT_LT(test, cqm_share(&rig->table, 1)->nr_cells, 20);
+	KUNIT_EXPECT_GE(test, rig_read(rig, 1).held.most / CQM_LINE, rig_holds(rig, 1));
+	KUNIT_EXPECT_GE(test, rig_scan(rig, CQM_SCAN_GROUP, 0).held.most / CQM_LINE, 3400);
+}
+
+static void write_backs_of_a_spare_are_not_the_next_keys(struct kunit *test)
+{
+	struct cqm_scan scan = { .type = CQM_SCAN_GROUP, .events = BIT(CQM_OCCUPANCY) };
+	struct rig *rig = rig_setup(test, 2, 2);
+	unsigned int steps = 0;
+	u32 rmid;
+
+	rig->writing = true;
+	rmid = rig_run(rig, 0, BIT(1), 1000);
+	rig_stop(rig, 1);
+	rig_poll(rig);
+	rig_evict(rig, rmid, 1000);
+	rig_locked(rig)
+		cqm_scan_step(&rig->table, &scan, &steps);
+
+	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(2), 10), rmid);
+	KUNIT_EXPECT_EQ(test, rig_total(rig, 2), 10);
+}
+
+static void much_slack_is_in_doubt_over_any_stretch(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 2, 2);
+	struct cqm_traffic start, end;
+	u32 rmid;
+
+	rig->writing = true;
+	rmid = rig_run(rig, 0, BIT(1), 1000);
+	rig_stop(rig, 1);
+	rig_poll(rig);
+
+	KUNIT_EXPECT_EQ(test, rig_run(rig, 0, BIT(2), 2000), rmid);
+	start = rig_read(rig, 2).traffic;
+	rig_evict(rig, rmid, 1000);
+	end = rig_read(rig, 2).traffic;
+	KUNIT_EXPECT_EQ(test, end.bytes[0] - end.below, start.bytes[0] - start.below);
+}
+
 static void a_guest_hears_of_a_loss(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 0, 3);
@@ -232,6 +297,7 @@ static void a_switch_reads_four_counters_at_most(struct kunit *test)
 	struct rig *rig = rig_setup(test, 15, RIG_MONITORS);
 	unsigned int id, round, most = 0;
 
+	rig->writing = true;
 	for (round = 0; round < 5; round++) {
 		for_each_child(id) {
 			rig->reads = 0;
@@ -336,12 +402,15 @@ static struct kunit_case crowd_cases[] = {
 	KUNIT_CASE(all_are_exact_up_to_three_quarters),
 	KUNIT_CASE(the_oldest_askers_stay_exact),
 	KUNIT_CASE(a_protected_parent_shares_with_no_stranger),
-	KUNIT_CASE(a_new_hog_is_exact_after_one_poll),
+	KUNIT_CASE(a_new_hog_has_its_own_rmid_after_one_poll),
 	KUNIT_CASE(the_range_of_an_idle_guest_ends),
 	KUNIT_CASE(write_backs_go_to_those_who_move_most),
 	KUNIT_CASE(turns_that_overlap_count_their_traffic_once),
 	KUNIT_CASE(a_base_has_members_while_every_task_is_watched),
 	KUNIT_CASE(a_quiet_cache_gives_the_emptiest_rmid_of_the_group),
+	KUNIT_CASE(what_rounding_hides_outlasts_the_rmid),
+	KUNIT_CASE(write_backs_of_a_spare_are_not_the_next_keys),
+	KUNIT_CASE(much_slack_is_in_doubt_over_any_stretch),
 	KUNIT_CASE(a_guest_hears_of_a_loss),
 	KUNIT_CASE(a_switch_reads_four_counters_at_most),
 	KUNIT_CASE_PARAM(the_bounds_hold_and_resctrl_is_exact, history_gen_params),

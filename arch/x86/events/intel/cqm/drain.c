@@ -69,12 +69,12 @@ void cqm_cell_poll(struct cqm_table *t, u32 rmid)
 	case CQM_DIRTY:
 	case CQM_DRAINING:
 		if (!cell->settled)
-			cell->moved_at = t->moved >> 20;
+			cell->moved_at = cqm_moved_mib(t);
 		cell->settled = !cqm_cell_read(t, rmid, t->events | BIT(CQM_OCCUPANCY));
 		return;
 	case CQM_BASE:
 		/* For cqm_table::moved. Reading an AMD counter could take resctrl's first read. */
-		if (t->rounding && t->nr[CQM_DRAINING] && !t->pooled)
+		if (t->rounding && !t->pooled)
 			cqm_cell_read(t, rmid, t->events & BIT(t->judged));
 		break;
 	default:
@@ -93,15 +93,11 @@ static bool may_be_in_l2(struct cqm_table *t, const struct cqm_cell *cell)
 	       (u32)jiffies - cell->since < CQM_L2_TIME;
 }
 
-/*
- * Many RMIDs that each read zero can hide much between them. Then wait for a sign that
- * their lines have left: one of them falling, or a cache's worth of traffic.
- */
+/* Many RMIDs that each read zero can hide much between them. Unless they are wanted, they wait. */
 static bool may_hide_lines(struct cqm_table *t, const struct cqm_cell *cell)
 {
 	return (u64)t->nr[CQM_DRAINING] * t->rounding > cqm_tolerance_of(t->size) &&
-	       (t->events & CQM_BANDWIDTH) && !cell->shrank &&
-	       (u32)(t->moved >> 20) - cell->moved_at <= t->size >> 20;
+	       cqm_cell_may_hide(t, cell);
 }
 
 static bool is_wanted(struct cqm_table *t, const struct cqm_cell *cell)
@@ -166,6 +162,10 @@ static bool cell_restock(struct cqm_table *t, u32 rmid)
 		return false;
 
 	if (is_empty(t, cell)) {
+		struct cqm_cell *base = cqm_cell_base(t, cell);
+
+		if (base && is_wanted(t, cell))
+			cqm_hidden_add(t, &base->sharing->hidden, cell);
 		cqm_cell_empty(t, rmid, CQM_CLEAN);
 		return false;
 	}

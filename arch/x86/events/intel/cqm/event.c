@@ -460,6 +460,9 @@ void cqm_event_set_counting(struct perf_event *event, bool on)
 		guard(mutex)(&cqm_mutex);
 		cqm_tag_cpu(&ce->tag, ce->cpu, on || ce->task_tag.follows,
 			    on ? 0 : CQM_NO_BANDWIDTH);
+	} else if (ce->task_tag.sum && !event->hw.target) {
+		guard(mutex)(&cqm_mutex);
+		cqm_tag_cpu(&ce->tag, ce->cpu, on, 0);
 	}
 }
 

@@ -125,17 +125,14 @@ struct cqm_set {
  * @place:	in the table of members by set and CPU or thread
  * @sampled:	in the list of events that samples read, under cqm_mutex
  * @tag:	for one of some merged CPUs, or for the monitor of a sum of CPUs
- * @cpu:	the CPU that it was opened on. The core changes @event's when it
- *		moves a group after an uncore event.
  * @subtree:	the cgroup whose descendants it keeps monitored, or NULL
- * @sum:	the fds that share a tolerance with it, or NULL: see tolerance.c
+ * @part:	its part in a sum of fds, or NULL: see tolerance.c
  * @count:	its value
  * @width:	for bandwidth, the width of the range that @count is in
- * @excess:	its part of cqm_sum::excess
- * @sum_bytes:	the bandwidth of the monitor of @sum when @count was zero
- * @sum_width:	the width of its range then
  * @reads:	how often it has been read, starting from its set's reporter's count
  * @ran_for:	perf_event::total_time_running when its group was last read
+ * @cpu:	the CPU that it was opened on. The core changes @event's when it
+ *		moves a group after an uncore event.
  * @error:	why its count is not right until it is reset
  * @enabled:	it is enabled, and so is its group's leader
  * @was_read:	it has been read at all
@@ -143,8 +140,8 @@ struct cqm_set {
  * @owes:	its next read should have given the gauge, but its CPU has gone
  * @ended:	its CPU has gone offline
  *
- * The fields from @count on are guarded by the monitor's mutex. @set changes
- * under both that and cqm_mutex.
+ * The fields from @count on, but for @cpu, are guarded by the monitor's mutex.
+ * @set changes under both that and cqm_mutex.
  */
 struct cqm_event {
 	struct cqm_task_tag	task_tag;
@@ -155,16 +152,13 @@ struct cqm_event {
 	struct hlist_node	place;
 	struct list_head	sampled;
 	struct cqm_cpu_tag	tag;
-	int			cpu;
 	struct cgroup_subsys_state *subtree;
-	struct cqm_sum		*sum;
+	struct cqm_part		*part;
 	u64			count;
 	u64			width;
-	u64			excess;
-	u64			sum_bytes;
-	u64			sum_width;
 	unsigned long		reads;
 	u64			ran_for;
+	int			cpu;
 	int			error;
 	bool			enabled;
 	bool			was_read;

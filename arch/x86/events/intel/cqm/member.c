@@ -36,11 +36,24 @@ static void guest_mark(struct cqm_table *t, struct cqm_share *share, struct cqm_
 	t->nr_guests -= sign;
 }
 
-/* @share loses sight of up to @lines, which may yet be written back. */
-static void leave_lines(struct cqm_table *t, struct cqm_share *share, u32 lines)
+/* @hidden is a monitor's or a base's, which is about to lose sight of @cell. */
+void cqm_hidden_add(struct cqm_table *t, struct cqm_hidden *hidden, const struct cqm_cell *cell)
 {
-	share->left = min_t(u64, (u64)share->left + lines, t->size);
-	share->traffic.above += lines;
+	if (!cqm_cell_may_hide(t, cell))
+		return;
+
+	if (cqm_turned_over(t, hidden->moved_at))
+		hidden->bytes = 0;
+	hidden->bytes = min(hidden->bytes + t->rounding, t->size);
+	hidden->moved_at = cqm_moved_mib(t);
+}
+
+/* @share loses sight of the lines of @cell, which may yet be written back. */
+static void leave_lines(struct cqm_table *t, struct cqm_share *share, const struct cqm_cell *cell)
+{
+	share->left = min_t(u64, (u64)share->left + cell->occupancy, t->size);
+	share->traffic.above += cell->occupancy;
+	cqm_hidden_add(t, &share->hidden, cell);
 }
 
 /* Whatever lines @rmid still has become slack. */
@@ -49,7 +62,7 @@ void cqm_guest_leave(struct cqm_table *t, struct cqm_share *share, u32 rmid)
 	struct cqm_cell *cell = &t->cells[rmid];
 
 	cqm_cell_set_slack(t, cell, cell->occupancy);
-	leave_lines(t, share, cell->occupancy);
+	leave_lines(t, share, cell);
 	guest_mark(t, share, cell->sharing, 1);
 	share_mark(t, share, rmid, false);
 }
@@ -110,9 +123,9 @@ void cqm_cell_reuse(struct cqm_table *t, u32 rmid, const struct cqm_key *key)
 		struct cqm_share *share = cqm_share(t, cell->key.ids[i]);
 
 		if (!cqm_key_seek(key, &at, cell->key.ids[i])) {
-			leave_lines(t, share, cell->occupancy);
+			leave_lines(t, share, cell);
 			share_mark(t, share, rmid, false);
-		} else if (!(cell->newcomers & BIT(i))) {
+		} else if (!(cell->newcomers & BIT(i)) || (!cell->slack && !cell->doubt)) {
 			newcomers &= ~BIT(at);
 		}
 	}
@@ -170,9 +183,10 @@ void cqm_cell_empty(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
 	static const struct cqm_key nobody;
 	struct cqm_cell *cell = &t->cells[rmid];
 
+	cqm_cell_close(t, rmid);
+	cqm_cell_reuse(t, rmid, &nobody);
 	cqm_cell_set_state(t, rmid, state);
 	cqm_cell_stop_sharing(t, rmid);
-	cqm_cell_reuse(t, rmid, &nobody);
 	cqm_cell_set_base(t, rmid, CQM_NO_BASE);
 	if (state == CQM_ABSENT)
 		cqm_cell_set_slack(t, cell, 0);

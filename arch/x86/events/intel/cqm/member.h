@@ -7,6 +7,7 @@
 
 #include "cell.h"
 
+void cqm_hidden_add(struct cqm_table *t, struct cqm_hidden *hidden, const struct cqm_cell *cell);
 void cqm_cell_reuse(struct cqm_table *t, u32 rmid, const struct cqm_key *key);
 void cqm_cell_join(struct cqm_table *t, u32 rmid, const struct cqm_key *key);
 void cqm_cell_empty(struct cqm_table *t, u32 rmid, enum cqm_cell_state state);

@@ -12,6 +12,14 @@
 #include "range.h"
 #include "seat.h"
 
+static void add_hidden(struct cqm_table *t, struct cqm_hidden *hidden, struct cqm_range *sum)
+{
+	if (hidden->bytes && cqm_turned_over(t, hidden->moved_at))
+		hidden->bytes = 0;
+	sum->most += hidden->bytes;
+	sum->rounding += hidden->bytes;
+}
+
 /* Add @rmid, which has just been read. @share is the monitor that has it, or NULL for its base. */
 void cqm_range_add_cell(struct cqm_table *t, const struct cqm_share *share, u32 rmid,
 			struct cqm_range *sum)
@@ -25,6 +33,8 @@ void cqm_range_add_cell(struct cqm_table *t, const struct cqm_share *share, u32 
 		return;
 
 	sum->least += cell->occupancy;
+	if (cell->state == CQM_BASE && (!share || share->owner->kind == CQM_GROUP))
+		add_hidden(t, &cell->sharing->hidden, sum);
 	if (likely(!cell->slack))
 		return;
 
@@ -41,6 +51,7 @@ void cqm_range_add_left(struct cqm_table *t, struct cqm_share *share, struct cqm
 {
 	share->left = min_t(u64, share->left, t->slack);
 	sum->most += share->left;
+	add_hidden(t, &share->hidden, sum);
 }
 
 /*

@@ -116,7 +116,7 @@ static int group_read(int domain, u32 rmid, u32 evt, u64 *val)
 	cqm_with_table(d) {
 		if (!d->resctrl)
 			return -ENODEV;
-		if (!d->table.cells[rmid].nr_cells)
+		if (!d->table.cells[rmid].nr_cells && !d->table.cells[rmid].sharing->hidden.bytes)
 			return base_read(&d->table, rmid, evt, val);
 	}
 

@@ -52,7 +52,7 @@ static void visit(struct cqm_table *t, struct cqm_scan *scan, u32 rmid)
 			cqm_range_add_cell(t, NULL, rmid, &scan->sum.held);
 		break;
 	case CQM_SCAN_CACHE:
-		if (cell->state != CQM_CLEAN && !cqm_cell_read_occupancy(t, rmid))
+		if (cell->state != CQM_CLEAN && !cqm_cell_read(t, rmid, BIT(CQM_OCCUPANCY)))
 			scan->sum.held.least += cell->occupancy;
 		break;
 	case CQM_SCAN_POLL:
@@ -80,7 +80,7 @@ bool cqm_scan_has_work(struct cqm_table *t, const struct cqm_scan *scan)
 		return true;
 	case CQM_SCAN_POLL:
 		return t->nr_guests || t->nr_seats || t->slack || t->nr[CQM_UNKNOWN] ||
-		       t->nr[CQM_DIRTY] || t->nr[CQM_DRAINING];
+		       t->nr[CQM_DIRTY] || t->nr[CQM_DRAINING] || (t->rounding && t->nr_shares);
 	default:
 		return scan->events;
 	}
@@ -120,7 +120,7 @@ bool cqm_scan_only_cell(struct cqm_table *t, struct cqm_scan *scan)
 {
 	struct cqm_share *share = cqm_share(t, scan->which);
 
-	if (share->nr_cells != 1 || share->nr_visited || share->left ||
+	if (share->nr_cells != 1 || (share->nr_visited | share->left | share->hidden.bytes) ||
 	    t->cells[share->only_cell].slack)
 		return false;
 

@@ -104,6 +104,8 @@ void cqm_seat_set_key(struct cqm_table *t, struct cqm_seat *seat, const struct c
 	cqm_seat_settle(t, seat);
 	seat->key = *key;
 	seat->serial = serial;
+	seat->now.joined = false;
+	seat->before.joined = false;
 }
 
 /* The key ceases to run where it did. It goes on getting write-backs from there. */
@@ -174,19 +176,20 @@ static void turn_mark(struct cqm_table *t, struct cqm_turn *turn)
 
 	memcpy(turn->per_turn, sharing->per_turn, sizeof(turn->per_turn));
 	turn->overlapped = sharing->overlapped;
-	turn->moved = t->moved;
+	turn->elsewhere = t->moved - sharing->traffic;
 }
 
 /*
- * How much of the @bytes of @turn may be others'? What came while their turns overlapped it,
- * and the write-backs that the other CPUs' traffic has caused: a few RMIDs' part of that.
+ * How much of what @turn got may be others'? What came while their turns overlapped it,
+ * and the write-backs that traffic on other RMIDs has caused: a few RMIDs' part of that.
  */
-static u64 turn_doubt(struct cqm_table *t, const struct cqm_turn *turn, u64 bytes)
+static u64 turn_doubt(struct cqm_table *t, const struct cqm_turn *turn)
 {
-	u64 elsewhere = t->moved - turn->moved - bytes;
+	const struct cqm_sharing *sharing = t->cells[turn->rmid].sharing;
+	u64 elsewhere = t->moved - sharing->traffic - turn->elsewhere;
 
-	return t->cells[turn->rmid].sharing->overlapped - turn->overlapped +
-	       div_u64(4 * elsewhere, t->nr[CQM_SHARED] + 1);
+	return sharing->overlapped - turn->overlapped +
+	       div_u64(4 * elsewhere, t->nr[CQM_SHARED] + 4);
 }
 
 /* A turn that got more than twice the usual hands back what may be others'. Returns the rest. */
@@ -202,7 +205,7 @@ static u64 turn_trim(struct cqm_table *t, const struct cqm_turn *turn, struct cq
 		return got;
 
 	/* Only a key that has really become busy has a turn that is large beside the cache. */
-	back = min3(got - most, turn_doubt(t, turn, got), (u64)t->size / 16);
+	back = min3(got - most, turn_doubt(t, turn), (u64)t->size / 16);
 	for (bw = 0; bw < CQM_NR_BW; bw++) {
 		u64 part = mul_u64_u64_div_u64(bytes[bw], back, got);
 
@@ -258,24 +261,12 @@ void cqm_turns_settle(struct cqm_table *t, struct cqm_cell *cell)
 	}
 }
 
-/* Local bandwidth is a part of the total, so it has not moved unless that has. */
-static void turn_read(struct cqm_table *t, u32 rmid)
-{
-	const struct cqm_cell *cell = &t->cells[rmid];
-	unsigned int events = t->events & CQM_BANDWIDTH, first = events & BIT(t->judged);
-	u64 before = cell->sharing->traffic;
-	bool awaited = cell->awaited;
-
-	if (cqm_cell_read_bandwidth(t, rmid, first) || awaited || cell->sharing->traffic != before)
-		cqm_cell_read_bandwidth(t, rmid, events & ~first);
-}
-
 /* The caller has filled in @turn from @serial on. */
 void cqm_turn_begin(struct cqm_table *t, struct cqm_turn *turn)
 {
 	struct cqm_sharing *sharing = t->cells[turn->rmid].sharing;
 
-	turn_read(t, turn->rmid);
+	cqm_cell_read_shared(t, turn->rmid);
 	turn_mark(t, turn);
 	hlist_add_head(&turn->node, &sharing->turns);
 	sharing->nr_turns++;
@@ -283,7 +274,7 @@ void cqm_turn_begin(struct cqm_table *t, struct cqm_turn *turn)
 
 void cqm_turn_end(struct cqm_table *t, struct cqm_turn *turn)
 {
-	turn_read(t, turn->rmid);
+	cqm_cell_read_shared(t, turn->rmid);
 	turn_settle(t, turn, true);
 	hlist_del_init(&turn->node);
 	t->cells[turn->rmid].sharing->nr_turns--;

@@ -13,7 +13,7 @@
  * @node:	in the cell's turns, while it lasts
  * @per_turn:	that of the cell when the turn last got its part
  * @overlapped:	the same for cqm_sharing::overlapped
- * @moved:	and for cqm_table::moved
+ * @elsewhere:	and for the bandwidth of all other cells
  * @serial:	as cqm_seat::serial
  * @key:	the key
  * @seat:	the monitor that has its seat
@@ -23,7 +23,7 @@ struct cqm_turn {
 	struct hlist_node	node;
 	u64			per_turn[CQM_NR_BW];
 	u64			overlapped;
-	u64			moved;
+	u64			elsewhere;
 	u64			serial;
 	struct cqm_key		key;
 	u16			seat;

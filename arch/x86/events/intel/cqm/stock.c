@@ -105,14 +105,15 @@ bool cqm_stock_has(struct cqm_table *t, enum cqm_need need)
 	return stock > held_back(t, need);
 }
 
-/* Would a protected monitor lose sight of its lines if @key took @cell? */
-static bool robs_protected(struct cqm_table *t, const struct cqm_cell *cell,
+/* If @key took @cell, would a monitor lose sight of many lines, or a protected one of any? */
+static bool robs_a_monitor(struct cqm_table *t, const struct cqm_cell *cell,
 			   const struct cqm_key *key)
 {
+	bool many = cell->occupancy > cqm_tolerance_of(t->size);
 	unsigned int i, at = 0;
 
 	for (i = 0; cell->occupancy && i < cell->key.nr; i++) {
-		if (cqm_share(t, cell->key.ids[i])->protected &&
+		if ((many || cqm_share(t, cell->key.ids[i])->protected) &&
 		    !cqm_key_seek(key, &at, cell->key.ids[i]))
 			return true;
 	}
@@ -129,7 +130,7 @@ static u32 first_spare(struct cqm_table *t, struct list_head *spares, const stru
 	if (!cell || cell->occupancy >= slack)
 		return 0;
 
-	if (robs_protected(t, cell, key) ||
+	if (robs_a_monitor(t, cell, key) ||
 	    (t->nr_counters && !cqm_counters_room(t) &&
 	     (cell->state == CQM_DIRTY || cqm_uncounted_events(t, cell - t->cells)))) {
 		list_rotate_left(spares);

@@ -33,7 +33,7 @@
  * @users:	the fds, under cqm_mutex
  * @monitor:	the monitor that some of them have in common, or NULL
  * @refreshed:	the jiffies of the last cqm_sum_refresh()
- * @excess:	the sum of their cqm_event::excess, and @closed
+ * @excess:	the sum of their cqm_part::excess, and @closed
  * @closed:	that of the fds that were closed in this round of reads
  * @round:	how often the last of those had been read
  *
@@ -52,6 +52,20 @@ struct cqm_sum {
 	atomic64_t		excess;
 	atomic64_t		closed;
 	unsigned long		round;
+};
+
+/**
+ * struct cqm_part - One fd of a sum. Guarded by the mutex of the fd's monitor.
+ * @sum:	the sum
+ * @excess:	how much of the tolerance the number that it last gave has used up
+ * @bytes:	the bandwidth of the sum's monitor when the fd's count was zero
+ * @width:	the width of its range then
+ */
+struct cqm_part {
+	struct cqm_sum	*sum;
+	u64		excess;
+	u64		bytes;
+	u64		width;
 };
 
 static DEFINE_HASHTABLE(sums, 8);
@@ -74,10 +88,7 @@ static void join_monitor(struct cqm_sum *sum, struct cqm_event *ce)
 	}
 
 	ce->task_tag.sum = &sum->monitor->owner;
-	if (!ce->event->hw.target) {
-		ce->tag.owner = ce->task_tag.sum;
-		cqm_tag_cpu(&ce->tag, ce->cpu, true, 0);
-	}
+	ce->tag.owner = ce->task_tag.sum;
 }
 
 /* @ce has just joined its set. */
@@ -87,6 +98,7 @@ int cqm_sum_join(struct cqm_event *ce)
 	const void *whole = task ? task_tgid(task) : ce->event->task_group;
 	const struct pid *opener = task_tgid(current);
 	unsigned long hash = (unsigned long)opener + (unsigned long)whole;
+	struct cqm_part *part __free(kfree) = NULL;
 	struct cqm_set *set = ce->set;
 	struct cqm_sum *sum;
 
@@ -95,6 +107,10 @@ int cqm_sum_join(struct cqm_event *ce)
 	/* The fds of a set with an opener give one number between them. */
 	if (!cqm_is_plain(set->evt) || set->opener)
 		return 0;
+
+	part = kzalloc_obj(*part);
+	if (!part)
+		return -ENOMEM;
 
 	hash_for_each_possible(sums, sum, node, hash) {
 		if (sum->opener == opener && sum->whole == whole && sum->l3 == set->l3 &&
@@ -114,7 +130,8 @@ int cqm_sum_join(struct cqm_event *ce)
 		hash_add(sums, &sum->node, hash);
 	}
 
-	ce->sum = sum;
+	part->sum = sum;
+	ce->part = no_free_ptr(part);
 	if (sum->users++ && set->evt != CQM_OCCUPANCY && !ce->event->task_group &&
 	    !cqm_monitor_is_protected(ce->monitor))
 		join_monitor(sum, ce);
@@ -124,7 +141,7 @@ int cqm_sum_join(struct cqm_event *ce)
 
 void cqm_sum_leave(struct cqm_event *ce)
 {
-	struct cqm_sum *sum = ce->sum;
+	struct cqm_sum *sum = ce->part ? ce->part->sum : NULL;
 
 	lockdep_assert_held(&cqm_mutex);
 
@@ -136,11 +153,12 @@ void cqm_sum_leave(struct cqm_event *ce)
 
 	/* A tool may close each fd straight after its read, and add up all the same. */
 	WRITE_ONCE(sum->round, ce->reads);
-	atomic64_add(ce->excess, &sum->closed);
+	atomic64_add(ce->part->excess, &sum->closed);
 
 	/* Hotplug reads an event until it has left its set, but only under cqm_mutex. */
 	ce->task_tag.sum = NULL;
-	ce->sum = NULL;
+	kfree(ce->part);
+	ce->part = NULL;
 
 	if (!--sum->users) {
 		if (sum->monitor)
@@ -154,23 +172,25 @@ void cqm_sum_leave(struct cqm_event *ce)
 static bool take_tolerance(struct cqm_event *ce, u64 excess)
 {
 	u64 tolerance = READ_ONCE(cqm_tolerance);
-	struct cqm_sum *sum = ce->sum;
+	struct cqm_part *part = ce->part;
+	struct cqm_sum *sum;
 	bool enough;
 
-	if (!sum)
+	if (!part)
 		return excess <= tolerance;
 
 	/* An fd that has been read as often as those is read again: a new round begins. */
+	sum = part->sum;
 	if (ce->reads >= READ_ONCE(sum->round) && atomic64_read(&sum->closed))
 		atomic64_sub(atomic64_xchg(&sum->closed, 0), &sum->excess);
 
-	if (!excess && !ce->excess)
+	if (!excess && !part->excess)
 		return true;
 
-	enough = atomic64_add_return(excess - ce->excess, &sum->excess) <= tolerance || !excess;
+	enough = atomic64_add_return(excess - part->excess, &sum->excess) <= tolerance || !excess;
 	if (!enough)
 		atomic64_sub(excess, &sum->excess);
-	ce->excess = enough ? excess : 0;
+	part->excess = enough ? excess : 0;
 
 	return enough;
 }
@@ -210,13 +230,13 @@ void cqm_sum_refresh(struct cqm_event *ce)
 {
 	struct cqm_domain *d;
 
-	if (jiffies - READ_ONCE(ce->sum->refreshed) <= CQM_ROUND_TIME)
+	if (jiffies - READ_ONCE(ce->part->sum->refreshed) <= CQM_ROUND_TIME)
 		return;
 
 	read_sum(ce, BIT(ce->set->counter));
 	cqm_for_each_domain(d)
 		cqm_seats_settle(&d->table);
-	WRITE_ONCE(ce->sum->refreshed, jiffies);
+	WRITE_ONCE(ce->part->sum->refreshed, jiffies);
 }
 
 /* The count of @ce is zero, and is about to go on from there. */
@@ -228,8 +248,8 @@ void cqm_sum_restart(struct cqm_event *ce)
 		return;
 
 	now = read_sum(ce, 0);
-	ce->sum_bytes = now.bytes[cqm_bw(ce->set->counter)];
-	ce->sum_width = now.below + now.above;
+	ce->part->bytes = now.bytes[cqm_bw(ce->set->counter)];
+	ce->part->width = now.below + now.above;
 }
 
 /* The tolerance itself is left to the fds that are judged by their own ranges. */
@@ -237,8 +257,8 @@ static bool sum_is_narrow(struct cqm_event *ce)
 {
 	struct cqm_traffic now = read_sum(ce, 0);
 
-	return !cqm_traffic_excess(now.bytes[cqm_bw(ce->set->counter)] - ce->sum_bytes,
-				   now.below + now.above - ce->sum_width) &&
+	return !cqm_traffic_excess(now.bytes[cqm_bw(ce->set->counter)] - ce->part->bytes,
+				   now.below + now.above - ce->part->width) &&
 	       !READ_ONCE(ce->task_tag.sum->error);
 }
 
