@@ -39,6 +39,12 @@ static u64 seat_score(struct cqm_table *t, const struct cqm_seat *seat)
 	       (u64)seat->recent * CQM_LINE;
 }
 
+/* It takes twice the score, so that equal keys do not take turns. Small scores are noise. */
+static bool displaces(struct cqm_table *t, u64 score, u64 other)
+{
+	return score >= 2 * (other + cqm_negligible(t));
+}
+
 /* Keep the seat on an RMID that runs and is no fuller than the others. */
 static void seat_keep_up(struct cqm_table *t, struct cqm_seat *seat)
 {
@@ -65,7 +71,10 @@ static void rank_seat(struct cqm_table *t, struct cqm_share *share, void *rankin
 	if (seat->now.taken && cqm_table_lookup(t, &seat->key))
 		cqm_seat_leave(t, seat);
 	if (seat->now.taken) {
-		rank(ranking, share->owner->id, seat_score(t, seat));
+		u64 score = seat_score(t, seat);
+
+		if (t->nr[CQM_OWN] < cqm_own_limit(t) || displaces(t, score, 0))
+			rank(ranking, share->owner->id, score);
 		seat_keep_up(t, seat);
 	}
 	cqm_seat_fade(t, seat);
@@ -161,10 +170,9 @@ static void change_tiers(struct cqm_table *t, const struct ranking *own, struct 
 
 		guard(raw_spinlock_irqsave)(&t->lock);
 
-		/* Twice the score, so that equal keys do not take turns. Small scores are noise. */
 		if (t->nr[CQM_OWN] < own_limit(t))
 			promote(t, most);
-		else if (least == end || most->score < 2 * (least->score + cqm_negligible(t)))
+		else if (least == end || !displaces(t, most->score, least->score))
 			break;
 		else if (promote(t, most))
 			demote(t, least++);

@@ -39,7 +39,7 @@ int cqm_table_init(struct cqm_table *t)
 	INIT_LIST_HEAD(&t->orphans);
 	t->judged = t->events & BIT(CQM_TOTAL) ? CQM_TOTAL : CQM_LOCAL;
 	t->nr[CQM_ABSENT] = t->nr_rmids;
-	t->hash_bits = order_base_2(t->nr_rmids + 1);
+	t->hash_bits = order_base_2(t->nr_rmids) ?: 1;
 
 	t->by_key = kzalloc_objs(*t->by_key, 2 * BIT(t->hash_bits));
 	t->cells = vcalloc(t->nr_rmids, sizeof(*t->cells));

@@ -365,6 +365,7 @@ struct cqm_table_ops {
  * @nr_owed:	those of them that have no cell, and are owed a clean RMID
  * @slack:	the sum of cqm_cell::slack
  * @moved:	all bandwidth that has been read
+ * @moved_in_turns: the part of that from turns, which is never old when it is read
  * @handovers:	how often an RMID has changed its key or been renewed
  * @counters_lost: how often a bandwidth counter that was in use has been found restarted
  * @steps:	the work done so far: see CQM_BATCH
@@ -415,6 +416,7 @@ struct cqm_table {
 
 	u64				slack;
 	u64				moved;
+	u64				moved_in_turns;
 	u64				handovers;
 	unsigned int			counters_lost;
 	unsigned int			steps;

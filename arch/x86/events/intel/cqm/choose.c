@@ -176,7 +176,7 @@ bool cqm_table_choose(struct cqm_table *t, struct cqm_turn *turn)
 	cell = &t->cells[turn->rmid];
 	if (cell->state == CQM_BASE && class.covers_all && !cell->key.nr &&
 	    !cell->sharing->nr_guests)
-		cell->sharing->unused = !cqm_cell_read_occupancy(t, turn->rmid);
+		cell->sharing->unused = !cqm_cell_read(t, turn->rmid, BIT(CQM_OCCUPANCY));
 
 	seat = &class.narrowest->seat;
 	if (!seat->now.taken)

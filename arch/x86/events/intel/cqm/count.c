@@ -25,6 +25,7 @@ static bool divide(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64 byte
 	struct cqm_sharing *sharing = cell->sharing;
 
 	if (sharing->nr_turns) {
+		t->moved_in_turns += evt == t->judged ? bytes : 0;
 		bytes = div_u64(bytes, sharing->nr_turns);
 		sharing->per_turn[cqm_bw(evt)] += bytes;
 		if (sharing->nr_turns > 1 && evt == t->judged)
@@ -252,7 +253,7 @@ void cqm_cell_read_first(struct cqm_table *t, u32 rmid)
 }
 
 /* Bring cqm_cell::occupancy up to date, and with it what can remain of its slack. */
-int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid)
+static __always_inline int read_occupancy(struct cqm_table *t, u32 rmid)
 {
 	struct cqm_cell *cell = &t->cells[rmid];
 	u64 val = 0;
@@ -291,7 +292,7 @@ unsigned int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events)
 	if (events & BIT(CQM_OCCUPANCY)) {
 		u32 before = cell->occupancy;
 
-		if (cqm_cell_read_occupancy(t, rmid))
+		if (read_occupancy(t, rmid))
 			failed |= BIT(CQM_OCCUPANCY);
 
 		/* The write-backs of the lines that have left must not pass for a later key's. */

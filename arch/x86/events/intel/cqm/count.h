@@ -12,7 +12,6 @@
 #define CQM_WEIGHT_SHIFT	24
 
 void cqm_divide_by_weight(struct cqm_sharing *sharing, unsigned int bw, u64 bytes);
-int cqm_cell_read_occupancy(struct cqm_table *t, u32 rmid);
 void cqm_cell_read_shared(struct cqm_table *t, u32 rmid);
 unsigned int cqm_cell_read(struct cqm_table *t, u32 rmid, unsigned int events);
 void cqm_cell_read_first(struct cqm_table *t, u32 rmid);

@@ -301,7 +301,7 @@ static void a_switch_reads_four_counters_at_most(struct kunit *test)
 	for (round = 0; round < 5; round++) {
 		for_each_child(id) {
 			rig->reads = 0;
-			rig_run(rig, 0, CHILD(id), 30);
+			rig_run(rig, 0, CHILD(id), 300);
 			most = max(most, rig->reads);
 		}
 		rig_poll(rig);

@@ -82,7 +82,7 @@ void cqm_cell_poll(struct cqm_table *t, u32 rmid)
 	}
 
 	if (cell->slack || cqm_cell_has_visitors(cell) || (cell->state == CQM_OWN && t->nr_seats))
-		cqm_cell_read_occupancy(t, rmid);
+		cqm_cell_read(t, rmid, BIT(CQM_OCCUPANCY));
 	if (cell->sharing)
 		cqm_turns_settle(t, cell);
 }

@@ -63,7 +63,8 @@ static __always_inline struct cqm_event *set_reporter(struct cqm_set *set)
 	return set->reporter;
 }
 
-static void gauge_update(struct cqm_event *ce, u32 evt, const struct cqm_reading *now)
+static __always_inline void
+gauge_update(struct cqm_event *ce, u32 evt, const struct cqm_reading *now)
 {
 	if (now->failed & BIT(CQM_OCCUPANCY))
 		ce->error = -EIO;
@@ -77,7 +78,7 @@ static void gauge_update(struct cqm_event *ce, u32 evt, const struct cqm_reading
 }
 
 /* The bandwidth so far, as the event of @set shows it. */
-static u64 set_bytes(const struct cqm_set *set, const struct cqm_traffic *now)
+static inline u64 set_bytes(const struct cqm_set *set, const struct cqm_traffic *now)
 {
 	u64 bytes = now->bytes[cqm_bw(set->counter)];
 
@@ -90,7 +91,7 @@ static u64 set_bytes(const struct cqm_set *set, const struct cqm_traffic *now)
 }
 
 /* Give the reporter what has happened up to @now. */
-static void set_update(struct cqm_set *set, const struct cqm_reading *now)
+static __always_inline void set_update(struct cqm_set *set, const struct cqm_reading *now)
 {
 	struct cqm_event *ce = set->reporter;
 	unsigned int losses;

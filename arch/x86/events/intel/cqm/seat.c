@@ -176,17 +176,17 @@ static void turn_mark(struct cqm_table *t, struct cqm_turn *turn)
 
 	memcpy(turn->per_turn, sharing->per_turn, sizeof(turn->per_turn));
 	turn->overlapped = sharing->overlapped;
-	turn->elsewhere = t->moved - sharing->traffic;
+	turn->elsewhere = t->moved_in_turns - sharing->traffic;
 }
 
 /*
  * How much of what @turn got may be others'? What came while their turns overlapped it,
- * and the write-backs that traffic on other RMIDs has caused: a few RMIDs' part of that.
+ * and the write-backs that turns on other RMIDs have caused: a few RMIDs' part of that.
  */
 static u64 turn_doubt(struct cqm_table *t, const struct cqm_turn *turn)
 {
 	const struct cqm_sharing *sharing = t->cells[turn->rmid].sharing;
-	u64 elsewhere = t->moved - sharing->traffic - turn->elsewhere;
+	u64 elsewhere = t->moved_in_turns - sharing->traffic - turn->elsewhere;
 
 	return sharing->overlapped - turn->overlapped +
 	       div_u64(4 * elsewhere, t->nr[CQM_SHARED] + 4);

@@ -13,7 +13,7 @@
  * @node:	in the cell's turns, while it lasts
  * @per_turn:	that of the cell when the turn last got its part
  * @overlapped:	the same for cqm_sharing::overlapped
- * @elsewhere:	and for the bandwidth of all other cells
+ * @elsewhere:	and for the bandwidth of all other cells' turns
  * @serial:	as cqm_seat::serial
  * @key:	the key
  * @seat:	the monitor that has its seat

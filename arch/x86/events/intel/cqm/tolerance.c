@@ -104,8 +104,8 @@ int cqm_sum_join(struct cqm_event *ce)
 
 	lockdep_assert_held(&cqm_mutex);
 
-	/* The fds of a set with an opener give one number between them. */
-	if (!cqm_is_plain(set->evt) || set->opener)
+	/* A set with an opener gives one number, and an fd with a name is a row by itself. */
+	if (!cqm_is_plain(set->evt) || set->opener || set->name)
 		return 0;
 
 	part = kzalloc_obj(*part);
@@ -169,7 +169,7 @@ void cqm_sum_leave(struct cqm_event *ce)
 }
 
 /* May @ce give a number that uses up @excess bytes of the tolerance? */
-static bool take_tolerance(struct cqm_event *ce, u64 excess)
+bool cqm_take_tolerance(struct cqm_event *ce, u64 excess)
 {
 	u64 tolerance = READ_ONCE(cqm_tolerance);
 	struct cqm_part *part = ce->part;
@@ -193,14 +193,6 @@ static bool take_tolerance(struct cqm_event *ce, u64 excess)
 	part->excess = enough ? excess : 0;
 
 	return enough;
-}
-
-/* May @ce report the least of @now? */
-bool cqm_occupancy_is_narrow(struct cqm_event *ce, const struct cqm_reading *now)
-{
-	/* One RMID's rounding is what resctrl has too, for each thing that it counts. */
-	return now->widest <= READ_ONCE(cqm_tolerance) &&
-	       take_tolerance(ce, now->widest - min_t(u64, now->widest, cqm_rounding()));
 }
 
 /* The bandwidth of the monitor of @ce's sum, after a read of the counters for @events. */
@@ -270,5 +262,5 @@ bool cqm_traffic_is_narrow(struct cqm_event *ce)
 	if (excess && ce->task_tag.sum && sum_is_narrow(ce))
 		excess = 0;
 
-	return take_tolerance(ce, excess);
+	return cqm_take_tolerance(ce, excess);
 }

@@ -20,7 +20,18 @@ void cqm_sum_leave(struct cqm_event *ce);
 /* Under the mutex of the event's monitor. */
 void cqm_sum_refresh(struct cqm_event *ce);
 void cqm_sum_restart(struct cqm_event *ce);
-bool cqm_occupancy_is_narrow(struct cqm_event *ce, const struct cqm_reading *now);
+bool cqm_take_tolerance(struct cqm_event *ce, u64 excess);
 bool cqm_traffic_is_narrow(struct cqm_event *ce);
+
+/* May @ce report the least of @now? */
+static inline bool cqm_occupancy_is_narrow(struct cqm_event *ce, const struct cqm_reading *now)
+{
+	if (now->widest > READ_ONCE(cqm_tolerance))
+		return false;
+
+	/* One RMID's rounding is what resctrl has too, for each thing that it counts. */
+	return !ce->part ||
+	       cqm_take_tolerance(ce, now->widest - min_t(u64, now->widest, cqm_rounding()));
+}
 
 #endif /* _CQM_TOLERANCE_H */
