@@ -219,7 +219,7 @@ static int reread_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 	return 0;
 }
 
-static int refresh_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
+static __always_inline int refresh_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 {
 	int err = read_bandwidth(t, rmid, evt);
 

@@ -190,7 +190,7 @@ static void event_publish(struct cqm_event *ce)
 }
 
 /* User space has been given the count. */
-static void event_was_read(struct cqm_event *ce)
+static __always_inline void event_was_read(struct cqm_event *ce)
 {
 	struct cqm_event *reporter = ce->set->reporter;
 

@@ -494,19 +494,3 @@ int cqm_monitors_add_domain(struct cqm_domain *d)
 
 	return 0;
 }
-
-/*
- * Zero if what was read from @m before this call is right. Once a reader has
- * the error, the log and the status file show it too.
- */
-int cqm_monitor_error(struct cqm_monitor *m)
-{
-	int error = READ_ONCE(m->owner.error);
-
-	if (unlikely(error)) {
-		guard(mutex)(&cqm_mutex);
-		cqm_monitor_stop(m, 0);
-	}
-
-	return error;
-}

@@ -94,7 +94,22 @@ int cqm_monitors_add_domain(struct cqm_domain *d);
 
 /* These take cqm_mutex if they need it. */
 void cqm_monitor_closing(struct cqm_monitor *m);
-int cqm_monitor_error(struct cqm_monitor *m);
+
+/*
+ * Zero if what was read from @m before this call is right. Once a reader has
+ * the error, the log and the status file show it too.
+ */
+static inline int cqm_monitor_error(struct cqm_monitor *m)
+{
+	int error = READ_ONCE(m->owner.error);
+
+	if (unlikely(error)) {
+		guard(mutex)(&cqm_mutex);
+		cqm_monitor_stop(m, 0);
+	}
+
+	return error;
+}
 
 /* Calls cqm_monitors_stop_failed(). */
 extern struct work_struct cqm_failure_work;
