@@ -13,6 +13,8 @@
 #define GROUP		"mon_groups/failslab"
 #define FAULTS		"/sys/kernel/debug/%s/%s"
 #define LOAD		(16 * MIB)
+/* Monitors follow one another faster than RMIDs drain, so a plain read could fail. */
+#define TRAFFIC		(TOTAL_BYTES | ESTIMATE)
 
 static struct cgroup *cgroup;
 static struct worker *worker;
@@ -20,47 +22,47 @@ static int fail_nth, group_dir, monitor_file;
 
 static int task(void)
 {
-	return open_task(TOTAL_BYTES, worker->tid);
+	return open_task(TRAFFIC, worker->tid);
 }
 
 static int merged_task(void)
 {
-	return open_inherit(TOTAL_BYTES | MERGE(1), worker->tid);
+	return open_inherit(TRAFFIC | MERGE(1), worker->tid);
 }
 
 static int cpu(void)
 {
-	return open_cpu(TOTAL_BYTES, near_cpu(0));
+	return open_cpu(TRAFFIC, near_cpu(0));
 }
 
 static int merged_cpu(void)
 {
-	return open_cpu(TOTAL_BYTES | MERGE(1), near_cpu(0));
+	return open_cpu(TRAFFIC | MERGE(1), near_cpu(0));
 }
 
 static int whole_cgroup(void)
 {
-	return open_dir(TOTAL_BYTES, cgroup->fd, near_cpu(0));
+	return open_dir(TRAFFIC, cgroup->fd, near_cpu(0));
 }
 
 static int filtered_cgroup(void)
 {
-	return open_dir(TOTAL_BYTES | CPU_FILTER, cgroup->fd, near_cpu(0));
+	return open_dir(TRAFFIC | CPU_FILTER, cgroup->fd, near_cpu(0));
 }
 
 static int subtree(void)
 {
-	return open_dir(TOTAL_BYTES | SUBTREE, cgroup->fd, near_cpu(0));
+	return open_dir(TRAFFIC | SUBTREE, cgroup->fd, near_cpu(0));
 }
 
 static int whole_group(void)
 {
-	return open_dir(TOTAL_BYTES, group_dir, near_cpu(0));
+	return open_dir(TRAFFIC, group_dir, near_cpu(0));
 }
 
 static int filtered_group(void)
 {
-	return open_dir(TOTAL_BYTES | CPU_FILTER, group_dir, near_cpu(0));
+	return open_dir(TRAFFIC | CPU_FILTER, group_dir, near_cpu(0));
 }
 
 static const struct {
@@ -181,8 +183,8 @@ static void fail_births(void)
 			cgroup_enter(&newborn, worker->pid);
 			allow(event_ioctl(fd, PERF_EVENT_IOC_RESET, 0), "reset");
 			expect_counting(fd, "a newborn's parent");
-			value = allow(cgroup_stat(&newborn, ALL_L3S, "total_bytes"), "a newborn",
-				      injected ? ENOMEM : 0);
+			value = allow(cgroup_stat(&newborn, ALL_L3S, "total_bytes_max"),
+				      "a newborn", injected ? ENOMEM : 0);
 			if (value >= 0 && value < LOAD - margin(LOAD))
 				die("a newborn counted %lld bytes of %lld", value, LOAD);
 			cgroup_enter(cgroup, worker->pid);
@@ -207,7 +209,7 @@ static int fork_child(void)
 /* A fork copies an inherited event. */
 static void fail_forks(void)
 {
-	int fd = allow(open_inherit(TOTAL_BYTES, 0), "watch the test"), nth = 0, pid;
+	int fd = allow(open_inherit(TRAFFIC, 0), "watch the test"), nth = 0, pid;
 	bool injected;
 
 	do {

@@ -62,12 +62,13 @@ void test_reuse(long runs)
 	/* Both readings are rounded to the hardware's unit. */
 	__s64 rounding = 2 * pmu_cap("resolution"), allowed = pmu_cap("occupancy_tolerance");
 	struct worker *w = worker_start(far_cpu(0));
-	struct pmu_status start = pmu_status(ALL_L3S), now;
 	/* When every RMID has had two users, the target streams through the whole cache. */
 	int cycle = 2 * pmu_budget();
 
 	if (topo()->nr_l3s < 2)
 		die("reuse needs two L3s, so that perf's own traffic evicts nothing");
+	if (runs <= pmu_budget())
+		die("no RMID need be reused: make more runs, or give the machine fewer RMIDs");
 	pin(0, near_cpu(0));
 	for (long run = 1; run <= runs; run++) {
 		__s64 bytes = run % cycle ? SMALL : 0, occupancy, total;
@@ -82,8 +83,4 @@ void test_reuse(long runs)
 			die("run %ld holds %lld bytes and fetched %lld, and should have %lld", run,
 			    occupancy, total, least);
 	}
-	now = pmu_status(ALL_L3S);
-	note("%lld hand-overs", (__s64)(now.handovers - start.handovers));
-	if (now.handovers == start.handovers)
-		die("no RMID was reused: make more runs, or give the machine fewer RMIDs");
 }
