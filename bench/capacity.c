@@ -62,7 +62,6 @@ static int fill_l3(const struct cgroup *parent, int cpu, int nr)
 		watched[nr_watched].bytes = worker_stream(w, (2 + nr_watched % 3) * MIB);
 		watched[nr_watched].fd = fd;
 	}
-	worker_exit(w);
 	for (int i = first; i < nr_watched; i++) {
 		__s64 value = event_value(watched[i].fd), bytes = watched[i].bytes;
 
@@ -71,6 +70,8 @@ static int fill_l3(const struct cgroup *parent, int cpu, int nr)
 		else
 			printf("# capacity: cgroup %d reads %lld for %lld\n", i, value, bytes);
 	}
+	/* Not before, or the last cgroup would have the traffic of the exit too. */
+	worker_exit(w);
 	return exact;
 }
 
