@@ -52,13 +52,21 @@ def by_path(refresh):
     return {cgroup["path"]: cgroup for cgroup in refresh["cgroups"]}
 
 
+def by_name(refresh):
+    return {workload["name"]: workload for workload in refresh["workloads"]}
+
+
 def snapshot(*args, **options):
     return by_path(json.loads(output("--json", *args, **options)))
 
 
 def table(*args, **options):
-    """The rows of the plain table, each by its headings."""
-    lines = output(*args, **options).splitlines()
+    return rows_of(output(*args, **options))
+
+
+def rows_of(text):
+    """The rows of one plain table, each by its headings."""
+    lines = text.splitlines()
     start = next(i for i, line in enumerate(lines) if line.endswith("CGROUP"))
     headings = lines[start].split()
     return [dict(zip(headings, line.split(maxsplit=len(headings) - 1), strict=True))
@@ -99,6 +107,11 @@ class Json(Program):
         """The cgroups in a refresh that began after this call."""
         self.wait_for_reading("\n")
         return by_path(json.loads(self.printed().splitlines()[-1]))
+
+    def workloads(self):
+        """The same for the workloads."""
+        self.wait_for_reading("\n")
+        return by_name(json.loads(self.printed().splitlines()[-1]))
 
     def moved(self, path, pick=lambda cgroup: cgroup["total_bytes_per_sec"]):
         """Turn the rates that it has printed back into bytes."""

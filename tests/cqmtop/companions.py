@@ -9,7 +9,7 @@ from tests.lib import system, tap
 
 
 def long_options():
-    return set(re.findall(r"--\w+", system.run("cqmtop", "--help")))
+    return set(re.findall(r"--[\w-]+", system.run("cqmtop", "--help")))
 
 
 def rules():

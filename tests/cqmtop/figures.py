@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The figures in JSON and in the plain table, against the bytes that loads really read."""
 
+import json
 import os
 import signal
 from contextlib import ExitStack
@@ -40,7 +41,7 @@ def rates():
 
 
 def occupancy():
-    """occupancy is what was read while watching, and what was cached before is in no row"""
+    """occupancy is what was read while watching, and what was cached before is untracked"""
     size, fill = system.l3_size(), 4 * MIB
     with cgroups("a"), load_in("a") as load, Json(delay=0.2) as top:
         load.stream(fill)
@@ -49,7 +50,7 @@ def occupancy():
         system.check_held(key, cgroup[key], fill)
     l3 = top.refreshes()[-1]["l3"][system.l3_of(FAR_CPU)]
     tap.equal("size", l3["size"], size)
-    tap.near("in no row", l3["unaccounted_min"], size - cgroup["llc_occupancy_max"])
+    tap.near("untracked", l3["unaccounted_min"], size - cgroup["llc_occupancy_max"])
 
 
 def come_and_go():
@@ -129,7 +130,9 @@ def too_deep():
         found = snapshot("--prometheus", f"{folder}/c.prom")
         exported = series(system.read(f"{folder}/c.prom"))
         rows = {row["CGROUP"]: row for row in table()}
-    tap.equal("values", {found[deepest][key] for key in found["/d"] if "_" in key}, {None})
+    tap.equal("values",
+              {found[deepest][key] for key in found["/d"] if "llc" in key or "bytes" in key},
+              {None})
     tap.check("deeper" in found[deepest]["error"] and "error" not in found["/d"], str(found))
     tap.equal("cells", (rows[deepest]["LLC"], rows[deepest]["TOTAL/s"]), ("too-deep",) * 2)
     tap.equal("series", [name for name in exported if f'"{deepest}",l3="0"' in name],
@@ -177,11 +180,13 @@ def choices():
             tap.equal(name, list(snapshot(name, cwd=path)), ["/a/b", "/a/b/c"])
         tap.equal("--depth", list(snapshot("--depth", 1, "a")), ["/a", "/a/b"])
         tap.equal("-n", output("--json", "-n", 3).count("\n"), 3)
-        tap.equal("printed", output("--prometheus", "c.prom", "--depth", 2, "--filter", "b",
-                                    "--l3", 1, cwd=folder), "")
+        with load_in("a/b/c") as load:
+            load.run()
+            tap.equal("printed", output("--prometheus", "c.prom", "--depth", 2, "--filter", "b",
+                                        "--l3", 1, "-d", 1, cwd=folder), "")
         exported = [name for name in series(system.read(f"{folder}/c.prom")) if "id=" in name]
-        tap.equal("labels", [name[name.index("{"):] for name in exported],
-                  ['{id="/a/b",l3="1"}'] * 10)
+        tap.equal("labels", {name[name.index("{"):] for name in exported},
+                  {'{id="/a/b",l3="1"}', '{id="/a/b",workload="/a/b",kind="cgroup",l3="1"}'})
         tap.equal("files", os.listdir(folder), ["c.prom"])
 
 
@@ -197,7 +202,8 @@ def few_fds():
                 top.wait_for_reading("\n")
             exported = series(system.read(f"{folder}/c.prom"))
     last = top.output.splitlines()[-1]
-    tap.equal("cgroups, errors", (last.count('"path"'), last.count('"error"')), (4001, 0))
+    tap.equal("cgroups, errors", (len(json.loads(last)["cgroups"]), last.count('"error"')),
+              (4001, 0))
     labels = f'{{id="/many/3999",l3="{system.l3_of(FAR_CPU)}"}}'
     for name in "traffic", "own_traffic":
         tap.near(name, exported[f"cqm_memory_{name}_bytes_total{labels}"], STREAM)

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """cqmtop on machines that lack events or RMIDs, or have many L3s."""
 
+import re
 import signal
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
 from tests.cqmtop.common import (FAR_CPU, STREAM, Json, bounds, by_path, cgroups, load_in, main,
-                                 number, run, series, snapshot, table)
+                                 number, output, run, series, snapshot, table)
 from tests.cqmtop.tmux import Screen
 from tests.lib import system, tap
 from tests.lib.system import MIB
@@ -28,7 +29,7 @@ def haswell():
     with cgroups("a", "b"), load_in("b") as load:
         load.run()
         first, cgroup = table("-d", 1)[0], snapshot()["/b"]
-    tap.equal("the first row", (first["CGROUP"], first["TOTAL/s"]), ("/b", "n/a"))
+    tap.equal("the first row", (first["WORKLOAD"], first["TOTAL/s"]), ("/b", "n/a"))
     tap.check(number(first["LLC"]) > MIB, str(first))
     tap.check(cgroup["total_bytes_per_sec"] is None and "does not count" in cgroup["error"]
               and cgroup["llc_occupancy_min"] is not None, str(cgroup))
@@ -52,20 +53,20 @@ def crowd_on_screen():
         loads[-1].stream(8 * fill)
         page = screen.measure()
         tap.note(page.text.strip())
-        tap.equal("the first row", page.rows[0]["CGROUP"], f"/{len(loads) - 1}")
-        rows = [page.row("CGROUP", f"/{i}") for i in range(len(loads))]
+        tap.equal("the first row", page.rows[0]["WORKLOAD"], f"/{len(loads) - 1}")
+        rows = [page.row("WORKLOAD", f"/{i}") for i in range(len(loads))]
         tap.check(any("-" in row["LLC"] for row in rows), "no range of occupancy")
         for row in rows[:-1]:
             if not row["TOTAL/s"].startswith("~"):
-                check_certain(row["CGROUP"], number(row["TOTAL/s"]) * page.interval, fill)
+                check_certain(row["WORKLOAD"], number(row["TOTAL/s"]) * page.interval, fill)
 
         guest = next(row for row in rows[:-1] if row["TOTAL/s"].startswith("~"))
-        page = screen.press("/", *guest["CGROUP"], "Enter", until="1 cgroup with")
+        page = screen.press("/", *guest["WORKLOAD"], "Enter", until="1 workload with")
         least, most = bounds(page.footer.split()[-1])
         # The title has the root's interval, and each cgroup is read a little later.
         tap.check(0.95 * least <= fill / page.interval <= 1.05 * most, page.text)
 
-        load = loads[int(guest["CGROUP"][1:])]
+        load = loads[int(guest["WORKLOAD"][1:])]
         screen.enter("process")
         load.stream(STREAM)
         page = screen.measure()
@@ -148,14 +149,29 @@ def lost_counter():
 
 
 def many_l3s():
-    """on a screen too short for every L3 it shows the busiest"""
+    """a hog has its share of its own L3, which is named, and the idle L3s fold away"""
+    far = system.l3_of(FAR_CPU)
     with cgroups("a"), load_in("a") as load, Screen(size=(80, 8)) as screen:
         load.stream(4 * STREAM)
         page = screen.refresh()
-        tap.check(page.rows[0]["letter"] in page.bar(system.l3_of(FAR_CPU)), page.text)
-        tap.check("and 3 L3s with less traffic" in page.text, page.text)
+        tap.check(page.rows[0]["letter"] in page.bar(far), page.text)
+        tap.check(re.search("and 3 (idle L3s|L3s with less traffic)", page.text), page.text)
+        tap.near("its share", number(page.rows[0]["LLC%"]), 100)
+        tap.equal("its L3", page.rows[0]["L3"], str(far))
+
+
+def no_remote():
+    """on AMD, where write-backs would pass for remote traffic, no output has a remote figure"""
+    with cgroups("a"), load_in("a") as load, TemporaryDirectory() as folder, Screen() as screen:
+        load.run()
+        tap.check("REMOTE" not in screen.refresh().text, "the screen has the column")
+        tap.equal("the table", table()[0]["REMOTE/s"], "n/a")
+        tap.check("remote" not in output("--json", "--prometheus", f"{folder}/c.prom"), "JSON")
+        exported = system.read(f"{folder}/c.prom")
+    tap.equal("series", [name for name in series(exported) if "remote" in name], [])
+    tap.check("is not all remote" in exported, "the help of the local traffic does not warn")
 
 
 if __name__ == "__main__":
     main([no_controller, haswell, crowd_on_screen, crowd_in_json, crowd_in_prometheus, lost_counter,
-          many_l3s])
+          many_l3s, no_remote])

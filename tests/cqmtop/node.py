@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """A node as users have it: systemd, containers, node_exporter and Prometheus."""
 
-import json
 import os
 import shutil
 import subprocess
-from http.client import HTTPConnection
-from urllib.parse import quote
 
 from tests.cqmtop.common import FAR_CPU, STREAM, monitors, number, series, unpacked
 from tests.cqmtop.containers import LoadContainer, start_idle
+from tests.cqmtop.servers import prometheus, query
 from tests.cqmtop.tmux import Screen
 from tests.lib import system, tap
 from tests.lib.program import Program
@@ -17,8 +15,9 @@ from tests.lib.program import Program
 CONTAINERS = 200
 TEXTFILES = "/var/lib/prometheus/node-exporter"
 # The guest has no network but its own loopback.
-EXPORTER, PROMETHEUS = "127.0.0.1:9100", "127.0.0.1:9090"
+EXPORTER = "127.0.0.1:9100"
 CULPRIT_QUERY = "topk(1, sum by (id) (id_l3:cqm_memory_own_traffic_bytes:rate2m))"
+HISTORY = "/var/lib/cqmtop/history.json"
 
 
 def culprit_on_screen():
@@ -35,29 +34,17 @@ def culprit_on_screen():
             culprit.tell(f"stream {8 * STREAM}")
             return screen.measure(seconds)
 
-        tap.equal("the first row", work(0).rows[0]["CGROUP"][:len(name)], name)
+        tap.equal("the first row", work(0).rows[0]["WORKLOAD"], name)
         page = work(6)
         tap.note(page.text)
-        tap.equal("and then", (page.rows[0]["CGROUP"][:len(name)], page.rows[0]["COMMAND"]),
+        tap.equal("and then", (page.rows[0]["WORKLOAD"], page.rows[0]["COMMAND"]),
                   (name, "cqm_load"))
         tap.near("its figure", number(page.rows[0]["TOTAL/s"]) * page.interval, 8 * STREAM)
-        tap.check(int(page.title.split()[4]) > 2 * CONTAINERS, page.title)
+        tap.check(int(page.title.split()[4]) > CONTAINERS, page.title)
 
         tap.equal("its process", screen.enter("process").rows[1]["PID"], str(culprit.pid))
         page = work(6)
         tap.near("its figure", number(page.rows[1]["TOTAL/s"]) * page.interval, 8 * STREAM)
-
-
-def query(expression):
-    connection = HTTPConnection(PROMETHEUS, timeout=tap.DEADLINE_SECONDS)
-    try:
-        connection.request("GET", f"/api/v1/query?query={quote(expression)}")
-        answer = connection.getresponse()
-        return json.load(answer)["data"]["result"] if answer.status == 200 else []
-    except ConnectionRefusedError:
-        return []
-    finally:
-        connection.close()
 
 
 def start_unit():
@@ -72,15 +59,10 @@ def start_unit():
 def culprit_in_prometheus():
     """the unit feeds node_exporter, and a query on our rules names the culprit"""
     start_unit()
-    system.write("/run/prometheus.yml", json.dumps({
-        "global": {"scrape_interval": "3s", "scrape_timeout": "3s", "evaluation_interval": "3s"},
-        "rule_files": [os.path.abspath("tools/cqm/cqmtop.rules.yml")],
-        "scrape_configs": [{"job_name": "node", "static_configs": [{"targets": [EXPORTER]}]}]}))
     with (Program(unpacked("prometheus-node-exporter"), f"--web.listen-address={EXPORTER}",
                   "--collector.disable-defaults", "--collector.textfile",
                   f"--collector.textfile.directory={TEXTFILES}"),
-          Program(unpacked("prometheus"), f"--web.listen-address={PROMETHEUS}",
-                  "--config.file=/run/prometheus.yml", "--storage.tsdb.path=/run/tsdb") as server):
+          prometheus(EXPORTER) as server):
         culprit = LoadContainer(FAR_CPU)
         tap.equal("its cgroup", system.read(f"/proc/{culprit.pid}/cgroup"), f"0::{culprit.cgroup}")
         counter = (f'cqm_memory_own_traffic_bytes_total{{id="{culprit.cgroup}",'
@@ -92,14 +74,18 @@ def culprit_in_prometheus():
         server.wait_for("the culprit's name", lambda: [
             found["metric"]["id"] for found in query(CULPRIT_QUERY)] == [culprit.cgroup])
         tap.equal("node_exporter's errors", query("node_textfile_scrape_error")[0]["value"][1], "0")
-        tap.check(query('node_textfile_mtime_seconds{file=~"(.*/)?cqmtop.prom"}'),
-                  "the alert on a stale file would miss ours")
+        tap.check(query("cqm_refresh_timestamp_seconds and on (job, instance) up"),
+                  "the alert on a stopped cqmtop would miss ours")
 
     text = system.read(f"{TEXTFILES}/cqmtop.prom") + "\n"
     tap.check(counter in series(text), text)
     subprocess.run([unpacked("prometheus", "promtool"), "check", "metrics"], input=text, text=True,
                    check=True)
+    tap.equal("the file's place", os.path.realpath(f"{TEXTFILES}/cqmtop.prom"),
+              "/run/cqmtop/cqmtop.prom")
     system.run("systemctl", "stop", "cqmtop")
+    tap.check(f"crun-{culprit.id[:12]}" in system.run("cqmtop", "--replay", HISTORY),
+              "the unit's recording lacks the culprit")
     tap.equal("files after the stop", os.listdir(TEXTFILES), [])
     tap.wait_for("the monitors to go", lambda: not monitors())
 

@@ -40,10 +40,11 @@ def refused(path, args, status, cause, cure, **options):
 
 
 def no_pmu():
-    """with no PMU it names the kernel option, and --help still works"""
+    """with no PMU it names the kernel option, and --help and --version still work"""
     with old_file() as path:
         refused(path, [], 1, "no intel_cqm PMU", "CONFIG_INTEL_RDT_M")
     tap.equal("--help", run("--help").returncode, 0)
+    tap.equal("--version", run("--version").stdout.split()[0], b"cqmtop")
 
 
 def no_permission():
@@ -75,6 +76,10 @@ def wrong_flags():
                 (["--depth", "-1"], "'-1' is no depth", "from 0"),
                 (["--sort", "size"], "'size' is no column", "llc"),
                 (["--l3", "9"], "no L3 9", "status"),
+                (["--listen", "web"], "'web' is no address", "HOST:PORT"),
+                (["--record-size", "big"], "'big' is no size", "200M"),
+                (["--host-root", "/nothing"], "'/nothing' is no directory", "--host-root"),
+                (["--replay", "x"], "a replay cannot be exported", "leave out"),
                 (["a", "b"], "'b' is a second cgroup", "--filter")):
             refused(path, args, 2, cause, cure)
 
@@ -88,6 +93,7 @@ def wrong_paths():
         folder = os.path.dirname(path)
         refused(f"{folder}/no/c.prom", [], 1, "No such file", "make its directory")
         refused(folder, [], 1, "not a regular file", "name a file")
+        refused(path, ["--record", path], 1, "is not a recording", "name a new file")
         os.mkfifo(f"{folder}/pipe")
         refused(f"{folder}/pipe", [], 1, "not a regular file", "name a file")
         os.unlink(f"{folder}/pipe")
@@ -95,7 +101,8 @@ def wrong_paths():
 
 def full_disk():
     """a full disk stops it, whether it writes the file or standard output"""
-    with cgroups(*map(str, range(50))), old_file() as path:
+    with old_file() as path:
+        system.run("mount", "-o", "remount,size=4k", os.path.dirname(path))
         refused(path, [], 1, "No space left", "free some space")
         for option in "--json", "--batch":
             with open("/dev/full", "w") as full:

@@ -7,15 +7,15 @@ tests:
   - name: a hog is named once it has lasted, and only in the L3 where it has a neighbour
     interval: 1m
     input_series:
-      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="n1",l3="0",id="/hog"}
+      - series: cqm_workload_memory_traffic_estimate_bytes_total{instance="n1",l3="0",id="/hog",workload="hog"}
         values: 0+180e9x20
-      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="n1",l3="0",id="/web"}
+      - series: cqm_workload_memory_traffic_estimate_bytes_total{instance="n1",l3="0",id="/web",workload="web"}
         values: 0+60e9x20
-      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="n1",l3="0",id="/"}
+      - series: cqm_workload_memory_traffic_estimate_bytes_total{instance="n1",l3="0",id="/",workload="/"}
         values: 0x20
-      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="n1",l3="1",id="/hog"}
+      - series: cqm_workload_memory_traffic_estimate_bytes_total{instance="n1",l3="1",id="/hog",workload="hog"}
         values: 0+180e9x20
-      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="n1",l3="1",id="/web"}
+      - series: cqm_workload_memory_traffic_estimate_bytes_total{instance="n1",l3="1",id="/web",workload="web"}
         values: 0x20
     alert_rule_test:
       - eval_time: 4m
@@ -23,26 +23,47 @@ tests:
       - eval_time: 10m
         alertname: CqmNoisyNeighbour
         exp_alerts:
-          - exp_labels: {severity: warning, instance: n1, l3: "0", id: /hog}
+          - exp_labels: {severity: warning, instance: n1, l3: "0", id: /hog, workload: hog}
             exp_annotations:
-              summary: /hog makes 75% of the memory traffic of L3 0 on n1
+              summary: hog crowds its neighbours in L3 0 on n1, with 75% of the memory traffic
 
   - name: equal neighbours, and the largest on a quiet node, are not noisy
     interval: 1m
     input_series:
-      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="busy",l3="0",id="/a"}
+      - series: cqm_workload_memory_traffic_estimate_bytes_total{instance="busy",l3="0",id="/a",workload="a"}
         values: 0+180e9x20
-      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="busy",l3="0",id="/b"}
+      - series: cqm_workload_memory_traffic_estimate_bytes_total{instance="busy",l3="0",id="/b",workload="b"}
         values: 0+180e9x20
-      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="quiet",l3="0",id="/a"}
+      - series: cqm_workload_memory_traffic_estimate_bytes_total{instance="quiet",l3="0",id="/a",workload="a"}
         values: 0+6e9x20
-      - series: cqm_memory_own_traffic_estimate_bytes_total{instance="quiet",l3="0",id="/b"}
+      - series: cqm_workload_memory_traffic_estimate_bytes_total{instance="quiet",l3="0",id="/b",workload="b"}
         values: 0+1e9x20
     alert_rule_test:
       - eval_time: 10m
         alertname: CqmNoisyNeighbour
 
-  - name: failed reads and a stale file are reported
+  - name: a culprit is named, and not its victim, which has more traffic and outlasts the marks
+    interval: 1m
+    input_series:
+      - series: cqm_workload_memory_traffic_estimate_bytes_total{instance="n1",l3="0",id="/pod",workload="pod"}
+        values: 0+60e9x30
+      - series: cqm_workload_memory_traffic_estimate_bytes_total{instance="n1",l3="0",id="/web",workload="web"}
+        values: 0+180e9x30
+      - series: cqm_workload_culprit{instance="n1",l3="0",id="/pod",workload="pod"}
+        values: 1x10
+      - series: cqm_workload_victim{instance="n1",l3="0",id="/web",workload="web",culprit="pod"}
+        values: 1x10
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: CqmNoisyNeighbour
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, l3: "0", id: /pod, workload: pod}
+            exp_annotations:
+              summary: pod crowds its neighbours in L3 0 on n1, with 25% of the memory traffic
+      - eval_time: 20m
+        alertname: CqmNoisyNeighbour
+
+  - name: failed reads, escaped threads, and a cqmtop that has died or hangs are reported
     interval: 1m
     input_series:
       - series: cqm_read_failed{instance="n1",l3="0",id="/a",cause="too-deep"}
@@ -51,12 +72,24 @@ tests:
         values: 1x20
       - series: cqm_read_failed{instance="n1",l3="0",id="/b",cause="too-deep"}
         values: 1x20
-      - series: node_textfile_mtime_seconds{instance="n1",file="/var/lib/cqmtop.prom"}
+      - series: cqm_workload_partly_confined{instance="n1",workload="pod",resctrl="gold"}
+        values: 1x20
+      - series: cqm_refresh_timestamp_seconds{instance="died"}
+        values: 0 60 stale
+      - series: up{instance="died"}
+        values: 1x20
+      - series: cqm_refresh_timestamp_seconds{instance="hangs"}
         values: 0x20
-      - series: node_textfile_mtime_seconds{instance="n1",file="/var/lib/apt.prom"}
-        values: 0x20
-      - series: node_textfile_mtime_seconds{instance="n2",file="/var/lib/cqmtop.prom"}
+      - series: up{instance="hangs"}
+        values: 1x20
+      - series: cqm_refresh_timestamp_seconds{instance="well"}
         values: 0+60x20
+      - series: up{instance="well"}
+        values: 1x20
+      - series: cqm_refresh_timestamp_seconds{instance="retired"}
+        values: 0 60 stale
+      - series: up{instance="retired"}
+        values: 1 1 stale
     alert_rule_test:
       - eval_time: 16m
         alertname: CqmReadFailed
@@ -67,6 +100,15 @@ tests:
       - eval_time: 16m
         alertname: CqmtopStale
         exp_alerts:
-          - exp_labels: {severity: warning, instance: n1, file: /var/lib/cqmtop.prom}
+          - exp_labels: {severity: warning, instance: died}
             exp_annotations:
-              summary: cqmtop on n1 has stopped writing, and its figures are old
+              summary: cqmtop on died has stopped
+          - exp_labels: {severity: warning, instance: hangs}
+            exp_annotations:
+              summary: cqmtop on hangs has stopped
+      - eval_time: 16m
+        alertname: CqmPartlyConfined
+        exp_alerts:
+          - exp_labels: {severity: info, instance: n1, workload: pod, resctrl: gold}
+            exp_annotations:
+              summary: pod on n1 has threads outside its resctrl group gold

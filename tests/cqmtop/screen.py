@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The screen, in tmux."""
 
-import json
 import os
 import re
 import shutil
@@ -10,7 +9,7 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
-from tests.cqmtop.common import (FAR_CPU, STREAM, bounds, by_path, cgroups, load_in, main, monitors,
+from tests.cqmtop.common import (FAR_CPU, STREAM, Json, bounds, cgroups, load_in, main, monitors,
                                  number, output, series, table, unpacked)
 from tests.cqmtop.tmux import Screen
 from tests.lib import system, tap, workload
@@ -36,20 +35,22 @@ def first_page():
     with node() as (hog, web), Screen() as screen:
         web.stream(size // 4)
         page = screen.refresh()
-        tap.near("in no row", number(re.findall(r"in no row +(\S+)", page.text)[far]), size * 3 / 4)
+        tap.near("untracked", number(re.findall(r"untracked +(\S+)", page.text)[far]), size * 3 / 4)
 
         hog.stream(STREAM)
         web.stream(size // 4)
         page = screen.measure()
         tap.note(page.text.strip())
-        first, second = page.rows[0], page.row("CGROUP", "web.service")
-        tap.equal("the first row", (first["CGROUP"], first["COMMAND"]), ("hog.service", "cqm_load"))
+        first, second = page.rows[0], page.row("WORKLOAD", "web.service")
+        tap.equal("the first row", (first["WORKLOAD"], first["COMMAND"]),
+                  ("hog.service", "cqm_load"))
         tap.check(page.footer.startswith("/a.slice/hog.service "), page.footer)
         tap.near("total", moved(page, first), STREAM)
         tap.near("remote", moved(page, first, "REMOTE/s"), STREAM)
         tap.negligible("the neighbour's remote", moved(page, second, "REMOTE/s"), size / 4)
         tap.near("occupancy", number(first["LLC"]), size * 3 / 4)
-        tap.near("share of both L3s", number(first["LLC%"]), 100 * 3 / 8)
+        tap.near("share of its L3", number(first["LLC%"]), 100 * 3 / 4)
+        tap.equal("that L3", first["L3"], str(far))
         tap.equal("history", first["HISTORY"], "█")
         for row, share in (first, 3 / 4), (second, 1 / 4):
             cells = page.bar(far).count(row["letter"])
@@ -57,7 +58,7 @@ def first_page():
 
 
 def keys():
-    """keys give the tree, another order, a filter, one L3 and the help; cgroups come and go"""
+    """keys give the tree, all cgroups, an order, a filter, one L3 and help; cgroups come and go"""
     with node() as (hog, web), Screen() as screen:
         hog.stream(STREAM)
         web.stream(system.l3_size())
@@ -66,7 +67,7 @@ def keys():
         tap.equal("the tree", page.column("CGROUP"),
                   ["/", "├─a.slice", "│ └─hog.service", "├─web.service", "└─idle"])
         tap.near("a parent", moved(page, page.rows[1]), STREAM)
-        page = screen.press("t", "<", "<", until="LLC▾")
+        page = screen.press("c", "<", "<", until="LLC▾")
         tap.equal("by occupancy", page.rows[0]["CGROUP"], "web.service")
         page = screen.press(*">" * 6, "r", until="CGROUP▾")
         tap.equal("by name, reversed", page.column("CGROUP"),
@@ -84,6 +85,7 @@ def keys():
         tap.equal("rows", len(screen.refresh().rows), 2)
         tap.check("quit" in screen.press("?", until="Keys").text, "the help lacks q")
         screen.press("x", "Escape", until="5 cgroups")
+        screen.press("c", until="4 workloads")
 
 
 def cpu_time():
@@ -94,13 +96,13 @@ def cpu_time():
         system.write(f"{path}/cgroup.procs", spinner.process.pid)
         screen.refresh()
         screen.press("End", until="/spin")
-        tap.equal("from afar", screen.refresh().row("CGROUP", "/spin")["CPU%"], "wait")
-        tap.check(number(screen.refresh().row("CGROUP", "/spin")["CPU%"]) > 10, "no CPU use")
+        tap.equal("from afar", screen.refresh().row("WORKLOAD", "/spin")["CPU%"], "wait")
+        tap.check(number(screen.refresh().row("WORKLOAD", "/spin")["CPU%"]) > 10, "no CPU use")
         screen.press("Home", until="/000")
         screen.refresh()
         screen.press("<", until="CPU%▾")
         screen.refresh()
-        tap.equal("the first row", screen.refresh().rows[0]["CGROUP"], "/spin")
+        tap.equal("the first row", screen.refresh().rows[0]["WORKLOAD"], "/spin")
 
 
 def stepping_in():
@@ -132,7 +134,7 @@ def stepping_in():
         tap.equal("threads", sorted(page.column("TID")[1:]), sorted(map(str, hog.tids)))
         for row in page.rows[1:]:
             tap.near("a thread", moved(page, row), STREAM)
-        screen.press("Left", "Left", until="cgroups")
+        screen.press("Left", "Left", until="workloads")
         tap.wait_for("the tasks' monitors to go", lambda: monitors() == before)
 
 
@@ -194,7 +196,7 @@ def terminals():
                 screen.tmux("resize-window", "-x", width, "-y", height)
                 screen.wait_for(f"{width}x{height}", lambda page: len(page.lines) == height)
             page = screen.wait_for("the new size", lambda page: len(page.footer) == 200)
-            tap.equal("the first row", page.rows[0]["CGROUP"], "hog.service")
+            tap.equal("the first row", page.rows[0]["WORKLOAD"], "hog.service")
         for setting in {"TERM": "vt100"}, {"NO_COLOR": "1"}:
             with Screen("--tree", LC_ALL="C", **setting) as screen:
                 hog.stream(STREAM)
@@ -247,7 +249,12 @@ def odd_names():
         system.write(f"{system.CGROUP}/odd/cgroup.procs", sleeper.process.pid)
         command = r") \x1b]0;x\x07\x0a\xff"
 
-        found = by_path(json.loads(output("--json", "--prometheus", f"{folder}/c.prom", "odd")))
+        # A cgroup has series once something has run in it.
+        with load_in("odd") as load, Json("--prometheus", f"{folder}/c.prom", "odd") as top:
+            for name in names:
+                load.join_cgroup(f"{system.CGROUP}/odd/{os.fsdecode(name)}")
+                load.stream(MIB)
+            found = top.fresh()
         tap.equal("JSON", list(found)[1:], [f"/odd/{name}" for name in in_json])
         with open(f"{folder}/c.prom", encoding="utf-8") as file:
             exported = series(file.read())
@@ -255,7 +262,7 @@ def odd_names():
             subprocess.run([unpacked("prometheus", "promtool"), "check", "metrics"],
                            input=file.read().encode(), check=True)
         for label in labels:
-            tap.check(f'cqm_llc_occupancy_max_bytes{{id="/odd/{label}",l3="0"}}' in exported, label)
+            tap.check(any(f'{{id="/odd/{label}",' in name for name in exported), label)
 
         rows = table("--tree", "odd", env=utf8)
         tap.equal("the table", [row["CGROUP"] for row in rows[1:]],

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 
 from tests.lib import system, tap
 
-PPOLL = "271"
 # No refresh comes unless the test asks for one, or a page is new.
 ON_REQUEST = "-d", "3600"
 
@@ -58,7 +57,7 @@ class Screen:
         seen = [None]
 
         def holds():
-            idle = system.read(f"/proc/{self.pid}/syscall").split()[0] == PPOLL
+            idle = system.read(f"/proc/{self.pid}/stat").split()[2] == "S"
             before, seen[0] = seen[0], self.text()
             return idle and before == seen[0] and condition(Page(seen[0]))
 
@@ -66,7 +65,7 @@ class Screen:
         return Page(seen[0])
 
     def wait_for_figures(self):
-        tap.wait_for("the screen", lambda: "RMIDs" in self.text())
+        tap.wait_for("the screen", lambda: "counters" in self.text())
         return self.wait_for("figures", lambda page: page.interval)
 
     def send(self, *keys):

@@ -53,7 +53,8 @@ def build():
     tap.equal("cqmtop's files", files(*glob.glob(f"{DEBS}/cqmtop_*.deb")), {
         "/usr/bin/cqmtop", "/usr/share/man/man8/cqmtop.8.gz", "/usr/share/doc/cqmtop/copyright",
         "/usr/share/bash-completion/completions/cqmtop", "/usr/share/cqmtop/cqmtop.rules.yml",
-        "/lib/systemd/system/cqmtop.service"})
+        "/usr/share/cqmtop/cqmtop.dashboard.json", "/usr/share/cqmtop/cqmtop.daemonset.yml",
+        "/usr/share/cqmtop/Containerfile", "/lib/systemd/system/cqmtop.service"})
 
 
 def beside_debians():

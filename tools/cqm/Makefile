@@ -11,15 +11,17 @@ datadir ?= $(prefix)/share
 unitdir ?= $(prefix)/lib/systemd/system
 
 PKG_CONFIG ?= pkg-config
-JSON_WRITER := $(srctree)/tools/bpf/bpftool
+LIBRARIES := ncursesw jansson libmicrohttpd
+# That of the kernel tree
+CQMTOP_VERSION := $(shell sed -En 's/^(VERSION|PATCHLEVEL|SUBLEVEL) = //p' $(srctree)/Makefile | paste -sd.)
 
 CFLAGS ?= -O2 -g
 override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
-	-D_GNU_SOURCE -I$(JSON_WRITER) \
+	-D_GNU_SOURCE -DVERSION='"$(CQMTOP_VERSION)"' -pthread \
 	-I$(srctree)/tools/include -I$(srctree)/tools/include/uapi
-override LDLIBS += $(shell $(PKG_CONFIG) --libs ncursesw 2>/dev/null || echo -lncursesw)
+override LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
-OBJECTS := $(patsubst %.c,$(OUTPUT)%.o,$(sort $(wildcard *.c)) json_writer.c)
+OBJECTS := $(patsubst %.c,$(OUTPUT)%.o,$(sort $(wildcard *.c)))
 
 all: $(OUTPUT)cqmtop
 
@@ -29,14 +31,12 @@ $(OUTPUT)cqmtop: $(OBJECTS)
 $(OUTPUT)%.o: %.c $(wildcard *.h)
 	$(QUIET_CC)$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(OUTPUT)json_writer.o: $(JSON_WRITER)/json_writer.c
-	$(QUIET_CC)$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
-
 install: $(OUTPUT)cqmtop
 	install -D -m 755 $< $(DESTDIR)$(bindir)/cqmtop
 	install -D -m 644 cqmtop.8 $(DESTDIR)$(mandir)/man8/cqmtop.8
 	install -D -m 644 cqmtop.bash $(DESTDIR)$(datadir)/bash-completion/completions/cqmtop
-	install -D -m 644 cqmtop.rules.yml $(DESTDIR)$(datadir)/cqmtop/cqmtop.rules.yml
+	install -D -m 644 -t $(DESTDIR)$(datadir)/cqmtop cqmtop.rules.yml cqmtop.dashboard.json \
+		cqmtop.daemonset.yml Containerfile
 	install -D -m 644 cqmtop.service $(DESTDIR)$(unitdir)/cqmtop.service
 	sed -i 's,/usr/bin/cqmtop,$(bindir)/cqmtop,' $(DESTDIR)$(unitdir)/cqmtop.service
 

@@ -6,6 +6,7 @@
 #include "cells.h"
 #include "sample.h"
 #include "tree.h"
+#include "workloads.h"
 
 #define NR_LETTERS	26
 #define MIN_BAR		10
@@ -16,7 +17,6 @@
 
 struct ranked {
 	struct cgroup *cgroup;
-	int l3;
 	double score;
 };
 
@@ -40,7 +40,7 @@ static double largest_share(const struct cgroup *cgroup)
 	double largest = 0;
 
 	for (int l3 = 0; l3 < pmu.nr_l3s; l3++) {
-		double held = surely(sample_occupancy(cgroup, OWN_TASKS, l3));
+		double held = surely(sample_figure(cgroup, WORKLOAD, l3, OCCUPANCY));
 
 		largest = max(largest, held / pmu.l3s[l3].size);
 	}
@@ -54,8 +54,10 @@ void bars_choose_letters(void)
 
 	nr_holders = 0;
 	for (int i = 0; i < tree.nr; i++) {
-		struct ranked holder = { tree.all[i], .score = largest_share(tree.all[i]) };
+		struct ranked holder = { tree.all[i] };
 
+		if (is_workload(holder.cgroup))
+			holder.score = largest_share(holder.cgroup);
 		if (holder.score >= LEAST_SHARE)
 			append(holders, nr_holders) = holder;
 		else
@@ -107,10 +109,11 @@ static void draw_bar(int l3, int width)
 	for (int i = 0; i < nr_holders; i++) {
 		const struct cgroup *cgroup = holders[i].cgroup;
 
-		fill_to(&bar, bar.filled + surely(sample_occupancy(cgroup, OWN_TASKS, l3)),
+		fill_to(&bar, bar.filled + surely(sample_figure(cgroup, WORKLOAD, l3, OCCUPANCY)),
 			cgroup->letter, bars_colour(cgroup->letter));
 	}
-	fill_to(&bar, surely(sample_occupancy(tree.top, WITH_DESCENDANTS, l3)), '+', A_NORMAL);
+	fill_to(&bar, surely(sample_figure(tree.top, WITH_DESCENDANTS, l3, OCCUPANCY)), '+',
+		A_NORMAL);
 	fill_to(&bar, bar.size, '.', A_DIM);
 	terminal_text("]", A_NORMAL);
 }
@@ -118,7 +121,7 @@ static void draw_bar(int l3, int width)
 static void draw_l3(int y, int l3)
 {
 	/* A summary's usual length, so that the bars line up */
-	const int usual = strlen("1.23G/s  RMIDs 123/287  in no row 1.23M");
+	const int usual = strlen("1.23G/s  counters 123/287  untracked 1.23M");
 	char text[SUMMARY_SIZE], size[FIGURE_SIZE];
 	int width;
 
@@ -141,35 +144,18 @@ static void draw_l3(int y, int l3)
 
 int bars_draw(int y, int room, int l3)
 {
-	struct ranked *l3s;
-	char text[80];
+	char others[SUMMARY_SIZE];
+	int shown[pmu.nr_l3s], nr;
 
 	if (room < 1)
 		return 0;
-	if (l3 != ALL_L3S) {
-		draw_l3(y, l3);
-		return 1;
-	}
-	if (pmu.nr_l3s <= room) {
-		for (l3 = 0; l3 < pmu.nr_l3s; l3++)
-			draw_l3(y + l3, l3);
-		return pmu.nr_l3s;
-	}
-
-	/* A large AMD machine has more L3s than a screen has lines. */
-	l3s = need(calloc(pmu.nr_l3s, sizeof(*l3s)));
-	for (l3 = 0; l3 < pmu.nr_l3s; l3++) {
-		l3s[l3].l3 = l3;
-		l3s[l3].score = surely(sample_bandwidth(tree.top, WITH_DESCENDANTS, l3));
-	}
-	qsort(l3s, pmu.nr_l3s, sizeof(*l3s), compare_scores);
-	for (int i = 0; i < room - 1; i++)
-		draw_l3(y + i, l3s[i].l3);
-	free(l3s);
-
-	terminal_line(y + room - 1);
-	snprintf(text, sizeof(text), "and %d L3s with less traffic; l shows each in turn",
-		 pmu.nr_l3s - (room - 1));
-	terminal_text(text, A_DIM);
-	return room;
+	nr = l3s_choose(shown, room, l3, others);
+	for (int i = 0; i < nr; i++)
+		draw_l3(y + i, shown[i]);
+	if (!*others)
+		return nr;
+	terminal_line(y + nr);
+	terminal_text(others, A_DIM);
+	terminal_text("; l shows each in turn", A_DIM);
+	return nr + 1;
 }

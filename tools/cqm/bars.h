@@ -5,7 +5,7 @@
 
 #include "terminal.h"
 
-/* Give a letter to the cgroups whose own tasks hold most. They keep it while they do. */
+/* Give a letter to the workloads that hold most. They keep it while they do. */
 void bars_choose_letters(void);
 attr_t bars_colour(char letter);
 

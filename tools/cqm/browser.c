@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "bars.h"
 #include "browser.h"
+#include "cells.h"
 #include "files.h"
+#include "refresh.h"
+#include "replay.h"
 #include "sample.h"
 #include "screen.h"
 #include "tree.h"
@@ -16,16 +20,22 @@
 /* Refreshes */
 #define SHRINK_EVERY	10
 
+/* Seconds of a recording */
+#define LEAP		600
+
 #define KEY_ESCAPE	0x1b
 #define CONTROL(letter)	((letter) & 0x1f)
 
-/* There is one for each level, down to the one that is shown. */
+/* There is one for each page, down to the one that is shown. Levels can be skipped. */
 static struct stop {
 	struct page page;
 	/* The row that is selected or, above the current level, was entered */
 	u64 selected_id;
 	/* Until the user moves it, the selection stays on the first row: the culprit. */
 	bool moved;
+	/* The cgroup of .page.whole, unless that is a process */
+	u64 whole_id;
+	enum scope whole_scope;
 	struct tasks tasks;
 } stops[NR_LEVELS], *here = stops;
 
@@ -46,38 +56,70 @@ static void go_back(void)
 /* Find the row that was entered to reach @stop. False if it is no more. */
 static bool find_whole(struct stop *stop)
 {
-	if (stop->page.level == PROCESSES) {
-		struct cgroup *cgroup = tree_find(stop[-1].selected_id);
+	struct page *page = &stop->page;
 
-		if (!cgroup || cgroup->gone)
-			return false;
-		stop->page.whole = row_of_cgroup(cgroup, &stop[-1].page.view);
-	} else {
+	if (stop[-1].page.level == PROCESSES) {
 		const struct task *process = tasks_find(&stop[-1].tasks, stop[-1].selected_id);
 
 		if (!process)
 			return false;
-		stop->page.whole = row_of_task(process);
+		page->whole = row_of_task(process);
+		page->cgroup = stop[-1].page.cgroup;
+	} else {
+		struct cgroup *cgroup = tree_find(stop->whole_id);
+
+		if (!cgroup || cgroup->gone)
+			return false;
+		page->whole = row_of_cgroup(cgroup, stop->whole_scope, page->view.l3);
+		page->cgroup = page->whole;
 	}
 	return true;
+}
+
+static struct pids tasks_of(const struct row *row, bool threads)
+{
+	bool descend = tree_includes_descendants(row->cgroup, row->scope);
+
+	return threads ? files_read_threads(row->cgroup->relative, descend) :
+			 files_read_processes(row->cgroup->relative, descend);
+}
+
+/* Has one of its processes threads elsewhere, as a VM has whose vCPUs have a cgroup each? */
+static bool splits_processes(const struct row *row)
+{
+	struct pids processes = tasks_of(row, false), all = {}, inside;
+	bool split = false;
+
+	for (int i = 0; i < processes.nr; i++) {
+		struct pids threads = proc_threads(processes.pid[i]);
+
+		while (threads.nr)
+			append(all.pid, all.nr) = threads.pid[--threads.nr];
+		free(threads.pid);
+	}
+	/* In this order, a thread that starts or ends meanwhile is not taken for one elsewhere. */
+	inside = tasks_of(row, true);
+	for (int i = 0; i < all.nr && !split; i++)
+		split = !pids_have(&inside, all.pid[i]) && proc_is_alive(all.pid[i]);
+	free(processes.pid);
+	free(all.pid);
+	free(inside.pid);
+	return split;
 }
 
 static void read_tasks(struct stop *stop)
 {
 	const struct row *whole = &stop->page.whole;
+	struct usage usage = row_usage(whole);
 	struct pids ids;
 
-	if (whole->cgroup) {
-		enum scope scope = view_scope(&stop[-1].page.view);
-
-		ids = files_read_processes(whole->cgroup->relative,
-					   tree_includes_descendants(whole->cgroup, scope));
-	} else {
-		ids = proc_threads(whole->task->id);
-	}
-	stop->tasks.process = whole->task ? whole->task->id : 0;
+	if (stop->page.level == PARTS)
+		return;
+	stop->tasks.threads = stop->page.level == THREADS;
 	stop->tasks.l3 = stop->page.view.l3;
-	tasks_update(&stop->tasks, &ids, whole->usage.of[OCCUPANCY]);
+	ids = whole->cgroup ? tasks_of(whole, stop->tasks.threads) : proc_threads(whole->task->id);
+	tasks_update(&stop->tasks, &ids, &usage,
+		     whole->cgroup ? whole->cgroup->read_at : whole->task->read_at ?: now_ns());
 	free(ids.pid);
 }
 
@@ -95,33 +137,106 @@ static void read_all_tasks(void)
 
 /*
  * CPU time costs half as much to read as all the rest, and only the screen shows it.
- * Read it for the rows that a key or two could bring there, and for new cgroups.
+ * Read it for the rows that one key could bring there, and for new cgroups.
  */
 static void choose_cpu_times(const struct page *page)
 {
-	int first = page->first - page->height, end = page->first + 3 * page->height;
-	struct cgroup *child;
+	int first = page->first - page->height, end = page->first + 2 * page->height;
+	struct cgroup *member, *child;
 
 	for (int i = 0; i < tree.nr; i++)
-		tree.all[i]->skip_cpu = page->view.sort != COLUMN_CPU && tree.nr > end - first;
-	for (int i = max(first, 0); i < min(end, page->rows.nr); i++) {
-		struct cgroup *cgroup = page->rows.row[i].cgroup;
+		tree.all[i]->skip_cpu = here == stops && page->view.sort != COLUMN_CPU &&
+					page->rows.nr > end - first;
+	for (int i = max(first, 0); i < min(end, page->rows.nr) && here == stops; i++) {
+		const struct row *row = &page->rows.row[i];
+		struct cgroup *alone[] = { row->cgroup, NULL };
 
-		cgroup->skip_cpu = false;
-		/* Its own time is what its children leave. */
-		if (cgroup->command && !page->view.tree)
-			for_each_child(child, cgroup)
+		for_each_cgroup(member, row->scope == WORKLOAD ? row->cgroup->members : alone)
+			member->skip_cpu = false;
+		/* Its own time is what the others leave. */
+		if (row_command(row))
+			for_each_cgroup(child, sample_left_out(row->cgroup, row->scope))
 				child->skip_cpu = false;
 	}
 }
 
 static void take_sample(void)
 {
-	sample_take(true);
+	refresh_all(true);
 	if (sample.interval)
 		rows_record_history(here->page.view.l3);
 	bars_choose_letters();
 	read_all_tasks();
+}
+
+/* Show the recording's line @index, or the nearest good one in the direction of @step. */
+static void go_to(int index, int step)
+{
+	static char message[WHY_SIZE + 64];
+	int target = max(min(index, recording_length() - 1), 0), from = replay.position;
+	char why[WHY_SIZE], shown[ESCAPED_SIZE(WHY_SIZE)];
+
+	for (; !replay_load(target, why); target += step) {
+		snprintf(message, sizeof(message), "Skipped a damaged line: %.200s",
+			 text_escape(shown, why, FOR_TERMINAL));
+		here->page.message = message;
+		if (target + step < 0 || target + step >= recording_length())
+			step = -step;
+		if (target == from)
+			die("the recording has changed; open it again");
+	}
+	/* The lines before it make its history. */
+	if (target != from + 1) {
+		rows_forget_history();
+		for (int i = max(target - HISTORY_LEN + 1, 0); i < target; i++)
+			if (replay_load(i, why))
+				rows_record_history(here->page.view.l3);
+		replay_load(target, why);
+	}
+	rows_record_history(here->page.view.l3);
+	bars_choose_letters();
+	read_all_tasks();
+}
+
+/* The first line in the direction of @step that is LEAP away, or the last that there is */
+static int leap(int step)
+{
+	int index = replay.position;
+
+	while (index + step >= 0 && index + step < recording_length() &&
+	       (!recording_time(index) ||
+		step * (recording_time(index) - recording_time(replay.position)) < LEAP))
+		index += step;
+	return index;
+}
+
+static void go_to_victim(void)
+{
+	for (int i = replay.position + 1; i < recording_length(); i++) {
+		if (recording_has_victim(i) && !recording_has_victim(i - 1)) {
+			go_to(i, 1);
+			return;
+		}
+	}
+	here->page.message = "No victim appears after this";
+}
+
+/* False for a key that is not the replay's */
+static bool travel(int key)
+{
+	int step = key > 0 && key < 0x80 && strchr("[{(", key) ? -1 : 1;
+
+	if (key == '[' || key == ']' || key == ' ')
+		go_to(replay.position + step, step);
+	else if (key == '{' || key == '}')
+		go_to(leap(step), step);
+	else if (key == '(' || key == ')')
+		go_to(step * recording_length(), -step);
+	else if (key == 'v')
+		go_to_victim();
+	else
+		return false;
+	return true;
 }
 
 static void make_rows(void)
@@ -130,6 +245,8 @@ static void make_rows(void)
 
 	if (page->level == CGROUPS)
 		rows_of_cgroups(&page->rows, &page->view);
+	else if (page->level == PARTS)
+		rows_of_parts(&page->rows, page->whole.cgroup, &page->view);
 	else
 		rows_of_tasks(&page->rows, &here->tasks, &page->view);
 
@@ -157,20 +274,66 @@ static void refresh_soon(void)
 	due = now_ns() + min_t(s64, delay, FIRST_DELAY);
 }
 
+/* The only cgroup of a workload that has tasks, or NULL */
+static struct cgroup *only_part(struct cgroup *top)
+{
+	struct cgroup *found = NULL, *member;
+
+	for_each_cgroup(member, top->members) {
+		if (member->vacant)
+			continue;
+		if (found)
+			return NULL;
+		found = member;
+	}
+	return found;
+}
+
 static void enter(void)
 {
 	struct stop *next = here + 1;
+	enum level level = THREADS;
+	struct row row;
 
 	if (here->page.level == THREADS || !here->page.rows.nr)
 		return;
+	row = here->page.rows.row[here->page.selected];
+	if (row.cgroup && row.scope == WORKLOAD &&
+	    (row.cgroup->recorded || !only_part(row.cgroup))) {
+		level = PARTS;
+	} else if (tree.top->recorded) {
+		here->page.message = "A recording has no processes";
+		return;
+	} else if (row.cgroup) {
+		if (row.scope == WORKLOAD)
+			row = (struct row){ only_part(row.cgroup), .scope = OWN_TASKS };
+		level = splits_processes(&row) ? THREADS : PROCESSES;
+	}
 	free(next->page.rows.row);
-	*next = (struct stop){ .page = { .level = next - stops, .view = here->page.view } };
+	*next = (struct stop){
+		.page = { .level = level, .view = here->page.view },
+		.whole_id = row_id(&row), .whole_scope = row.scope,
+	};
 	*next->page.view.filter = '\0';
 	if (!find_whole(next))
 		return;
 	here = next;
 	read_tasks(here);
-	refresh_soon();
+	if (level != PARTS)
+		refresh_soon();
+}
+
+static void toggle_scope(struct page *page, enum scope scope)
+{
+	if (page->level == CGROUPS)
+		page->view.scope = page->view.scope == scope ? WORKLOAD : scope;
+}
+
+static void next_column(struct view *view, int step)
+{
+	do {
+		view->sort = (view->sort + NR_COLUMNS + step) % NR_COLUMNS;
+	} while (!columns[view->sort].key || (view->sort == COLUMN_REMOTE && !pmu.has_remote));
 }
 
 static void next_l3(void)
@@ -183,8 +346,11 @@ static void next_l3(void)
 		tasks_clear(&stop->tasks);
 	}
 	rows_forget_history();
-	read_all_tasks();
-	if (here != stops)
+	if (tree.top->recorded)
+		go_to(replay.position, 1);
+	else
+		read_all_tasks();
+	if (here->page.level > PARTS)
 		refresh_soon();
 }
 
@@ -250,11 +416,14 @@ static void obey(struct page *page, int key)
 			go_back();
 		break;
 	case 't':
-		view->tree ^= page->level == CGROUPS;
+		toggle_scope(page, WITH_DESCENDANTS);
+		break;
+	case 'c':
+		toggle_scope(page, OWN_TASKS);
 		break;
 	case '<':
 	case '>':
-		view->sort = (view->sort + (key == '>' ? 1 : NR_COLUMNS - 1)) % NR_COLUMNS;
+		next_column(view, key == '>' ? 1 : -1);
 		break;
 	case 'r':
 		view->reverse ^= true;
@@ -287,13 +456,14 @@ static void take_keys(void)
 	int key;
 
 	while (!quitting && (key = getch()) != ERR) {
+		here->page.message = NULL;
 		if (key == KEY_RESIZE)
 			clearok(curscr, true);
 		else if (helping)
 			helping = false;
 		else if (here->page.typing)
 			type_filter(&here->page, key);
-		else
+		else if (!tree.top->recorded || !travel(key))
 			obey(&here->page, key);
 		/* The next key acts on the rows that this one leads to. */
 		make_rows();
@@ -307,7 +477,10 @@ void browse(const struct options *options)
 
 	here->page.view = options->view;
 	delay = options->delay;
-	take_sample();
+	if (options->replay)
+		go_to(replay.position, 1);
+	else
+		take_sample();
 	make_rows();
 	refresh_soon();
 	wait_init(true);
@@ -319,7 +492,7 @@ void browse(const struct options *options)
 		else
 			screen_draw(&here->page);
 
-		switch (wait_until(due)) {
+		switch (wait_until(options->replay ? INT64_MAX : due)) {
 		case WOKEN_BY_TERMINAL:
 			take_keys();
 			break;
@@ -328,8 +501,8 @@ void browse(const struct options *options)
 			quitting = options->count && refreshes == options->count;
 			if (++refreshes % SHRINK_EVERY == 0)
 				screen_let_shrink(&here->page);
-			/* The order is unknown before the first rates, and on other pages. */
-			if (here == stops && sample.interval)
+			/* The order is unknown before the first rates. */
+			if (sample.interval)
 				choose_cpu_times(&here->page);
 			take_sample();
 			make_rows();

@@ -4,6 +4,8 @@
 #define CQMTOP_CGROUP_H
 
 #include "figure.h"
+#include "layout.h"
+#include "text.h"
 
 /* A count that only grows. See sample.c for @overlap. */
 struct counter {
@@ -22,27 +24,33 @@ struct tally {
 	s64 least_gain, most_gain;
 	s64 losses;
 	bool local_is_plain;		/* the kernel vouches for it since watching began */
+	bool has_run;			/* it has held or moved something here */
 
-	/* prometheus.c: the sums of the gains that were known */
-	struct totals {
-		s64 total, local, least, most;
-		s64 own, own_peak;
-	} totals;
-};
-
-struct process_time {
-	pid_t pid;
-	s64 ns;
+	/* victims.c: NULL until the workload has held a part of this L3 */
+	struct past *past;
 };
 
 /* Which tasks a row stands for */
-enum scope { WITH_DESCENDANTS, OWN_TASKS, NR_SCOPES };
+enum scope {
+	WORKLOAD,	/* those of the workload that the cgroup is the top of */
+	OWN_TASKS,
+	WITH_DESCENDANTS,
+	NR_SCOPES
+};
+
+/* What runs in a cgroup or a workload */
+struct occupants {
+	struct text command, resctrl;	/* of the busiest process */
+	bool hidden;			/* the busiest is in another PID namespace */
+	bool partly_confined;		/* only some threads are in the group @resctrl */
+};
 
 struct cgroup {
 	/* tree.c */
 	u64 id;			/* the inode number, which is never used again */
 	char *path;		/* as in /proc/PID/cgroup */
 	const char *relative;	/* the end of @path, from the watched cgroup on; "" for that */
+	int index;		/* in tree.all */
 	int depth;		/* below the watched cgroup */
 	struct cgroup **children;	/* by id, then NULL */
 	int nr_children;
@@ -50,7 +58,15 @@ struct cgroup {
 	bool listed;		/* @children has been read */
 	bool changed;		/* and is out of date */
 	bool newborn;		/* it was made after the last refresh */
+	bool entered;		/* since then it has got a task, or what a removed child left */
 	int restarts;		/* the refreshes to come whose gains cannot be trusted */
+
+	/* workloads.c */
+	struct layout layout;
+	struct cgroup *workload;	/* the top of the one that it is in */
+	/* Only in a top: the workload's cgroups, and the tops next below those. */
+	struct cgroup **members, **nested;
+	int nr_members, nr_nested;
 
 	/* files.c */
 	int stat_fd, cpu_fd;
@@ -60,29 +76,45 @@ struct cgroup {
 	int nr_l3s;
 	struct counter cpu;
 	bool skip_cpu;		/* set by the screen: its CPU time is not worth reading */
+	bool fresh;		/* nothing was known to have run in it before this reading */
+	bool vacant;		/* a parent with no task, and with nothing left of any */
 	s64 read_at;
 	double per_second;	/* turns a gain into a rate */
 
 	/* reading.c */
 	bool gone;		/* removed since it was listed */
 
-	/* names.c: made when first needed */
-	char *shown_path, *title, *leaf_title, *quoted_path, *label;
+	/* names.c */
+	struct text full_path;
+	struct text title;	/* what a person calls it: "shop/indexer-0/app" */
+	struct text leaf_title;	/* the same in a tree */
+	char *short_path;
+	unsigned int retry_every;	/* refreshes; 0 once the runtime's name is known */
 
 	/* busiest.c */
-	char *command, *resctrl;	/* NULL if there is none */
-	struct process_time *times;	/* by pid */
-	int nr_times;
-	s64 looked_up_at, activity;
+	struct occupants occupants[2];	/* for WORKLOAD and OWN_TASKS */
+	struct look *look;
+
+	/* victims.c */
+	bool hurt;		/* in some L3 */
+
+	/* accounts.c */
+	struct account *account;
+
+	/* replay.c: in place of @l3s and @cpu; see sample_recorded() */
+	struct usage *recorded;
 
 	/* rows.c */
 	struct history history[NR_SCOPES];
 
 	/* bars.c */
-	char letter;		/* that stands for its own tasks in the bars, or 0 */
+	char letter;		/* that stands for its workload in the bars, or 0 */
 };
 
-#define for_each_child(child, parent) \
-	for (struct cgroup **__next = (parent)->children; __next && ((child) = *__next); __next++)
+/* @list ends with NULL, or is NULL. */
+#define for_each_cgroup(each, list) \
+	for (struct cgroup **__next = (list); __next && ((each) = *__next); __next++)
+
+#define for_each_child(child, parent)	for_each_cgroup(child, (parent)->children)
 
 #endif

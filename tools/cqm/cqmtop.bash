@@ -27,10 +27,10 @@ _cqmtop()
 	COMPREPLY=()
 
 	case $before in
-	-d | --delay | -n | --count | -f | --filter | --depth)
+	-d | --delay | -n | --count | -f | --filter | --depth | --listen | --record-size)
 		return
 		;;
-	--prometheus)
+	--prometheus | --record | --replay | --host-root)
 		compopt -o default 2>/dev/null
 		return
 		;;
@@ -46,8 +46,9 @@ _cqmtop()
 			_cqmtop_cgroups "$word"
 			return
 		fi
-		words='--batch --count --delay --depth --filter --help --json --l3 --prometheus
-		       --reverse --sort --tree'
+		words='--batch --count --delay --depth --filter --flat --help --host-root --json
+		       --l3 --listen --prometheus --record --record-size --replay --reverse --sort
+		       --tree --version'
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")

@@ -23,6 +23,8 @@ const struct fault_text fault_texts[] = {
 	[FAULT_DENIED]	    = { "denied", "no permission; run cqmtop as root" },
 	[FAULT_FILES]	    = { "no-fds", "too many open files; raise ulimit -n" },
 	[FAULT_GONE]	    = { "gone", "it no longer exists" },
+	[FAULT_COVERED]	    = { "covered", "something is mounted on its directory" },
+	[FAULT_UNRECORDED]  = { "n/a", "the recording does not have it" },
 	[FAULT_OTHER]	    = { "failed", "the kernel refused the read; see dmesg" },
 };
 
@@ -50,6 +52,8 @@ enum fault fault_from_errno(int error)
 	case ENODEV:
 	case ESRCH:
 		return FAULT_GONE;
+	case EXDEV:
+		return FAULT_COVERED;
 	default:
 		return FAULT_OTHER;
 	}
@@ -71,17 +75,22 @@ enum fault usage_fault(const struct usage *usage)
 {
 	enum fault first = FAULT_NONE;
 
-	/* What the machine lacks is the same in every row, and must not hide a failure. */
+	/* What is lacking in every row must not hide a failure. */
 	for (int metric = 0; metric < NR_METRICS; metric++)
-		if (!first || (first == FAULT_NO_EVENT && usage->of[metric].fault))
+		if (!first ||
+		    (!fault_is_failure(first) && fault_is_failure(usage->of[metric].fault)))
 			first = usage->of[metric].fault;
 	return first;
 }
 
 void history_add(struct history *history, struct figure rate)
 {
-	if (history->nr == HISTORY_LEN)
-		memmove(history->rate, history->rate + 1, --history->nr * sizeof(*history->rate));
+	if (history->nr == HISTORY_LEN) {
+		struct history old = *history;
+
+		memcpy(history->rate, old.rate + 1, sizeof(old.rate) - sizeof(*old.rate));
+		history->nr--;
+	}
 	history->rate[history->nr++] = rate.fault ? -1 : rate.best;
 }
 

@@ -21,7 +21,10 @@ enum fault {
 	FAULT_DENIED,
 	FAULT_FILES,
 	FAULT_GONE,
+	FAULT_COVERED,
+	FAULT_UNRECORDED,
 	FAULT_OTHER,
+	NR_FAULTS
 };
 
 struct fault_text {
@@ -35,6 +38,13 @@ struct fault_text {
 extern const struct fault_text fault_texts[];
 
 enum fault fault_from_errno(int error);
+
+/* As against a figure that this machine or recording never has */
+static inline bool fault_is_failure(enum fault fault)
+{
+	return fault && fault != FAULT_NO_EVENT && fault != FAULT_NO_CPU_TIME &&
+	       fault != FAULT_UNRECORDED;
+}
 
 struct figure {
 	s64 min, max;
@@ -77,7 +87,7 @@ struct history {
 
 void history_add(struct history *history, struct figure rate);
 
-#define FIGURE_SIZE	48
+#define FIGURE_SIZE	64
 
 /*
  * These write "11.2M", the estimate "~11M", the range "1.2M-12M" or the fault's

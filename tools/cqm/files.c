@@ -6,7 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#include <linux/openat2.h>
 
 #include "files.h"
 
@@ -60,6 +63,8 @@ void files_close(struct cgroup *cgroup)
 
 static int open_in(int dir, const char *relative, const char *name)
 {
+	/* What is mounted on a cgroup's directory is not that cgroup. */
+	struct open_how how = { .flags = O_RDONLY, .resolve = RESOLVE_NO_XDEV };
 	char path[PATH_MAX], *end = path;
 
 	if (strlen(relative) + strlen(name) + 2 > sizeof(path)) {
@@ -69,7 +74,7 @@ static int open_in(int dir, const char *relative, const char *name)
 	if (*relative)
 		end = stpcpy(stpcpy(path, relative), "/");
 	stpcpy(end, name);
-	return openat(dir, path, O_RDONLY);
+	return syscall(SYS_openat2, dir, path, &how, sizeof(how));
 }
 
 DIR *files_open_dir(const char *relative)
@@ -97,14 +102,14 @@ bool files_exist(const struct cgroup *cgroup)
 
 static const char *read_kept(int *kept, int dir, const char *relative, const char *name)
 {
-	/* Enough for 400 L3s */
+	/* Enough for 200 L3s */
 	static char text[65536];
 	int fd = *kept >= 0 ? *kept : open_in(dir, relative, name);
 	ssize_t len;
 
 	if (fd < 0)
 		return NULL;
-	len = pread(fd, text, sizeof(text) - 1, 0);
+	len = pread(fd, text, sizeof(text) - FILES_SLACK, 0);
 	if (*kept < 0 && len >= 0 && spare_fds > 0) {
 		*kept = fd;
 		spare_fds--;
@@ -139,9 +144,14 @@ enum fault files_read_cpu_time(struct cgroup *cgroup, s64 *ns)
 	return FAULT_NONE;
 }
 
-static bool add_listed(struct pids *pids, const char *relative, bool threads)
+const char *files_threads_name(void)
 {
-	int fd = open_in(top_dir, relative, threads ? "cgroup.threads" : "cgroup.procs");
+	return v1 ? "tasks" : "cgroup.threads";
+}
+
+static bool add_listed(struct pids *pids, const char *relative, const char *name, bool owners)
+{
+	int fd = open_in(top_dir, relative, name);
 	char line[32];
 	FILE *file;
 	bool ok;
@@ -150,9 +160,12 @@ static bool add_listed(struct pids *pids, const char *relative, bool threads)
 		return false;
 	file = need(fdopen(fd, "r"));
 	while (fgets(line, sizeof(line), file)) {
-		pid_t pid = threads ? proc_process_of(atoi(line)) : atoi(line);
+		pid_t pid = atoi(line);
 
-		/* One outside our PID namespace is listed as 0. */
+		/* Version 2 lists one outside our PID namespace as 0. */
+		pids->hidden |= !pid;
+		if (pid && owners)
+			pid = proc_process_of(pid);
 		if (pid)
 			append(pids->pid, pids->nr) = pid;
 	}
@@ -161,7 +174,7 @@ static bool add_listed(struct pids *pids, const char *relative, bool threads)
 	return ok;
 }
 
-static void add_processes(struct pids *pids, const char *relative, bool descend)
+static void add_tasks(struct pids *pids, const char *relative, bool descend, bool threads)
 {
 	DIR *dir = descend ? files_open_dir(relative) : NULL;
 	char **children = NULL;
@@ -169,8 +182,8 @@ static void add_processes(struct pids *pids, const char *relative, bool descend)
 	int nr = 0;
 
 	/* A threaded cgroup refuses to list processes. */
-	if (!add_listed(pids, relative, false))
-		add_listed(pids, relative, true);
+	if (threads || !add_listed(pids, relative, "cgroup.procs", false))
+		add_listed(pids, relative, files_threads_name(), !threads);
 	if (!dir)
 		return;
 	while ((entry = files_next_child(dir)))
@@ -179,17 +192,28 @@ static void add_processes(struct pids *pids, const char *relative, bool descend)
 	/* Before going down, as there may not be an fd for each level. */
 	closedir(dir);
 	for (int i = 0; i < nr; i++) {
-		add_processes(pids, children[i], true);
+		add_tasks(pids, children[i], true, threads);
 		free(children[i]);
 	}
 	free(children);
 }
 
-struct pids files_read_processes(const char *relative, bool descend)
+static struct pids read_tasks(const char *relative, bool descend, bool threads)
 {
-	struct pids pids = {};
+	/* Version 1 leaves out the tasks that we cannot see. */
+	struct pids pids = { .hidden = v1 && proc_in_pid_namespace() };
 
-	add_processes(&pids, relative, descend);
+	add_tasks(&pids, relative, descend, threads);
 	pids_sort(&pids);
 	return pids;
+}
+
+struct pids files_read_processes(const char *relative, bool descend)
+{
+	return read_tasks(relative, descend, false);
+}
+
+struct pids files_read_threads(const char *relative, bool descend)
+{
+	return read_tasks(relative, descend, true);
 }

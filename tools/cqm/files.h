@@ -22,12 +22,19 @@ struct dirent *files_next_child(DIR *dir);
 
 bool files_exist(const struct cgroup *cgroup);
 
+/* This many bytes from the end of a file's text on may be read. */
+#define FILES_SLACK	32
+
 /* The text of perf_event.cqm_stat, good until the next call, or NULL with errno set */
 const char *files_read_stat(struct cgroup *cgroup);
 /* Nanoseconds on a CPU, with the descendants' */
 enum fault files_read_cpu_time(struct cgroup *cgroup, s64 *ns);
 
-/* The processes of the cgroup at @relative, in order. The caller frees .pid. */
+/* The file that lists a cgroup's threads */
+const char *files_threads_name(void);
+
+/* Those of the cgroup at @relative, in order. The caller frees .pid. */
 struct pids files_read_processes(const char *relative, bool descend);
+struct pids files_read_threads(const char *relative, bool descend);
 
 #endif

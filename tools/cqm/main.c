@@ -9,32 +9,49 @@
  *
  * From the kernel to the user:
  *
- *   pmu, mounts, files, reading, proc   the kernel's interfaces
- *   tree, sample                        the cgroups, and their figures
- *   tasks, sentinel                     the same for processes and threads
- *   names, busiest, rows, cells         what a row says
- *   table, json, prometheus             the outputs for scripts
- *   browser, screen, bars, terminal     the screen
+ *   pmu, mounts, files, reading, proc    the kernel's interfaces
+ *   tree, sample, refresh                the cgroups, and their figures
+ *   layout, workloads, runtimes, names   the workloads that they make up, by name
+ *   victims, busiest, confinement        who hurts whom, and what runs where
+ *   tasks, sentinel                      figures for processes and threads
+ *   recording, replay                    a file in place of all the above
+ *   presence, rows, cells                what a row says
+ *   table, json, record                  the outputs for scripts, and for later
+ *   accounts, prometheus, listen         the outputs for Prometheus
+ *   browser, screen, bars, terminal      the screen
  */
+#include <stdlib.h>
+
 #include "browser.h"
 #include "files.h"
 #include "options.h"
 #include "output.h"
 #include "pmu.h"
-#include "sample.h"
+#include "record.h"
+#include "refresh.h"
+#include "replay.h"
 #include "text.h"
 #include "tree.h"
 #include "wait.h"
 
+static void print(const struct options *options)
+{
+	if (options->format == FORMAT_TABLE)
+		table_print(&options->view);
+	else if (options->format == FORMAT_JSON)
+		json_print(&options->view);
+}
+
 static void report(const struct options *options)
 {
-	bool cpu_time = options->format == FORMAT_TABLE;
+	bool details = options->format || options->record;
 	s64 due;
 
-	if (options->prometheus)
-		prometheus_init(options->prometheus);
+	prometheus_init(options->prometheus, options->listen);
+	if (options->record)
+		record_init(options->record, options->record_size);
 	wait_init(false);
-	sample_take(cpu_time);
+	refresh_all(details);
 	due = now_ns() + options->delay;
 
 	for (long done = 0; !options->count || done < options->count; done++) {
@@ -43,15 +60,36 @@ static void report(const struct options *options)
 		while ((woken = wait_until(due)) != WOKEN_BY_TIME)
 			if (woken == WOKEN_TO_STOP)
 				return;
-		sample_take(cpu_time);
-		if (options->prometheus)
+		refresh_all(details);
+		if (options->prometheus || options->listen)
 			prometheus_write(&options->view);
-		if (options->format == FORMAT_TABLE)
-			table_print(&options->view);
-		else if (options->format == FORMAT_JSON)
-			json_print(&options->view);
+		if (options->record)
+			record_write(&options->view);
+		print(options);
 		due = next_refresh(due, options->delay);
 	}
+}
+
+/* Returns the exit status. A last line that is cut short is what a crash or a writer leaves. */
+static int report_recording(const struct options *options)
+{
+	char why[WHY_SIZE], *place;
+	int status = 0;
+	long done = 0;
+
+	for (int i = 0; i < recording_length() && (!options->count || done < options->count); i++) {
+		if (replay_load(i, why)) {
+			print(options);
+			done++;
+			continue;
+		}
+		place = recording_place(i);
+		complain("%s is %s: %s; it is left out", place,
+			 recording_is_open_ended(i) ? "cut short" : "no refresh", why);
+		status |= !recording_is_open_ended(i);
+		free(place);
+	}
+	return status;
 }
 
 int main(int argc, char **argv)
@@ -61,13 +99,20 @@ int main(int argc, char **argv)
 
 	text_init();
 	options_parse(&options, argc, argv);
-	pmu_init();
+	if (options.replay)
+		replay_open(options.replay);
+	else
+		pmu_init();
 	options_fit_to_pmu(&options);
 
-	place = find_cgroup(options.cgroup);
-	pmu_watch_subtree(files_init(&place));
-	tree_init(&place, options.depth);
+	if (!options.replay) {
+		place = find_cgroup(options.cgroup);
+		pmu_watch_subtree(files_init(&place));
+		tree_init(&place, options.depth);
+	}
 
+	if (options.replay && options.format != FORMAT_SCREEN)
+		return report_recording(&options);
 	if (options.format == FORMAT_SCREEN)
 		browse(&options);
 	else

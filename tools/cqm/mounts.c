@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fts.h>
 #include <limits.h>
 #include <mntent.h>
 #include <stdio.h>
@@ -7,15 +8,17 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "mounts.h"
-#include "util.h"
+#include "proc.h"
 
 struct mount {
 	char *dir;
 	char *root;	/* the cgroup that is mounted there */
 	dev_t device;
 	bool v1, perf_event, cpuacct;
+	bool whole;	/* it is the hierarchy's true root */
 };
 
 static struct mount *mounts;
@@ -63,6 +66,58 @@ static void add_mount(const char *line)
 		nr_mounts--;
 }
 
+static bool is_true_root(const struct mount *mount)
+{
+	char *path = new_string("%s/%s", mount->dir, mount->v1 ? "release_agent" : "cgroup.type");
+	bool exists = !access(path, F_OK);
+
+	free(path);
+	return exists == mount->v1;
+}
+
+/* The path of the directory @inode below the true root that is mounted at @dir, or NULL */
+static char *find_inode(char *dir, ino_t inode)
+{
+	FTS *walk = need(fts_open((char *[]){ dir, NULL }, FTS_PHYSICAL | FTS_XDEV | FTS_NOCHDIR |
+				  FTS_NOSTAT, NULL));
+	char *path = NULL;
+	FTSENT *entry;
+
+	while (!path && (entry = fts_read(walk)))
+		if (entry->fts_info == FTS_D && entry->fts_ino == inode)
+			path = copy_of(entry->fts_path + strlen(dir));
+	fts_close(walk);
+	return path;
+}
+
+/*
+ * In a cgroup namespace mountinfo gives a mount's root from the namespace's own, as
+ * in "/../..". The host's paths are the ones that other programs' data joins with.
+ */
+static void find_true_roots(void)
+{
+	struct mount *mount, *whole;
+	struct stat info;
+
+	for (mount = mounts; mount < mounts + nr_mounts; mount++) {
+		mount->whole = is_true_root(mount);
+		if (mount->whole)
+			mount->root = "/";
+	}
+	if (!proc_in_cgroup_namespace())
+		return;
+	for (whole = mounts; whole < mounts + nr_mounts; whole++)
+		for (mount = mounts; mount < mounts + nr_mounts && whole->whole; mount++)
+			if (!mount->whole && mount->device == whole->device &&
+			    !stat(mount->dir, &info))
+				mount->root = find_inode(whole->dir, info.st_ino) ?: mount->root;
+}
+
+static int wholes_first(const void *a, const void *b)
+{
+	return ((const struct mount *)b)->whole - ((const struct mount *)a)->whole;
+}
+
 static void read_mounts(void)
 {
 	FILE *file = fopen("/proc/self/mountinfo", "r");
@@ -76,6 +131,9 @@ static void read_mounts(void)
 		add_mount(line);
 	free(line);
 	fclose(file);
+	find_true_roots();
+	if (nr_mounts)
+		qsort(mounts, nr_mounts, sizeof(*mounts), wholes_first);
 
 	/* Version 2 has the controller unless a version 1 hierarchy has taken it. */
 	for (int i = 0; i < nr_mounts; i++)
@@ -127,7 +185,7 @@ static char *find_cpu_dir(const struct place *place)
 
 struct place find_cgroup(const char *name)
 {
-	char *path = new_string("/%s", name + strspn(name, "/"));
+	char *path = new_string("/%s", name ? name + strspn(name, "/") : "");
 	const char *searched = NULL;
 	struct place place;
 	bool found;
@@ -139,6 +197,10 @@ struct place find_cgroup(const char *name)
 
 		if (!mount->perf_event)
 			continue;
+		if (!name && !mount->whole && proc_in_cgroup_namespace())
+			die("only this container's cgroups are in view; %s, or name %s to watch it",
+			    "mount the host's /sys/fs/cgroup in it or share its cgroup namespace",
+			    mount->dir);
 		/* A container may see only a part of the hierarchy. */
 		dir = rebase(path, mount->root, mount->dir) ?: rebase(path, "/", mount->dir);
 		found = try_directory(dir, &place);
@@ -151,7 +213,7 @@ struct place find_cgroup(const char *name)
 		die("no cgroup hierarchy is mounted; run: mount -t cgroup2 none /sys/fs/cgroup");
 	if (!found)
 		die("'%s' is no cgroup; name a directory under %s, or a path from /proc/PID/cgroup",
-		    name, searched);
+		    name ?: "/", searched);
 	place.cpu_dir = find_cpu_dir(&place);
 	return place;
 }

@@ -12,7 +12,10 @@ struct place {
 	char *cpu_dir;	/* the directory that has its CPU time, or NULL */
 };
 
-/* @name is a directory, or a path as in /proc/PID/cgroup. Dies if it is neither. */
+/*
+ * @name is a directory, a path as in /proc/PID/cgroup on the host, or NULL for the
+ * whole machine. Dies if there is no such cgroup in view.
+ */
 struct place find_cgroup(const char *name);
 
 #endif

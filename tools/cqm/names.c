@@ -4,104 +4,129 @@
 #include <string.h>
 
 #include "names.h"
-#include "text.h"
+#include "runtimes.h"
+#include "tree.h"
 
-#define HEX_DIGITS	"0123456789abcdef"
+/*
+ * A runtime writes a name some time after it makes the cgroup, and never for a pod's
+ * sandbox. So the refreshes between two tries double, up to this many.
+ */
+#define LONGEST_RETRY	64U
 
-/* A container's id has 64 digits, of which the runtimes show 12. */
-#define MIN_ID_LEN	32
-#define SHORT_ID_LEN	12
-
-static bool ends_with(const char *part, size_t len, const char *suffix)
+/* Clears *@final if a runtime's name for it may still come. */
+static char *workload_title(const struct layout *layout, bool *final)
 {
-	return len > strlen(suffix) && !memcmp(part + len - strlen(suffix), suffix, strlen(suffix));
+	char *name;
+
+	if (!*layout->id)
+		return copy_of(layout->name);
+	name = layout->kind == KIND_POD ? runtimes_pod_name(layout->id) :
+					  runtimes_container_name(layout->id);
+	*final &= !!name;
+	return name ?: copy_of(layout->name);
 }
 
-static bool has_id(const char *part, size_t len)
+/* @below is the path from the workload's top on. */
+static char *part_title(const struct layout *layout, const char *below, bool *final)
 {
-	for (size_t i = 0; i + MIN_ID_LEN <= len; i++)
-		if (strspn(part + i, HEX_DIGITS) >= MIN_ID_LEN)
-			return true;
-	return false;
-}
+	char *first = need(strndup(below, strcspn(below, "/"))), id[ID_LEN + 1];
+	const char *rest = below + strlen(first);
+	char *name, *title;
 
-/* Is this part of a path a systemd unit or a container, which needs no more to be known? */
-static bool stands_alone(const char *part, size_t len)
-{
-	return ends_with(part, len, ".service") || ends_with(part, len, ".scope") ||
-	       ends_with(part, len, ".slice") || has_id(part, len);
-}
-
-static char *shorten(const char *path)
-{
-	char *text = need(strdup(path)), *to = text, *title;
-
-	while (*path) {
-		size_t digits = strspn(path, HEX_DIGITS);
-
-		if (digits >= MIN_ID_LEN) {
-			to = mempcpy(to, path, SHORT_ID_LEN);
-			path += digits;
-			if (!strncmp(path, ".scope", strlen(".scope")))
-				path += strlen(".scope");
-		} else if (!strncmp(path, "\\x2d", 4)) {
-			/* How systemd writes a dash inside a name */
-			*to++ = '-';
-			path += 4;
-		} else {
-			*to++ = *path++;
-		}
+	if (layout->kind == KIND_POD && layout_container_id(first, id)) {
+		name = runtimes_container_name(id);
+		*final &= !!name;
+		name = name ?: layout_shorten(id);
+		/* crun keeps the tasks one level down. */
+		title = new_string("%s%s", name, strcmp(rest, "/container") ? rest : "");
+		free(name);
+	} else {
+		title = layout_last_unit(*rest && !strcmp(first, "libvirt") ? rest + 1 : below);
 	}
-	*to = '\0';
-	title = text_escaped(text, FOR_TERMINAL);
-	free(text);
+	free(first);
 	return title;
 }
 
-const char *name_path(struct cgroup *cgroup)
+static void set_names(struct cgroup *cgroup, char *title)
 {
-	if (!cgroup->shown_path)
-		cgroup->shown_path = text_escaped(cgroup->path, FOR_TERMINAL);
-	return cgroup->shown_path;
+	const struct layout *layout = &cgroup->layout;
+	const char *leaf = cgroup->depth ? strrchr(cgroup->path, '/') + 1 : cgroup->path;
+	bool top = layout->top == strlen(cgroup->path);
+	char id[ID_LEN + 1];
+
+	text_set(&cgroup->full_path, copy_of(cgroup->path));
+	if (top && layout->kind > KIND_UNIT)
+		text_set(&cgroup->leaf_title, copy_of(title));
+	else if (layout->kind == KIND_POD && strchr(title, '/') && layout_container_id(leaf, id))
+		text_set(&cgroup->leaf_title, copy_of(strrchr(title, '/') + 1));
+	else
+		text_set(&cgroup->leaf_title, layout_shorten(leaf));
+	text_set(&cgroup->title, title);
+	cgroup->short_path = cgroup->short_path ?: layout_shorten(cgroup->path);
 }
 
-const char *name_title(struct cgroup *cgroup)
+void names_set(struct cgroup *cgroup, const char *title)
 {
-	const char *start = cgroup->path;
-
-	if (cgroup->title)
-		return cgroup->title;
-	for (const char *slash = start; slash; slash = strchr(slash + 1, '/'))
-		if (stands_alone(slash + 1, strcspn(slash + 1, "/")))
-			start = slash + 1;
-	cgroup->title = shorten(start);
-	return cgroup->title;
+	set_names(cgroup, copy_of(title));
+	cgroup->retry_every = 0;
 }
 
-const char *name_leaf_title(struct cgroup *cgroup)
+static void find_names(struct cgroup *cgroup)
 {
-	if (!cgroup->leaf_title)
-		cgroup->leaf_title = shorten(cgroup->depth ? strrchr(cgroup->path, '/') + 1 :
-							     cgroup->path);
-	return cgroup->leaf_title;
-}
+	const char *below = cgroup->path + cgroup->layout.top;
+	bool final = true;
+	char *title = workload_title(&cgroup->layout, &final);
 
-const char *name_json(struct cgroup *cgroup)
-{
-	if (!cgroup->quoted_path) {
-		char *inside = text_escaped(cgroup->path, FOR_JSON);
+	if (*below) {
+		char *whole = title, *part = part_title(&cgroup->layout, below + 1, &final);
 
-		cgroup->quoted_path = new_string("\"%s\"", inside);
-		free(inside);
+		title = new_string("%s/%s", whole, part);
+		free(whole);
+		free(part);
 	}
-	return cgroup->quoted_path;
+	set_names(cgroup, title);
+	cgroup->retry_every = final ? 0 : min(2 * cgroup->retry_every ?: 1, LONGEST_RETRY);
 }
 
-const char *name_label(struct cgroup *cgroup)
+void names_update(void)
 {
-	if (!cgroup->label)
-		cgroup->label = text_escaped(cgroup->path, FOR_LABEL);
-	return cgroup->label;
+	static unsigned int refreshes;
+
+	refreshes++;
+	for (int i = 0; i < tree.nr; i++) {
+		struct cgroup *cgroup = tree.all[i];
+		struct cgroup *top = cgroup->workload;
+
+		if (!cgroup->title.raw ||
+		    (cgroup->retry_every && refreshes % cgroup->retry_every == 0)) {
+			find_names(cgroup);
+			/* A pod that has long waited for its image is named with its container. */
+			if (top != cgroup && top->retry_every)
+				find_names(top);
+		}
+	}
+	runtimes_forget();
+}
+
+void names_forget(struct cgroup *cgroup)
+{
+	text_set(&cgroup->full_path, NULL);
+	text_set(&cgroup->title, NULL);
+	text_set(&cgroup->leaf_title, NULL);
+	free(cgroup->short_path);
+	cgroup->short_path = NULL;
+	free(cgroup->layout.name);
+	cgroup->layout.name = NULL;
+	cgroup->account = NULL;
+}
+
+const char *name_in_workload(struct cgroup *cgroup)
+{
+	const char *whole = text_as(&cgroup->workload->title, FOR_TERMINAL);
+	const char *title = text_as(&cgroup->title, FOR_TERMINAL);
+
+	return starts_with(title, whole) && title[strlen(whole)] == '/' ?
+	       title + strlen(whole) + 1 : title;
 }
 
 bool name_matches(const char *name, const char *filter)
@@ -109,9 +134,9 @@ bool name_matches(const char *name, const char *filter)
 	char *pattern;
 	bool matches;
 
-	if (!*filter || strstr(name, filter))
+	if (!*filter || (name && strstr(name, filter)))
 		return true;
-	if (!strpbrk(filter, "*?["))
+	if (!name || !strpbrk(filter, "*?["))
 		return false;
 	pattern = new_string("*%s*", filter);
 	matches = !fnmatch(pattern, name, FNM_NOESCAPE);
@@ -119,22 +144,18 @@ bool name_matches(const char *name, const char *filter)
 	return matches;
 }
 
-bool name_cgroup_matches(struct cgroup *cgroup, const char *filter)
+bool name_cgroup_matches(const struct cgroup *cgroup, const char *filter)
 {
-	return name_matches(cgroup->path, filter) || name_matches(name_title(cgroup), filter);
+	return name_matches(cgroup->path, filter) || name_matches(cgroup->title.raw, filter) ||
+	       name_matches(cgroup->short_path, filter) || name_matches(cgroup->layout.id, filter);
 }
 
-static void forget(char **name)
+bool name_workload_matches(const struct cgroup *top, const char *filter)
 {
-	free(*name);
-	*name = NULL;
-}
+	struct cgroup *member;
 
-void names_forget(struct cgroup *cgroup)
-{
-	forget(&cgroup->shown_path);
-	forget(&cgroup->title);
-	forget(&cgroup->leaf_title);
-	forget(&cgroup->quoted_path);
-	forget(&cgroup->label);
+	for_each_cgroup(member, top->members)
+		if (name_cgroup_matches(member, filter))
+			return true;
+	return false;
 }

@@ -8,9 +8,11 @@
 enum format { FORMAT_NONE, FORMAT_SCREEN, FORMAT_TABLE, FORMAT_JSON };
 
 struct options {
-	const char *cgroup;
+	const char *cgroup;	/* or NULL for all */
 	enum format format;	/* of standard output */
-	const char *prometheus;	/* a file, or NULL */
+	/* NULL if not given */
+	const char *prometheus, *listen, *record, *replay;
+	s64 record_size;
 	long count;		/* of refreshes; 0 is no end */
 	s64 delay;		/* nanoseconds */
 	int depth;

@@ -45,6 +45,10 @@ void pmu_init(void)
 	for (int event = 0; event < NR_EVENTS; event++)
 		pmu.has[event] = read_file(text, sizeof(text), PMU_DIR "/events/%s",
 					   events[event].name);
+	/* AMD counts write-backs in the total, but never as local. */
+	pmu.has_remote = pmu.has[EVENT_TOTAL] && pmu.has[EVENT_LOCAL] &&
+			 !(read_file(text, sizeof(text), PMU_DIR "/alias") &&
+			   starts_with(text, "amd_l3"));
 	if (read_file(text, sizeof(text), PMU_DIR "/caps/occupancy_tolerance"))
 		pmu.tolerance = atoll(text);
 	pmu_update();

@@ -3,13 +3,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "proc.h"
-#include "text.h"
 
 /* See proc_pid_stat(5). */
 enum { STAT_UTIME = 14, STAT_STIME = 15, STAT_STARTTIME = 22 };
+
+/* The kernel's fixed inode numbers for its first namespaces */
+#define FIRST_PID_NAMESPACE	0xeffffffc
+#define FIRST_CGROUP_NAMESPACE	0xeffffffb
 
 static int compare_pids(const void *a, const void *b)
 {
@@ -43,13 +47,23 @@ pid_t proc_process_of(pid_t tid)
 	return field ? atoi(field + strlen("\nTgid:")) : 0;
 }
 
-bool proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
+bool proc_is_alive(pid_t tid)
+{
+	char text[512], *field;
+
+	if (!read_file(text, sizeof(text), "/proc/%d/status", tid))
+		return false;
+	field = strstr(text, "\nState:\t");
+	return field && !strchr("ZX", field[strlen("\nState:\t")]);
+}
+
+bool proc_stat(pid_t id, bool thread, struct proc_stat *stat)
 {
 	char text[1024], *open, *close, *rest;
 	u64 fields[STAT_STARTTIME + 1];
 
-	if (tid ? !read_file(text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid) :
-		  !read_file(text, sizeof(text), "/proc/%d/stat", pid))
+	if (!read_file(text, sizeof(text), thread ? "/proc/%1$d/task/%1$d/stat" : "/proc/%d/stat",
+		       id))
 		return false;
 
 	/* The command may have brackets of its own. */
@@ -74,7 +88,7 @@ char *proc_command(pid_t pid)
 
 	if (!read_file(text, sizeof(text), "/proc/%d/comm", pid))
 		return NULL;
-	return text_escaped(text, FOR_TERMINAL);
+	return copy_of(text);
 }
 
 char *proc_resctrl_group(pid_t tid)
@@ -93,7 +107,24 @@ char *proc_resctrl_group(pid_t tid)
 	if (!*control && !*monitor)
 		return NULL;
 	stpcpy(stpcpy(stpcpy(name, control), *monitor ? "/" : ""), monitor);
-	return text_escaped(name, FOR_TERMINAL);
+	return copy_of(name);
+}
+
+static bool in_namespace(const char *link, ino_t first)
+{
+	struct stat info;
+
+	return !stat(link, &info) && info.st_ino != first;
+}
+
+bool proc_in_pid_namespace(void)
+{
+	return in_namespace("/proc/self/ns/pid", FIRST_PID_NAMESPACE);
+}
+
+bool proc_in_cgroup_namespace(void)
+{
+	return in_namespace("/proc/self/ns/cgroup", FIRST_CGROUP_NAMESPACE);
 }
 
 struct pids proc_threads(pid_t pid)

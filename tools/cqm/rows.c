@@ -4,30 +4,47 @@
 
 #include "busiest.h"
 #include "names.h"
+#include "presence.h"
 #include "rows.h"
 #include "sample.h"
 #include "tree.h"
+#include "victims.h"
+#include "workloads.h"
 
-struct row row_of_cgroup(struct cgroup *cgroup, const struct view *view)
+struct row row_of_cgroup(struct cgroup *cgroup, enum scope scope, int l3)
 {
 	return (struct row){
 		.cgroup		= cgroup,
-		.usage		= sample_usage(cgroup, view_scope(view), view->l3),
-		.history	= &cgroup->history[view_scope(view)],
-		.command	= cgroup->command,
-		.resctrl	= cgroup->resctrl,
+		.scope		= scope,
+		.l3		= l3,
+		.history	= &cgroup->history[scope],
 	};
 }
 
 struct row row_of_task(const struct task *task)
 {
-	return (struct row){
-		.task		= task,
-		.usage		= task->usage,
-		.history	= &task->history,
-		.command	= task->command,
-		.resctrl	= task->resctrl,
-	};
+	return (struct row){ .task = task, .history = &task->history };
+}
+
+struct figure row_figure(const struct row *row, enum metric metric)
+{
+	return row->task ? row->task->usage.of[metric] :
+			   sample_figure(row->cgroup, row->scope, row->l3, metric);
+}
+
+struct usage row_usage(const struct row *row)
+{
+	return row->task ? row->task->usage : sample_usage(row->cgroup, row->scope, row->l3);
+}
+
+const char *row_command(const struct row *row)
+{
+	return row->task ? row->task->command : text_as(&row_occupants(row)->command, FOR_TERMINAL);
+}
+
+const char *row_resctrl(const struct row *row)
+{
+	return row->task ? row->task->resctrl : text_as(&row_occupants(row)->resctrl, FOR_TERMINAL);
 }
 
 static int larger_first(s64 a, s64 b)
@@ -35,11 +52,9 @@ static int larger_first(s64 a, s64 b)
 	return (a < b) - (a > b);
 }
 
-static int compare_figures(const struct row *a, const struct row *b, enum metric metric)
+static s64 rank_of(struct figure figure)
 {
-	const struct figure *x = &a->usage.of[metric], *y = &b->usage.of[metric];
-
-	return larger_first(x->fault ? -1 : x->best, y->fault ? -1 : y->best);
+	return figure.fault ? -1 : figure.best;
 }
 
 static int compare_texts(const char *a, const char *b)
@@ -56,29 +71,61 @@ static s64 history_sum(const struct history *history)
 	return sum;
 }
 
+/* A victim can make more traffic than its culprit, but must not stand above it. */
+static s64 traffic_rank(const struct row *row, int l3)
+{
+	s64 rank = row->ranks[1];
+
+	for (const struct harm *harm = harms; harm < harms + nr_harms; harm++)
+		if (harm->culprit == row->cgroup && row->scope == WORKLOAD &&
+		    (l3 == ALL_L3S || l3 == harm->l3))
+			rank = max(rank, 1 + sample_figure(harm->victim, WORKLOAD, l3, TOTAL).best);
+	return rank;
+}
+
+static s64 share_rank(const struct row *row, int l3)
+{
+	struct presence presence;
+
+	if (row->task || row_figure(row, OCCUPANCY).fault)
+		return rank_of(row_figure(row, OCCUPANCY));
+	presence = presence_of(row->cgroup, row->scope, l3);
+	return presence.size ? 1e9 * presence.held.best / presence.size : 0;
+}
+
+static s64 rank_in(const struct row *row, const struct view *view)
+{
+	switch (view->sort) {
+	case COLUMN_SHARE:
+		return share_rank(row, view->l3);
+	case COLUMN_TOTAL:
+		return traffic_rank(row, view->l3);
+	case COLUMN_REMOTE:
+		return rank_of(row_figure(row, REMOTE));
+	case COLUMN_HISTORY:
+		return history_sum(row->history);
+	case COLUMN_CPU:
+		return rank_of(row_figure(row, CPU));
+	default:
+		return row->ranks[2];
+	}
+}
+
 static int compare_column(const struct row *a, const struct row *b, const struct view *view)
 {
 	switch (view->sort) {
-	case COLUMN_TOTAL:
-		return compare_figures(a, b, TOTAL);
-	case COLUMN_REMOTE:
-		return compare_figures(a, b, REMOTE);
-	case COLUMN_HISTORY:
-		return larger_first(history_sum(a->history), history_sum(b->history));
-	case COLUMN_CPU:
-		return compare_figures(a, b, CPU);
 	case COLUMN_NAME:
 		if (a->task)
 			return a->task->id - b->task->id;
-		if (view->tree)
-			return strverscmp(name_leaf_title(a->cgroup), name_leaf_title(b->cgroup));
-		return strverscmp(name_title(a->cgroup), name_title(b->cgroup));
+		if (a->scope == WITH_DESCENDANTS)
+			return strverscmp(a->cgroup->leaf_title.raw, b->cgroup->leaf_title.raw);
+		return strverscmp(a->cgroup->title.raw, b->cgroup->title.raw);
 	case COLUMN_COMMAND:
-		return compare_texts(a->command, b->command);
+		return compare_texts(row_command(a), row_command(b));
 	case COLUMN_RESCTRL:
-		return compare_texts(a->resctrl, b->resctrl);
+		return compare_texts(row_resctrl(a), row_resctrl(b));
 	default:
-		return compare_figures(a, b, OCCUPANCY);
+		return larger_first(a->ranks[0], b->ranks[0]);
 	}
 }
 
@@ -88,10 +135,14 @@ static int compare_rows(const void *left, const void *right, void *arg)
 	const struct view *view = arg;
 	int order = compare_column(a, b, view);
 
-	order = order ?: compare_figures(a, b, TOTAL) ?: compare_figures(a, b, OCCUPANCY);
+	order = order ?: larger_first(a->ranks[1], b->ranks[1]);
+	order = order ?: larger_first(a->ranks[2], b->ranks[2]);
 	/* Until tasks have been measured, the one that has run longest is the best guess. */
 	if (!order && a->task)
 		order = larger_first(a->task->cpu_ns, b->task->cpu_ns);
+	/* A recording's ids say nothing of age. */
+	if (!order && a->cgroup && a->cgroup->recorded)
+		order = strverscmp(a->cgroup->path, b->cgroup->path);
 	order = order ?: larger_first(row_id(b), row_id(a));
 	return view->reverse ? -order : order;
 }
@@ -102,7 +153,46 @@ static void sort(struct rows *rows, const struct view *view)
 		return;
 	if (rows->row->cgroup && view->sort >= COLUMN_COMMAND)
 		busiest_fill(rows->row, rows->nr);
+	for (struct row *row = rows->row; row < rows->row + rows->nr; row++) {
+		row->ranks[1] = rank_of(row_figure(row, TOTAL));
+		row->ranks[2] = rank_of(row_figure(row, OCCUPANCY));
+		row->ranks[0] = rank_in(row, view);
+	}
 	qsort_r(rows->row, rows->nr, sizeof(*rows->row), compare_rows, (void *)view);
+}
+
+static bool runs(const struct cgroup *cgroup, enum scope scope, const char *filter)
+{
+	return name_matches(cgroup->occupants[scope].command.raw, filter);
+}
+
+bool row_matches(const struct row *row, const char *filter)
+{
+	struct cgroup *member;
+
+	if (!*filter)
+		return true;
+	if (row->scope != WORKLOAD)
+		return name_cgroup_matches(row->cgroup, filter) ||
+		       runs(row->cgroup, OWN_TASKS, filter);
+	for_each_cgroup(member, row->cgroup->members)
+		if (runs(member, OWN_TASKS, filter))
+			return true;
+	return name_workload_matches(row->cgroup, filter) || runs(row->cgroup, WORKLOAD, filter);
+}
+
+static void filter_and_sort(struct rows *rows, const struct view *view)
+{
+	int nr = 0;
+
+	if (*view->filter) {
+		busiest_fill(rows->row, rows->nr);
+		for (int i = 0; i < rows->nr; i++)
+			if (row_matches(&rows->row[i], view->filter))
+				rows->row[nr++] = rows->row[i];
+		rows->nr = nr;
+	}
+	sort(rows, view);
 }
 
 /* A tree also shows the way to each cgroup that passes the filter. */
@@ -112,7 +202,7 @@ static bool leads_to_match(struct cgroup *cgroup, const char *filter)
 
 	if (cgroup->gone)
 		return false;
-	if (name_cgroup_matches(cgroup, filter))
+	if (name_cgroup_matches(cgroup, filter) || runs(cgroup, OWN_TASKS, filter))
 		return true;
 	for_each_child(child, cgroup)
 		if (leads_to_match(child, filter))
@@ -128,7 +218,8 @@ static void add_subtree(struct rows *rows, struct row row, const struct view *vi
 	rows->row[rows->nr++] = row;
 	for_each_child(child, row.cgroup)
 		if (leads_to_match(child, view->filter))
-			append(children.row, children.nr) = row_of_cgroup(child, view);
+			append(children.row, children.nr) =
+				row_of_cgroup(child, WITH_DESCENDANTS, view->l3);
 	sort(&children, view);
 
 	for (int i = 0; i < children.nr; i++) {
@@ -150,28 +241,46 @@ static void reset(struct rows *rows, int room)
 
 void rows_of_cgroups(struct rows *rows, const struct view *view)
 {
+	bool is_tree = view->scope == WITH_DESCENDANTS;
+
 	reset(rows, tree.nr);
-	if (view->tree) {
-		if (leads_to_match(tree.top, view->filter))
-			add_subtree(rows, row_of_cgroup(tree.top, view), view);
+	for (int i = 0; i < tree.nr && (!is_tree || *view->filter); i++)
+		if (view->scope == WORKLOAD ? is_workload(tree.all[i]) : !tree.all[i]->gone)
+			rows->row[rows->nr++] = row_of_cgroup(tree.all[i], view->scope, view->l3);
+	if (!is_tree) {
+		filter_and_sort(rows, view);
 		return;
 	}
-	for (int i = 0; i < tree.nr; i++)
-		if (!tree.all[i]->gone && name_cgroup_matches(tree.all[i], view->filter))
-			rows->row[rows->nr++] = row_of_cgroup(tree.all[i], view);
-	sort(rows, view);
+	/* Those rows were only for the commands, which the filter needs. */
+	busiest_fill(rows->row, rows->nr);
+	rows->nr = 0;
+	if (leads_to_match(tree.top, view->filter))
+		add_subtree(rows, row_of_cgroup(tree.top, WITH_DESCENDANTS, view->l3), view);
+}
+
+void rows_of_parts(struct rows *rows, const struct cgroup *top, const struct view *view)
+{
+	struct cgroup *member;
+
+	reset(rows, top->nr_members);
+	for_each_cgroup(member, top->members)
+		if (!member->gone && !member->vacant)
+			rows->row[rows->nr++] = row_of_cgroup(member, OWN_TASKS, view->l3);
+	filter_and_sort(rows, view);
 }
 
 void rows_of_tasks(struct rows *rows, const struct tasks *tasks, const struct view *view)
 {
 	reset(rows, tasks->nr);
 	for (const struct task *task = tasks->task; task < tasks->task + tasks->nr; task++) {
-		char id[24];
+		char id[NUMBER_SIZE];
 
 		put_number(id, task->id);
 		if (name_matches(task->command, view->filter) || name_matches(id, view->filter))
 			rows->row[rows->nr++] = row_of_task(task);
 	}
+	if (tasks->rest.command && !*view->filter)
+		rows->row[rows->nr++] = row_of_task(&tasks->rest);
 	sort(rows, view);
 }
 
@@ -179,12 +288,13 @@ void rows_record_history(int l3)
 {
 	for (int i = 0; i < tree.nr; i++) {
 		struct cgroup *cgroup = tree.all[i];
-		struct figure rate = sample_bandwidth(cgroup, WITH_DESCENDANTS, l3);
+		struct figure rate;
 
-		history_add(&cgroup->history[WITH_DESCENDANTS], rate);
-		if (cgroup->nr_children)
-			rate = sample_bandwidth(cgroup, OWN_TASKS, l3);
-		history_add(&cgroup->history[OWN_TASKS], rate);
+		for (int scope = 0; scope < NR_SCOPES; scope++) {
+			if (!scope || cgroup->nr_children || cgroup->recorded)
+				rate = sample_figure(cgroup, scope, l3, TOTAL);
+			history_add(&cgroup->history[scope], rate);
+		}
 	}
 }
 

@@ -11,6 +11,10 @@
 #include "reading.h"
 #include "sample.h"
 #include "tree.h"
+#include "workloads.h"
+
+/* A task can be born into a cgroup with no sign, so a parent is checked every so often. */
+#define LOOK_FOR_TASKS_EVERY	16
 
 struct sample sample;
 
@@ -89,14 +93,26 @@ static void add_tallies(struct cgroup *cgroup)
 	}
 }
 
+/* See victims.c. The first sample cannot tell yet who holds what. */
+static bool could_be_victim(const struct cgroup *cgroup, s64 last_sample)
+{
+	bool holds = !last_sample;
+
+	for (int l3 = 0; l3 < cgroup->nr_l3s; l3++)
+		holds |= cgroup->l3s[l3].occupancy.min > pmu.tolerance || cgroup->l3s[l3].past;
+	return holds && cgroup->workload == cgroup && !cgroup->nr_nested;
+}
+
 static void read_before_children(struct cgroup *cgroup, bool cpu_time, s64 last_sample)
 {
 	const struct reading *readings = readings_of(cgroup);
+	enum fault cpu_fault = FAULT_PENDING;
 	s64 now = now_ns(), ns = 0;
 
 	cgroup->per_second = (double)NSEC_PER_SEC / (now - (cgroup->read_at ?: last_sample));
 	if (!cgroup->read_at)
 		cgroup->cpu = new_counter(cgroup);
+	cgroup->fresh = true;
 	cgroup->read_at = now;
 
 	add_tallies(cgroup);
@@ -107,17 +123,16 @@ static void read_before_children(struct cgroup *cgroup, bool cpu_time, s64 last_
 		tally->occupancy = occupancy_of(reading);
 		tally->occupancy_after = tally->occupancy;
 		count_traffic(tally, reading);
+		cgroup->fresh &= !tally->has_run;
+		tally->has_run |= tally->occupancy.max || tally->most || tally->local.value;
 	}
-	if (cpu_time) {
-		enum fault fault = cgroup->skip_cpu ? FAULT_PENDING :
-						      files_read_cpu_time(cgroup, &ns);
-
-		count(&cgroup->cpu, ns, fault);
-	}
+	if ((cpu_time && !cgroup->skip_cpu) || could_be_victim(cgroup, last_sample))
+		cpu_fault = files_read_cpu_time(cgroup, &ns);
+	count(&cgroup->cpu, ns, cpu_fault);
 	cgroup->newborn = false;
 }
 
-static void read_after_children(struct cgroup *cgroup, bool cpu_time)
+static void read_after_children(struct cgroup *cgroup)
 {
 	const struct reading *readings = readings_of(cgroup);
 	s64 ns;
@@ -131,7 +146,7 @@ static void read_after_children(struct cgroup *cgroup, bool cpu_time)
 		count_again(&tally->local, again->value[EVENT_LOCAL],
 			    reading_fault(again, EVENT_LOCAL));
 	}
-	if (cpu_time && !cgroup->cpu.fault && !files_read_cpu_time(cgroup, &ns))
+	if (!cgroup->cpu.fault && !files_read_cpu_time(cgroup, &ns))
 		count_again(&cgroup->cpu, ns, FAULT_NONE);
 }
 
@@ -143,7 +158,7 @@ static void read_cgroup(struct cgroup *cgroup, bool cpu_time, s64 last_sample)
 	for_each_child(child, cgroup)
 		read_cgroup(child, cpu_time, last_sample);
 	if (cgroup->nr_children)
-		read_after_children(cgroup, cpu_time);
+		read_after_children(cgroup);
 }
 
 static void distrust_gains(struct cgroup *cgroup)
@@ -154,12 +169,46 @@ static void distrust_gains(struct cgroup *cgroup)
 	}
 }
 
+static bool has_threads(const struct cgroup *cgroup)
+{
+	struct pids threads = files_read_threads(cgroup->relative, false);
+
+	free(threads.pid);
+	return threads.nr || threads.hidden;
+}
+
+/*
+ * Under busy children, what is left of a parent is only known to be between 0 and much.
+ * Most parents never have a task, and then it is 0. One that is new to us is vacant
+ * if it has no task, and stops when one may have entered or the figures show one.
+ * It is vacant again when it has no task and the figures show that nothing is left.
+ */
+static void judge_vacancy(struct cgroup *cgroup, unsigned int samples)
+{
+	bool was_vacant = cgroup->fresh || cgroup->vacant, entered = cgroup->entered;
+	bool look = cgroup->fresh && !cgroup->vacant;
+	struct figure held, rate;
+
+	cgroup->vacant = false;
+	cgroup->entered = false;
+	if (!cgroup->nr_children || entered)
+		return;
+	held = sample_figure(cgroup, OWN_TASKS, ALL_L3S, OCCUPANCY);
+	rate = sample_figure(cgroup, OWN_TASKS, ALL_L3S, TOTAL);
+	if (rate.fault)
+		rate = exactly(0);
+	if (held.fault || (was_vacant ? held.min : held.max) > pmu.tolerance ||
+	    (was_vacant ? rate.min : rate.max) > pmu.tolerance * cgroup->per_second)
+		return;
+	look |= cgroup->watch < 0 || (samples + cgroup->id) % LOOK_FOR_TASKS_EVERY == 0;
+	cgroup->vacant = look ? !has_threads(cgroup) : was_vacant;
+}
+
 void sample_take(bool cpu_time)
 {
 	s64 last_sample = tree.top->read_at;
+	static unsigned int samples;
 
-	pmu_update();
-	tree_update();
 	clock_gettime(CLOCK_REALTIME, &sample.time);
 	read_cgroup(tree.top, cpu_time, last_sample);
 	if (tree.top->gone)
@@ -177,6 +226,9 @@ void sample_take(bool cpu_time)
 			cgroup->restarts--;
 		}
 	}
+	samples++;
+	for (int i = 0; i < tree.nr; i++)
+		judge_vacancy(tree.all[i], samples);
 }
 
 /* What was gained in the last interval */
@@ -212,14 +264,13 @@ static inline struct gain gain_of(const struct cgroup *cgroup, int l3, enum metr
 	return gain;
 }
 
-/* Take off the children's gains. Returns the fault of one that is not known. */
-static enum fault take_off_children(struct gain *gain, const struct cgroup *cgroup, int l3,
-				    enum metric metric)
+/* Take off the gains of @others. Returns the fault of one that is not known. */
+static enum fault take_off(struct gain *gain, struct cgroup **others, int l3, enum metric metric)
 {
 	enum fault fault = FAULT_NONE;
 	const struct cgroup *child;
 
-	for_each_child(child, cgroup) {
+	for_each_cgroup(child, others) {
 		struct gain theirs = gain_of(child, l3, metric);
 
 		if (!theirs.fault) {
@@ -239,14 +290,14 @@ static inline s64 not_negative(s64 value)
 	return max_t(s64, value, 0);
 }
 
-static inline void add_gain(struct gain *sum, const struct cgroup *cgroup, bool own, int l3,
-			    enum metric metric)
+static __always_inline void add_gain(struct gain *sum, const struct cgroup *cgroup,
+				     struct cgroup **left_out, int l3, enum metric metric)
 {
 	struct gain gain = gain_of(cgroup, l3, metric);
 
-	if (own) {
-		/* All of what is left may be that child's. */
-		if (take_off_children(&gain, cgroup, l3, metric))
+	if (left_out) {
+		/* All of what is left may be that cgroup's. */
+		if (take_off(&gain, left_out, l3, metric))
 			gain.less = max(gain.amount, gain.least);
 		sum->less += gain.less;
 		sum->more += gain.more;
@@ -258,17 +309,17 @@ static inline void add_gain(struct gain *sum, const struct cgroup *cgroup, bool 
 	sum->fault = sum->fault ?: gain.fault;
 }
 
-static inline struct figure rate_of(const struct cgroup *cgroup, enum scope scope, int l3,
-				    enum metric metric)
+static __always_inline struct figure rate_of(const struct cgroup *cgroup,
+					     struct cgroup **left_out, int l3, enum metric metric)
 {
 	int first = l3 == ALL_L3S ? 0 : l3, end = l3 == ALL_L3S ? cgroup->nr_l3s : l3 + 1;
-	bool own = scope == OWN_TASKS && cgroup->nr_children, plain = true;
 	struct gain sum = {};
 	struct figure rate;
+	bool plain = true;
 	s64 width;
 
 	for (l3 = first; l3 < end; l3++) {
-		add_gain(&sum, cgroup, own, l3, metric);
+		add_gain(&sum, cgroup, left_out, l3, metric);
 		plain &= cgroup->l3s[l3].local_is_plain;
 	}
 	/* Only the total has bounds. A part of it can be off by as much as they are apart. */
@@ -285,66 +336,124 @@ static inline struct figure rate_of(const struct cgroup *cgroup, enum scope scop
 	};
 	if (metric != CPU) {
 		rate.estimated = pmu.has[EVENT_TOTAL] ?
-				 !traffic_is_certain(not_negative(sum.total), width) : !plain;
-		rate.wide = !traffic_is_certain(rate.best,
-						not_negative(sum.amount + sum.more) - rate.best);
+				 width && !traffic_is_certain(not_negative(sum.total), width) :
+				 !plain;
+		width = not_negative(sum.amount + sum.more) - rate.best;
+		rate.wide = width && !traffic_is_certain(rate.best, width);
 	}
 	return figure_scaled(rate, cgroup->per_second);
 }
 
-static struct figure own_occupancy(const struct cgroup *cgroup, int l3)
+/*
+ * Lines pass from one child to another while they are read, and no sum of theirs was
+ * ever true at once. But all together cannot have gained more than they moved meanwhile.
+ */
+static struct figure occupancy_without(const struct cgroup *cgroup, struct cgroup **others, int l3)
 {
-	struct figure before = cgroup->l3s[l3].occupancy, after = cgroup->l3s[l3].occupancy_after;
-	s64 least = min(before.min, after.min), most = max(before.max, after.max);
-	const struct cgroup *child;
+	const struct tally *tally = &cgroup->l3s[l3];
+	struct figure before = tally->occupancy, after = tally->occupancy_after;
+	s64 least = min(before.min, after.min) - tally->total.overlap;
+	s64 most = max(before.max, after.max) + tally->total.overlap;
+	const struct cgroup *other;
 
-	for_each_child(child, cgroup) {
-		struct figure theirs = child->l3s[l3].occupancy;
+	for_each_cgroup(other, others) {
+		struct figure theirs = other->l3s[l3].occupancy;
 
 		if (!theirs.fault) {
 			least -= theirs.max;
 			most -= theirs.min;
-		} else if (!child->gone) {
+		} else if (!other->gone) {
 			least = 0;
 		}
 	}
-	return occupancy_between(not_negative(least), not_negative(most),
+	return occupancy_between(not_negative(least),
+				 not_negative(min(most, max(before.max, after.max))),
 				 before.fault ?: after.fault);
 }
 
-struct figure sample_occupancy(const struct cgroup *cgroup, enum scope scope, int l3)
+static __always_inline struct figure occupancy(const struct cgroup *cgroup,
+					       struct cgroup **left_out, int l3)
 {
-	int first = l3 == ALL_L3S ? 0 : l3, end = l3 == ALL_L3S ? cgroup->nr_l3s : l3 + 1;
-	bool own = scope == OWN_TASKS && cgroup->nr_children;
 	struct figure sum = {};
 
-	for (l3 = first; l3 < end; l3++)
-		figure_add(&sum, own ? own_occupancy(cgroup, l3) : cgroup->l3s[l3].occupancy);
+	if (l3 != ALL_L3S)
+		return left_out ? occupancy_without(cgroup, left_out, l3) :
+				  cgroup->l3s[l3].occupancy;
+	for (l3 = 0; l3 < cgroup->nr_l3s; l3++)
+		figure_add(&sum, left_out ? occupancy_without(cgroup, left_out, l3) :
+					    cgroup->l3s[l3].occupancy);
 	return sum;
 }
 
-struct figure sample_bandwidth(const struct cgroup *cgroup, enum scope scope, int l3)
-{
-	return rate_of(cgroup, scope, l3, TOTAL);
-}
-
-struct figure sample_local_bandwidth(const struct cgroup *cgroup, int l3)
-{
-	return rate_of(cgroup, WITH_DESCENDANTS, l3, LOCAL);
-}
-
-static struct figure cpu_use(const struct cgroup *cgroup, enum scope scope)
+static __always_inline struct figure cpu_use(const struct cgroup *cgroup, struct cgroup **left_out)
 {
 	/* It is not counted by L3, so it must be taken just once. */
-	struct figure use = rate_of(cgroup, scope, 0, CPU);
+	struct figure use = rate_of(cgroup, left_out, 0, CPU);
 
 	use.wide = use.max - use.min > use.min / 20 + NSEC_PER_SEC / 100;
 	return use;
 }
 
+static __always_inline struct figure figure_without(const struct cgroup *cgroup,
+						    struct cgroup **left_out, int l3,
+						    enum metric metric)
+{
+	switch (metric) {
+	case OCCUPANCY:
+		return occupancy(cgroup, left_out, l3);
+	case TOTAL:
+		return rate_of(cgroup, left_out, l3, TOTAL);
+	case LOCAL:
+		return rate_of(cgroup, left_out, l3, LOCAL);
+	case REMOTE:
+		return pmu.has_remote ? rate_of(cgroup, left_out, l3, REMOTE) :
+					(struct figure){ .fault = FAULT_NO_EVENT };
+	default:
+		return cpu_use(cgroup, left_out);
+	}
+}
+
+static bool has_no_tasks(const struct cgroup *cgroup, enum scope scope)
+{
+	return cgroup->vacant &&
+	       (scope == OWN_TASKS || (scope == WORKLOAD && workload_is_vacant(cgroup)));
+}
+
+static noinline struct figure any_figure(const struct cgroup *cgroup, enum scope scope, int l3,
+					 enum metric metric)
+{
+	struct cgroup **left_out = sample_left_out(cgroup, scope);
+
+	if (cgroup->recorded)
+		return sample_recorded(cgroup, scope, metric == CPU ? ALL_L3S : l3)->of[metric];
+	if (has_no_tasks(cgroup, scope))
+		return (struct figure){
+			.fault = sample_figure(cgroup, WITH_DESCENDANTS, l3, metric).fault,
+		};
+	return figure_without(cgroup, left_out, l3, metric);
+}
+
+/* Nearly all calls are for a cgroup with no children, and this has the compiler see to those. */
+struct figure sample_figure(const struct cgroup *cgroup, enum scope scope, int l3,
+			    enum metric metric)
+{
+	if (cgroup->nr_children || cgroup->recorded)
+		return any_figure(cgroup, scope, l3, metric);
+	return figure_without(cgroup, NULL, l3, metric);
+}
+
+struct usage sample_usage(const struct cgroup *cgroup, enum scope scope, int l3)
+{
+	struct usage usage;
+
+	for (int metric = 0; metric < NR_METRICS; metric++)
+		usage.of[metric] = sample_figure(cgroup, scope, l3, metric);
+	return usage;
+}
+
 struct figure sample_unaccounted(int l3)
 {
-	struct figure held = sample_occupancy(tree.top, WITH_DESCENDANTS, l3);
+	struct figure held = sample_figure(tree.top, WITH_DESCENDANTS, l3, OCCUPANCY);
 	s64 size = pmu.l3s[l3].size;
 
 	return (struct figure){
@@ -353,22 +462,16 @@ struct figure sample_unaccounted(int l3)
 	};
 }
 
-struct usage sample_usage(const struct cgroup *cgroup, enum scope scope, int l3)
+enum fault sample_traffic(const struct cgroup *cgroup, enum scope scope, int l3,
+			  enum metric metric, s64 *bytes)
 {
-	return (struct usage){ {
-		[OCCUPANCY]	= sample_occupancy(cgroup, scope, l3),
-		[TOTAL]		= sample_bandwidth(cgroup, scope, l3),
-		[LOCAL]		= rate_of(cgroup, scope, l3, LOCAL),
-		[REMOTE]	= rate_of(cgroup, scope, l3, REMOTE),
-		[CPU]		= cpu_use(cgroup, scope),
-	} };
-}
+	struct gain gain = gain_of(cgroup, l3, metric);
+	enum fault fault = FAULT_NONE;
 
-enum fault sample_own_traffic(const struct cgroup *cgroup, int l3, s64 *bytes)
-{
-	struct gain gain = gain_of(cgroup, l3, TOTAL);
-	enum fault fault = take_off_children(&gain, cgroup, l3, TOTAL);
-
+	if (has_no_tasks(cgroup, scope))
+		gain.amount = 0;
+	else
+		fault = take_off(&gain, sample_left_out(cgroup, scope), l3, metric);
 	*bytes = gain.amount;
 	return gain.fault ?: fault;
 }

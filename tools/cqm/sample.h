@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "cgroup.h"
+#include "pmu.h"
 
 struct sample {
 	struct timespec time;	/* of day */
@@ -15,15 +16,31 @@ struct sample {
 /* The latest */
 extern struct sample sample;
 
-/* Update the tree and read it. CPU time costs as much as the rest, so it is optional. */
+/*
+ * Read the tree. CPU time costs half as much as the rest, so without @cpu_time it
+ * is read only for the workloads that could be victims.
+ */
 void sample_take(bool cpu_time);
 
 /* The figures of @cgroup in one L3, or in ALL_L3S */
 struct usage sample_usage(const struct cgroup *cgroup, enum scope scope, int l3);
 /* Just one of them */
-struct figure sample_occupancy(const struct cgroup *cgroup, enum scope scope, int l3);
-struct figure sample_bandwidth(const struct cgroup *cgroup, enum scope scope, int l3);
-struct figure sample_local_bandwidth(const struct cgroup *cgroup, int l3);
+struct figure sample_figure(const struct cgroup *cgroup, enum scope scope, int l3,
+			    enum metric metric);
+
+/* Where a cgroup of a recording has its figures */
+static inline struct usage *sample_recorded(const struct cgroup *cgroup, enum scope scope, int l3)
+{
+	return &cgroup->recorded[(l3 - ALL_L3S) * NR_SCOPES + scope];
+}
+
+/* The cgroups that @scope leaves out, with their descendants; NULL for none */
+static inline struct cgroup **sample_left_out(const struct cgroup *cgroup, enum scope scope)
+{
+	if (scope == OWN_TASKS)
+		return cgroup->nr_children ? cgroup->children : NULL;
+	return scope == WORKLOAD && cgroup->nr_nested ? cgroup->nested : NULL;
+}
 
 /*
  * The part of an L3 that no watched cgroup is known to hold. An L3 in use is full,
@@ -32,9 +49,10 @@ struct figure sample_local_bandwidth(const struct cgroup *cgroup, int l3);
 struct figure sample_unaccounted(int l3);
 
 /*
- * The bytes that its own tasks moved in the last interval. One such amount can
- * be off either way, even below 0, but in a sum over intervals the errors cancel.
+ * The bytes that were moved in the last interval. With cgroups left out, one such amount
+ * can be off either way, even below 0, but in a sum over intervals the errors cancel.
  */
-enum fault sample_own_traffic(const struct cgroup *cgroup, int l3, s64 *bytes);
+enum fault sample_traffic(const struct cgroup *cgroup, enum scope scope, int l3,
+			  enum metric metric, s64 *bytes);
 
 #endif

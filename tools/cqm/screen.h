@@ -5,13 +5,16 @@
 
 #include "rows.h"
 
-enum level { CGROUPS, PROCESSES, THREADS, NR_LEVELS };
+/* The first level shows workloads or cgroups, as its view says. */
+enum level { CGROUPS, PARTS, PROCESSES, THREADS, NR_LEVELS };
 
 struct page {
 	enum level level;
 	struct view view;
 	struct rows rows;
 	struct row whole;	/* below CGROUPS: the row that was entered */
+	struct row cgroup;	/* and the last such row that is a cgroup's */
+	const char *message;	/* for the last line, until the next key */
 	int selected;
 	bool typing;		/* the filter */
 

@@ -99,11 +99,11 @@ static enum fault post_sentinel(struct task *task, bool any_thread)
 
 static enum fault open_task(struct task *task, const struct tasks *tasks)
 {
-	enum fault fault = post_sentinel(task, !tasks->process);
+	enum fault fault = post_sentinel(task, !tasks->threads);
 
 	if (fault)
 		return fault;
-	if (tasks->process)
+	if (tasks->threads)
 		return open_thread(task, task->id, tasks->l3, 0);
 	fault = open_process(task, tasks->l3, unused_merge(tasks));
 	/* Its threads could not even be listed. */
@@ -206,6 +206,8 @@ static void read_events(struct task *task)
 					  fault[EVENT_LLC_MIN] ?: fault[EVENT_LLC_MAX]);
 	for (enum metric metric = TOTAL; metric <= REMOTE; metric++)
 		of[metric] = rate(task, metric, value, fault, now);
+	if (!pmu.has_remote)
+		of[REMOTE].fault = FAULT_NO_EVENT;
 	history_add(&task->history, of[TOTAL]);
 
 	for (int event = 0; event < NR_EVENTS; event++) {
@@ -228,12 +230,13 @@ static void task_free(struct task *task)
 }
 
 /* Carry @old, if it is the same task, over to @task. False if there is no such task. */
-static bool describe(struct task *task, struct task *old, pid_t process, pid_t id)
+static bool describe(struct task *task, struct task *old, bool thread, pid_t id)
 {
 	struct proc_stat stat;
 	s64 now = now_ns();
+	char *group;
 
-	if (!proc_stat(process ?: id, process ? id : 0, &stat))
+	if (!proc_stat(id, thread, &stat))
 		return false;
 	if (old && old->start_time == stat.start_time) {
 		s64 ran = max_t(s64, stat.cpu_ns - old->cpu_ns, 0);
@@ -251,7 +254,9 @@ static bool describe(struct task *task, struct task *old, pid_t process, pid_t i
 	free(task->command);
 	free(task->resctrl);
 	task->command = text_escaped(stat.command, FOR_TERMINAL);
-	task->resctrl = proc_resctrl_group(id);
+	group = proc_resctrl_group(id);
+	task->resctrl = group ? text_escaped(group, FOR_TERMINAL) : NULL;
+	free(group);
 	return true;
 }
 
@@ -274,30 +279,85 @@ static void allow_for_earlier_lines(struct tasks *tasks, struct figure whole)
 	}
 }
 
-void tasks_update(struct tasks *tasks, const struct pids *ids, struct figure whole)
+/* What the tasks that could be measured leave of @whole */
+static struct figure left_over(const struct tasks *tasks, struct figure whole, enum metric metric)
+{
+	for (int i = 0; i < tasks->nr; i++) {
+		struct figure part = tasks->task[i].usage.of[metric];
+
+		if (part.fault)
+			continue;
+		whole.min = max_t(s64, whole.min - part.max, 0);
+		whole.max = max_t(s64, whole.max - part.min, 0);
+		whole.best = max_t(s64, whole.best - part.best, 0);
+		whole.estimated |= part.estimated;
+	}
+	return whole;
+}
+
+/* Tasks that start and end between two refreshes are never measured, but the whole has them. */
+static void find_rest(struct tasks *tasks, const struct usage *whole, s64 read_at, bool hidden)
+{
+	s64 lag = now_ns() - read_at, interval = read_at - tasks->whole_read_at;
+	struct figure *of = tasks->rest.usage.of;
+	double seconds = (double)interval / NSEC_PER_SEC, doubt;
+
+	for (int metric = 0; metric < NR_METRICS; metric++)
+		of[metric] = left_over(tasks, whole->of[metric], metric);
+	of[OCCUPANCY] = occupancy_between(tasks->nr ? 0 : of[OCCUPANCY].min, of[OCCUPANCY].max,
+					  of[OCCUPANCY].fault);
+	/* The tasks are read later than the whole, at both ends of the interval. */
+	doubt = tasks->nr ? (double)whole->of[TOTAL].best * max(lag, tasks->lag) / NSEC_PER_SEC : 0;
+	if (!traffic_is_certain(of[TOTAL].best * seconds, doubt)) {
+		of[TOTAL].min = max(of[TOTAL].min - doubt / seconds, 0.0);
+		of[TOTAL].max += doubt / seconds;
+		of[TOTAL].estimated = true;
+		of[REMOTE].estimated = true;
+	}
+	history_add(&tasks->rest.history, of[TOTAL]);
+
+	tasks->rest.command = NULL;
+	tasks->rest.hidden = hidden && !tasks->nr;
+	if (tasks->rest.hidden)
+		tasks->rest.command = "(not visible)";
+	else if (tasks->whole_read_at && !of[TOTAL].fault &&
+		 (of[TOTAL].best - whole->of[TOTAL].best / 10) * seconds > doubt + pmu.tolerance)
+		tasks->rest.command = "(the rest)";
+	tasks->whole_read_at = read_at;
+	tasks->lag = lag;
+}
+
+static void free_tasks(struct tasks *tasks)
+{
+	while (tasks->nr)
+		task_free(&tasks->task[--tasks->nr]);
+	free(tasks->task);
+}
+
+void tasks_update(struct tasks *tasks, const struct pids *ids, const struct usage *whole,
+		  s64 whole_read_at)
 {
 	struct task *list = need(calloc(ids->nr + 1, sizeof(*list)));
 	int nr = 0;
 
 	for (int i = 0; i < ids->nr; i++)
-		nr += describe(&list[nr], tasks_find(tasks, ids->pid[i]), tasks->process,
+		nr += describe(&list[nr], tasks_find(tasks, ids->pid[i]), tasks->threads,
 			       ids->pid[i]);
-	tasks_clear(tasks);
+	free_tasks(tasks);
 	tasks->task = list;
 	tasks->nr = nr;
 
 	open_missing(tasks);
 	for (int i = 0; i < nr; i++)
 		read_events(&list[i]);
-	allow_for_earlier_lines(tasks, whole);
+	allow_for_earlier_lines(tasks, whole->of[OCCUPANCY]);
+	find_rest(tasks, whole, whole_read_at, ids->hidden);
 }
 
 void tasks_clear(struct tasks *tasks)
 {
-	while (tasks->nr)
-		task_free(&tasks->task[--tasks->nr]);
-	free(tasks->task);
-	tasks->task = NULL;
+	free_tasks(tasks);
+	*tasks = (struct tasks){};
 }
 
 static int compare_id(const void *id, const void *task)

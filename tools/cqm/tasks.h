@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The processes of a cgroup, or the threads of a process, measured with perf events. */
+/* The processes or threads of a cgroup, or a process's threads, measured by perf events. */
 #ifndef CQMTOP_TASKS_H
 #define CQMTOP_TASKS_H
 
@@ -18,6 +18,7 @@ struct task {
 	char *command, *resctrl;
 	struct usage usage;
 	struct history history;
+	bool hidden;		/* it stands for tasks in another PID namespace */
 	s64 cpu_ns;		/* in its life */
 
 	/* The rest is private to tasks.c. */
@@ -33,17 +34,21 @@ struct task {
 };
 
 struct tasks {
-	pid_t process;	/* whose threads these are, or 0 if they are processes */
+	bool threads;	/* as against processes */
 	int l3;		/* the one that is measured, or ALL_L3S */
 	struct task *task;	/* by id */
 	int nr;
+	/* What the whole does that they do not. Its command is NULL while that is little. */
+	struct task rest;
+	s64 whole_read_at, lag;
 };
 
 /*
- * Make the list hold @ids, which are in order, and read them. @whole is the
- * occupancy of the cgroup or process that they make up.
+ * Make the list hold @ids, which are in order, and read them. @whole is the usage of
+ * the cgroup or process that they make up, which was read at @whole_read_at.
  */
-void tasks_update(struct tasks *tasks, const struct pids *ids, struct figure whole);
+void tasks_update(struct tasks *tasks, const struct pids *ids, const struct usage *whole,
+		  s64 whole_read_at);
 /* Close all events, and leave the list empty. */
 void tasks_clear(struct tasks *tasks);
 

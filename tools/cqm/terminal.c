@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -113,20 +114,52 @@ static void pad(int spaces, attr_t attributes)
 	column += spaces;
 }
 
-/* A path says most at its two ends, and any other name at its start. */
-static void draw_cut(const char *text, int room, attr_t attributes)
+/* The first @head columns, a mark for what is left out, and the last @tail columns */
+static void draw_ends(const char *text, int head, int tail, attr_t attributes)
 {
-	int tail_room = *text == '/' ? (room - 1) / 2 : 0;
-	char *head = need(strndup(text, text_skip(text, room - 1 - tail_room) - text));
-	const char *tail = text_skip(text, text_width(text) - tail_room);
+	char *start = need(strndup(text, text_skip(text, head) - text));
+	const char *end = text_skip(text, text_width(text) - tail);
 
 	/* The cut fell inside a wide character. */
-	if (text_width(tail) > tail_room)
-		tail = text_skip(tail, 2);
-	terminal_text(head, attributes);
+	if (text_width(end) > tail)
+		end = text_skip(end, 2);
+	terminal_text(start, attributes);
 	terminal_text(text_is_utf8() ? "\u2026" : "~", attributes);
-	terminal_text(tail, attributes);
-	free(head);
+	terminal_text(end, attributes);
+	free(start);
+}
+
+/* A path says most at its two ends, and any other text at its start. */
+static void draw_cut(const char *text, int room, attr_t attributes)
+{
+	int tail = *text == '/' ? (room - 1) / 2 : 0;
+
+	draw_ends(text, room - 1 - tail, tail, attributes);
+}
+
+void terminal_name(const char *text, size_t telling, int width, attr_t attributes)
+{
+	int end = min(column + width, COLS), room = end - column, len = text_width(text);
+	int tail = (room - 1) / 2, head = room - 1 - tail;
+	const char *from = text + telling;
+
+	while (from > text && (*from & 0xc0) == 0x80)
+		from--;
+	if (len <= room || room < 8) {
+		terminal_cell(text, -width, attributes);
+		return;
+	}
+	if (text_width(from) <= tail || len - text_width(from) < head) {
+		draw_ends(text, head, tail, attributes);
+	} else {
+		/* From the start of its word, if that is near */
+		for (int back = 0; back < room / 4 && isalnum((unsigned char)from[-1]); back++)
+			from--;
+		head = max(room / 4, room - 1 - text_width(from));
+		draw_ends(text, head, 0, attributes);
+		terminal_cell(from, column - end, attributes);
+	}
+	pad(end - column, attributes);
 }
 
 void terminal_cell(const char *text, int width, attr_t attributes)

@@ -18,7 +18,12 @@ attr_t terminal_colour(int nth);
  * @width aligns it to the left, as in printf(). Nothing runs into the next line.
  */
 void terminal_cell(const char *text, int width, attr_t attributes);
-/* The same in as many columns as it takes */
+/*
+ * A name aligned to the left. If it has to be cut, the part from byte @telling on,
+ * which tells it from the other names, stays in view.
+ */
+void terminal_name(const char *text, size_t telling, int width, attr_t attributes);
+/* Draw @text in as many columns as it takes. */
 void terminal_text(const char *text, attr_t attributes);
 /* Start to draw line @y. */
 void terminal_line(int y);

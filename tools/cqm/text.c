@@ -102,6 +102,18 @@ char *text_escaped(const char *from, enum text_use use)
 	return need(realloc(text, strlen(text) + 1));
 }
 
+void text_set(struct text *text, char *raw)
+{
+	if (raw && text->raw && !strcmp(raw, text->raw)) {
+		free(raw);
+		return;
+	}
+	free(text->raw);
+	for (int use = 0; use < NR_TEXT_USES; use++)
+		free(text->escaped[use]);
+	*text = (struct text){ raw };
+}
+
 int text_next(const char **text, wchar_t *c)
 {
 	*c = **text;

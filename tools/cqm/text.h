@@ -20,6 +20,7 @@ enum text_use {
 	FOR_JSON,
 	/* The same, also for control characters, for which Prometheus has no escape */
 	FOR_LABEL,
+	NR_TEXT_USES
 };
 
 #define ESCAPED_SIZE(len)	(6 * (len) + 1)
@@ -32,6 +33,23 @@ bool text_is_utf8(void);
 char *text_escape(char *to, const char *from, enum text_use use);
 /* The same in a new string */
 char *text_escaped(const char *from, enum text_use use);
+
+/* A name with its escaped forms, which are made when first needed. All zero is no name. */
+struct text {
+	char *raw;
+	char *escaped[NR_TEXT_USES];
+};
+
+/* Takes @raw over, which may be NULL. */
+void text_set(struct text *text, char *raw);
+
+/* NULL if there is no name */
+static inline const char *text_as(struct text *text, enum text_use use)
+{
+	if (!text->escaped[use] && text->raw)
+		text->escaped[use] = text_escaped(text->raw, use);
+	return text->escaped[use];
+}
 
 /* Pass one character of text for the terminal, and return the columns that it takes. */
 int text_next(const char **text, wchar_t *c);

@@ -10,6 +10,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include "busiest.h"
 #include "files.h"
 #include "names.h"
 #include "tree.h"
@@ -63,7 +64,7 @@ static void set_path(struct cgroup *cgroup, const struct cgroup *parent, const c
 		set_path(child, cgroup, leaf_of(child));
 }
 
-static struct cgroup *cgroup_new(u64 id, int depth)
+struct cgroup *cgroup_new(u64 id, int depth)
 {
 	struct cgroup *cgroup = need(malloc(sizeof(*cgroup)));
 
@@ -73,7 +74,7 @@ static struct cgroup *cgroup_new(u64 id, int depth)
 	return cgroup;
 }
 
-static void cgroup_free(struct cgroup *cgroup)
+void cgroup_free(struct cgroup *cgroup)
 {
 	struct cgroup *child;
 
@@ -87,10 +88,13 @@ static void cgroup_free(struct cgroup *cgroup)
 	names_forget(cgroup);
 	free(cgroup->children);
 	free(cgroup->path);
+	free(cgroup->members);
+	free(cgroup->nested);
+	for (int l3 = 0; l3 < cgroup->nr_l3s; l3++)
+		free(cgroup->l3s[l3].past);
 	free(cgroup->l3s);
-	free(cgroup->command);
-	free(cgroup->resctrl);
-	free(cgroup->times);
+	free(cgroup->recorded);
+	busiest_forget(cgroup);
 	free(cgroup);
 }
 
@@ -135,9 +139,13 @@ static bool list_children(struct cgroup *cgroup, bool born)
 			cgroup_free(children[i]);
 		memmove(&children[i], &children[i + 1], (--nr - i) * sizeof(*children));
 	}
-	for_each_child(child, cgroup)
-		if (!find_among(children, nr, child->id))
+	for_each_child(child, cgroup) {
+		if (!find_among(children, nr, child->id)) {
 			cgroup_free(child);
+			cgroup->entered = true;
+		}
+	}
+	tree.reshaped = true;
 	free(cgroup->children);
 	cgroup->nr_children = nr;
 	append(children, nr) = NULL;
@@ -156,6 +164,7 @@ static void update(struct cgroup *cgroup)
 		cgroup->listed = list_children(cgroup, cgroup->listed || cgroup->newborn);
 		cgroup->changed = !cgroup->listed;
 	}
+	cgroup->index = tree.nr;
 	append(tree.all, tree.nr) = cgroup;
 	for_each_child(child, cgroup)
 		update(child);
@@ -169,6 +178,7 @@ static void take_note(const struct inotify_event *event)
 		/* Any of what follows may have been lost, for any cgroup. */
 		for (int i = 0; i < tree.nr; i++) {
 			tree.all[i]->changed = true;
+			tree.all[i]->entered = true;
 			tree.all[i]->restarts = 2;
 		}
 		return;
@@ -185,6 +195,9 @@ static void take_note(const struct inotify_event *event)
 	 */
 	else if (event->len && !strcmp(event->name, "perf_event.cqm_monitor"))
 		(*found)->restarts = 2;
+	else if (event->len && (!strcmp(event->name, "cgroup.procs") ||
+				!strcmp(event->name, files_threads_name())))
+		(*found)->entered = true;
 }
 
 void tree_listen(void)
@@ -213,6 +226,7 @@ void tree_init(const struct place *place, int max_depth)
 	top_dir = place->dir;
 	inotify = inotify_init1(IN_NONBLOCK);
 	tree.max_depth = max_depth;
+	tree.reshaped = true;
 	tree.top = cgroup_new(0, 0);
 	tree.top->path = place->path;
 	tree.top->relative = "";

@@ -11,6 +11,7 @@ struct tree {
 	struct cgroup **all;	/* each before its children */
 	int nr;
 	int max_depth;
+	bool reshaped;		/* since workloads_update() */
 };
 
 extern struct tree tree;
@@ -23,6 +24,10 @@ void tree_listen(void);
 void tree_update(void);
 
 struct cgroup *tree_find(u64 id);
+
+/* For a tree that is not the kernel's. Freeing a cgroup frees its children too. */
+struct cgroup *cgroup_new(u64 id, int depth);
+void cgroup_free(struct cgroup *cgroup);
 
 /* Does a row for @cgroup count the tasks of its descendants? */
 static inline bool tree_includes_descendants(const struct cgroup *cgroup, enum scope scope)

@@ -14,20 +14,36 @@
 
 void (*before_dying)(void);
 
-void die_with(int status, const char *format, ...)
+static void print_line(const char *format, va_list args)
 {
 	static char message[2 * PATH_MAX], shown[ESCAPED_SIZE(sizeof(message))];
-	va_list args;
 
-	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
+	/* It may quote a name. */
+	fprintf(stderr, "cqmtop: %s\n", text_escape(shown, message, FOR_TERMINAL));
+}
+
+void die_with(int status, const char *format, ...)
+{
+	int error = errno;
+	va_list args;
 
 	if (before_dying)
 		before_dying();
-	/* It may quote a name. */
-	fprintf(stderr, "cqmtop: %s\n", text_escape(shown, message, FOR_TERMINAL));
+	errno = error;
+	va_start(args, format);
+	print_line(format, args);
+	va_end(args);
 	exit(status);
+}
+
+void complain(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	print_line(format, args);
+	va_end(args);
 }
 
 void *need(void *allocated)
@@ -47,6 +63,22 @@ char *new_string(const char *format, ...)
 		text = NULL;
 	va_end(args);
 	return need(text);
+}
+
+char *copy_of(const char *text)
+{
+	return text ? need(strdup(text)) : NULL;
+}
+
+bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+bool ends_with(const char *text, const char *suffix)
+{
+	return strlen(text) >= strlen(suffix) &&
+	       !strcmp(text + strlen(text) - strlen(suffix), suffix);
 }
 
 void *grow(void *array, size_t nr, size_t size)
@@ -91,17 +123,22 @@ s64 value_of(const char *line, const char *key)
 
 char *put_number(char *to, u64 number)
 {
-	char digits[20];
-	int nr = 0;
+	char digits[2 * NUMBER_SIZE], *end = digits + NUMBER_SIZE, *first = end;
+	static char groups[1000][4];
 
-	do {
-		digits[nr++] = '0' + number % 10;
-		number /= 10;
-	} while (number);
-	while (nr)
-		*to++ = digits[--nr];
-	*to = '\0';
-	return to;
+	if (!groups[0][0])
+		for (unsigned int i = 0; i < 1000; i++)
+			snprintf(groups[i], sizeof(groups[i]), "%03u", i);
+	*end = '\0';
+	for (; number >= 1000; number /= 1000) {
+		first -= 3;
+		memcpy(first, groups[number % 1000], 3);
+	}
+	memcpy(first - 3, groups[number], 3);
+	first -= 1 + (number >= 10) + (number >= 100);
+	/* A copy of fixed size is three instructions. */
+	memcpy(to, first, NUMBER_SIZE);
+	return to + (end - first);
 }
 
 void flush_stdout(void)

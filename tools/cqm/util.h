@@ -21,9 +21,14 @@ extern void (*before_dying)(void);
 __noreturn __printf(2, 3) void die_with(int status, const char *format, ...);
 #define die(...)	die_with(1, __VA_ARGS__)
 
+/* The same line for a trouble that cqmtop outlives */
+__printf(1, 2) void complain(const char *format, ...);
+
 /* These die when memory runs out. */
 void *need(void *allocated);
 __printf(1, 2) char *new_string(const char *format, ...);
+/* NULL for NULL */
+char *copy_of(const char *text);
 /* Make room for element @nr of an array that grows by one at a time. */
 void *grow(void *array, size_t nr, size_t size);
 /* The new last element of @array, which had @nr */
@@ -35,14 +40,19 @@ void *grow(void *array, size_t nr, size_t size);
 	&(*__array)[__index];					\
 }))
 
+bool starts_with(const char *text, const char *prefix);
+bool ends_with(const char *text, const char *suffix);
+
 /* Read a small file as a string, without its last newline. False if that fails. */
 __printf(3, 4) bool read_file(char *text, size_t size, const char *path, ...);
 /* The number after "@key=" in @line, or 0 */
 s64 value_of(const char *line, const char *key);
 
+#define NUMBER_SIZE	24
+
 /*
- * Write @number and a NUL, and return where the NUL is. With a dozen numbers for
- * each cgroup, printf() would cost more than the kernel's whole part.
+ * Write @number and a NUL into NUMBER_SIZE bytes, and return where the NUL is. With
+ * dozens of numbers for each cgroup, printf() would cost more than the kernel's part.
  */
 char *put_number(char *to, u64 number);
 

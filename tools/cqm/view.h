@@ -9,28 +9,24 @@
 enum column {
 	COLUMN_LLC,
 	COLUMN_SHARE,
+	COLUMN_WHERE,
 	COLUMN_TOTAL,
 	COLUMN_REMOTE,
 	COLUMN_HISTORY,
 	COLUMN_CPU,
 	COLUMN_NAME,
+	COLUMN_NOTE,
 	COLUMN_COMMAND,
 	COLUMN_RESCTRL,
 	NR_COLUMNS
 };
 
 struct view {
-	bool tree;
+	enum scope scope;	/* WITH_DESCENDANTS is shown as a tree */
 	enum column sort;
 	bool reverse;
 	int l3;		/* an index, or ALL_L3S */
 	char filter[256];
 };
-
-/* In a flat list the parents would otherwise stand above the culprit. */
-static inline enum scope view_scope(const struct view *view)
-{
-	return view->tree ? WITH_DESCENDANTS : OWN_TASKS;
-}
 
 #endif
