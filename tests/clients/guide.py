@@ -9,7 +9,9 @@ import re
 import subprocess
 from contextlib import ExitStack
 
-from tests.lib import system, tap
+from tests.cqmtop.common import number, rows_of
+from tests.cqmtop.pods import Pod
+from tests.lib import system, tap, workload
 from tests.lib.program import Program
 from tests.lib.system import MIB
 from tests.lib.workload import Workload
@@ -17,14 +19,15 @@ from tests.unpatched_perf.common import TOTAL, main
 
 GUIDE = os.path.abspath("docs/guide.md")
 WORKING_SET = 8
-MASK = 2
+HISTORY = "/var/lib/cqmtop/history.json"
+POD, WEB = "shop/indexer-0", "web.service"
 END = "end of step"
 
 
 def steps():
     """The commands of each console block."""
     blocks = re.findall(r"```console\n(.*?)```", system.read(GUIDE), re.DOTALL)
-    return [re.findall(r"^# (.*)", block, re.MULTILINE) for block in blocks]
+    return [re.findall(r"^[#>] (.*)", block, re.MULTILINE) for block in blocks]
 
 
 class Shell:
@@ -46,37 +49,44 @@ class Shell:
         return output
 
 
-def metric_rows(output):
-    """Map each group to its bandwidth and occupancy."""
-    names = re.findall(r"rdt_\w+", output)
-    rows = re.findall(r"^ (\S+) +([\d.]+) +([\d.]+) *$", output, re.MULTILINE)
-    return {group.removeprefix(f"{system.CGROUP}/"): dict(zip(names, map(float, values)))
-            for group, *values in rows}
+def by_name(output):
+    return {row["WORKLOAD"]: row for row in rows_of(output)}
+
+
+def start_in(cgroup, cpu, program):
+    return Program("sh", "-c", f"echo $$ >{system.CGROUP}/{cgroup}/cgroup.procs; "
+                   f"exec taskset -c {cpu} {program}")
 
 
 def walk_through():
-    """The guide's commands find the cgroup, its thread and its function, and confine it"""
-    find, thread, function, confine, verify = steps()
+    """The guide's commands find the pod, its victim, thread and function, confine it, and undo"""
+    find, blame, thread, function, confine, verify, undo, _ = steps()
+    pod = Pod(POD, "app", "loader")
+    os.makedirs(os.path.dirname(HISTORY), exist_ok=True)
     with ExitStack() as stack:
-        web, batch, _ = (stack.enter_context(system.cgroup(name))
-                         for name in ("web", "batch", "db"))
+        web = stack.enter_context(system.cgroup(WEB))
+        stack.enter_context(pod.made())
         victim = stack.enter_context(Workload(4, size=WORKING_SET * MIB, flush=False))
         victim.join_cgroup(web)
-        neighbour = stack.enter_context(Program(
-            "sh", "-c", f"echo $$ >{batch}/cgroup.procs; exec taskset -c 6 neighbour"))
-        neighbour.wait_for("its thread", neighbour.printed)
         victim.run()
+        service = stack.enter_context(Program("cqmtop", "--record", HISTORY, "--batch"))
+        service.wait_for("good times", lambda: service.printed().count("interval") >= 3)
+        neighbour = stack.enter_context(start_in(pod.container("app"), 6, "neighbour"))
+        loader = stack.enter_context(start_in(pod.container("loader"), 5, workload.PROGRAM))
+        neighbour.wait_for("its thread", neighbour.printed)
+        service.wait_for("the trouble", lambda: "victim" in service.printed())
         shell = Shell()
 
-        before = metric_rows(shell.run(find))
-        tap.equal("cgroups", set(before), {"/", "web", "batch", "db"})
-        for name in "web", "batch":
-            tap.check(before[name]["rdt_memory_bandwidth"] > 0, f"no traffic in {name}")
-        tap.check(before["batch"]["rdt_llc_occupancy"] > MASK, "batch holds little")
+        before = by_name(shell.run(find))
+        tap.equal("the first two", set(list(before)[:2]), {POD, WEB})
+        tap.equal("notes and names",
+                  [line.split()[-3:-1] for line in shell.run(blame).splitlines()],
+                  [["culprit", POD], [f"victim_of_{POD}", WEB]])
 
         threads = shell.run(thread)
         counts = dict(re.findall(rf"(\w+)-\d+ +(\d+) Bytes {TOTAL}", threads))
-        tap.check(int(counts["compact"]) > system.l3_size() > int(counts["listen"]), str(counts))
+        tap.check(int(counts["cqm_load"]) > system.l3_size() > int(counts.get("listen", 0))
+                  and "compact" in counts, str(counts))
 
         # The reader copies the thread's id from the last step.
         tid = re.search(r"compact-(\d+)", threads)[1]
@@ -86,14 +96,33 @@ def walk_through():
         tap.check(shares["checksum"][0] > 20 and shares["scan_table"][1] > 60, str(shares))
 
         shell.run(confine)
-        after = metric_rows(shell.run(verify))
-        held = {name: row["rdt_llc_occupancy"] for name, row in after.items()}
-        system.check_held("web", held["web"] * MIB, WORKING_SET * MIB)
-        tap.near("confined", held["confined"] * MIB, MASK * MIB)
-        tap.check(held["batch"] >= held["confined"] * (1 - tap.TOLERANCE), str(held))
-        tap.check(after["web"]["rdt_memory_bandwidth"] <
-                  tap.TOLERANCE * before["web"]["rdt_memory_bandwidth"], "web still misses")
+        after = by_name(shell.run(verify))
+        tap.equal("the pod's group", after[POD]["RESCTRL"], "confined")
+        system.check_held("web", number(after[WEB]["LLC"]), WORKING_SET * MIB)
+        tap.negligible("web's traffic", number(after[WEB]["TOTAL/s"]),
+                       number(before[WEB]["TOTAL/s"]))
+
+        loader.stop()
+        loader = stack.enter_context(start_in(pod.container("loader"), 5, workload.PROGRAM))
+        loader.wait_for("the restart",
+                        lambda: system.read(f"/proc/{loader.process.pid}/comm") == "cqm_load")
+        look = verify[-1:]
+        tap.equal("after a restart", by_name(shell.run(look))[POD]["RESCTRL"], "partly_confined")
+        shell.run(undo)
+        tap.equal("after the undo", by_name(shell.run(look))[POD]["RESCTRL"], "-")
+
+
+def recipe():
+    """The guide's recipe finds how much cache a program needs"""
+    if not os.path.exists(f"{system.RESCTRL}/info"):
+        system.run("mount", "-t", "resctrl", "none", system.RESCTRL)
+    system.write("/run/my-program", f"#!/bin/sh\nexec {workload.PROGRAM} -s 5M -p 40 -c 4")
+    os.chmod("/run/my-program", 0o755)
+    traffic = {mask: int(mib)
+               for mask, mib in re.findall(r"(\w+) (\d+) MiB", Shell().run(steps()[-1]))}
+    tap.check(min(traffic["003"], traffic["00f"]) > 2 * max(traffic["03f"], traffic["fff"]),
+              str(traffic))
 
 
 if __name__ == "__main__":
-    main([walk_through])
+    main([walk_through, recipe])
