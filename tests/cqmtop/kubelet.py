@@ -122,8 +122,9 @@ def loads():
             if (found := re.search(r"ready (\d+)", system.read(f"/var/log/containers/{name}")))]
 
 
-def pod_traffic():
-    return sum(value for name, value in series(request(METRICS, "/metrics")[1]).items()
+def pod_traffic(text=None):
+    """By the DaemonSet's pod, or by another cqmtop's series"""
+    return sum(value for name, value in series(text or request(METRICS, "/metrics")[1]).items()
                if name.startswith("cqm_workload_memory_traffic_bytes_total")
                and 'workload="shop/indexer-guest",kind="pod",namespace="shop"' in name)
 
@@ -155,7 +156,7 @@ def real_pods():
                 request(METRICS, "/metrics")[1])["cqm_refresh_timestamp_seconds"])
             return pod_traffic()
 
-        with Json() as top:
+        with Json("--prometheus", f"{WORK}/host.prom") as top:
             found = top.fresh().values()
             # A static pod has its node's name after its own.
             for name in "", "/app", "/side-car":
@@ -171,7 +172,7 @@ def real_pods():
             after = settled()
             top.fresh()
         truth = 2 * PASSES * SIZE
-        tap.near("on the host", top.moved(pod["path"]), truth)
+        tap.near("on the host", pod_traffic(system.read(f"{WORK}/host.prom")), truth)
         tap.near("in the DaemonSet's pod", after - before, truth)
         tap.check(any(f'id="{pod["path"]}"' in name
                       for name in series(request(METRICS, "/metrics")[1])), "its id differs")
