@@ -35,8 +35,10 @@
  * @filter_changed: assigned counters must count other kinds of traffic for @evt
  * @give_way:	resctrl is about to use a feature that borrowed RMIDs would
  *		falsify: stop.
+ * @rmid_overwritten: User space has just replaced @rmid on this CPU. Returns true
+ *		to have it loaded again. Interrupts are off.
  *
- * A group is named by its RMID and a domain by its id. For all but @sched_in,
+ * A group is named by its RMID and a domain by its id. Unless interrupts are off,
  * resctrl holds the CPU hotplug lock and rdtgroup_mutex. A read may come without
  * the hotplug lock, from a worker that is bound to a CPU of the domain.
  */
@@ -52,6 +54,7 @@ struct resctrl_client {
 	bool (*assign_counter)(int domain, u32 id, u32 rmid, u32 evt, bool assign);
 	void (*filter_changed)(u32 evt);
 	void (*give_way)(void);
+	bool (*rmid_overwritten)(u32 rmid);
 };
 
 /* Once, before resctrl can be mounted. */
@@ -120,6 +123,9 @@ static inline void resctrl_client_yield(void)
 	if (resctrl_has_client())
 		resctrl_client->give_way();
 }
+
+/* For the MSR driver: write IA32_PQR_ASSOC as wrmsr_safe_on_cpu() would, and tell the client. */
+int resctrl_user_write_pqr(unsigned int cpu, u32 rmid, u32 closid);
 
 /*
  * The context switch. A call into the client would cost as much as all the rest

@@ -178,6 +178,29 @@ TEST_F(target, our_pinned_leader_misses_no_bytes_while_its_group_has_no_counter)
 	EXPECT_NEAR(read_pair(leader).value[0], 2 * STREAM);
 }
 
+TEST_F(worker, a_disabled_merged_task_stops_though_its_pinned_group_has_no_counter)
+{
+	struct perf_event_attr ours = in_group(event_attr(TOTAL_BYTES | MERGE(1)));
+	struct target task = { .pid = self->w->tid, .cpu = -1 };
+	struct worker *other = worker_start(near_cpu(1));
+	int sum = open_task(TOTAL_BYTES | MERGE(1), other->tid), leader, hogs[TOO_MANY];
+
+	hog_counters(near_cpu(0), hogs);
+	ours.pinned = 1;
+	leader = open_pair(_metadata, &task, ours, cycles_attr(false));
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(sum), STREAM);
+
+	ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_DISABLE, 0));
+	worker_stream(self->w, STREAM);
+	worker_stream(other, STREAM);
+	EXPECT_NEAR(event_value(sum), 2 * STREAM);
+
+	ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_ENABLE, 0));
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(sum), 3 * STREAM);
+}
+
 /* The pinned leader of a child gets no counter, while the parent's does. */
 static void expect_descendants(struct __test_metadata *_metadata, bool ours_leads)
 {

@@ -133,4 +133,35 @@ TEST_F(isolated, R9_a_task_monitor_that_fails_does_not_interrupt)
 	EXPECT_EQ(0, seen);
 }
 
+TEST_F(isolated, R9_cgroups_that_never_ran_there_do_not_interrupt)
+{
+	struct worker *isolated = worker_start(self->cpu);
+	int cpu = near_cpu(near_cpu(0) == self->cpu);
+	struct cgroup *top = cgroup_top("top"), *home = cgroup_top("home");
+	struct worker *w = worker_in(home, cpu);
+	int64_t seen = -1;
+
+	pin(0, cpu);
+	/* The first monitor and the last change the context switch of every CPU. */
+	ASSERT_EQ(0, cgroup_monitor(cgroup_around(isolated), "1"));
+	worker_run(isolated);
+	worker_progress(isolated, FILL);
+
+	for (int window = 0; window < WINDOWS && seen; window++) {
+		struct cgroup *removed = cgroup_new(top, "removed");
+		int64_t before = disturbances(isolated, self->cpu);
+
+		ASSERT_EQ(0, cgroup_subtree(top, "1"));
+		ASSERT_EQ(0, cgroup_monitor(home, "1"));
+		worker_stream(w, STREAM);
+		EXPECT_NEAR(cgroup_stat(home, ALL_L3S, "total_bytes"), STREAM);
+		cgroup_remove(removed);
+		ASSERT_TRUE(eventually(pmu_status(ALL_L3S).open == 3));
+		ASSERT_EQ(0, cgroup_monitor(home, "0"));
+		ASSERT_EQ(0, cgroup_subtree(top, "0"));
+		seen = disturbances(isolated, self->cpu) - before;
+	}
+	EXPECT_EQ(0, seen);
+}
+
 CQM_TEST_MAIN

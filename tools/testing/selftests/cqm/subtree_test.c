@@ -10,6 +10,7 @@
 
 #define PARANOID	"/proc/sys/kernel/perf_event_paranoid"
 #define NOBODY		65534
+#define LEFT_BY_SUBTREES 1024
 #define BYTES		(2 * topo()->l3_size)
 
 static const char *content(const struct cgroup *cgroup, const char *name)
@@ -256,6 +257,27 @@ TEST_F(subtree, R18_too_deep)
 	EXPECT_NEAR(total(self->child), BYTES);
 }
 
+TEST_F(subtree, R18_events_outrank_the_cgroups_that_it_keeps)
+{
+	int max = pmu_cap("max_monitors_per_thread"), task, cpu;
+	struct cgroup *nest[64] = { self->top };
+	struct worker *w;
+
+	HOLD(self->top);
+	for (int i = 1; i < max + 8; i++)
+		nest[i] = cgroup_new(nest[i - 1], "");
+	w = worker_in(nest[max + 7], near_cpu(0));
+	worker_stream(w, BYTES);
+
+	task = open_task(TOTAL_BYTES, w->tid);
+	cpu = open_cpu(TOTAL_BYTES, near_cpu(0));
+	worker_stream(w, BYTES);
+	EXPECT_NEAR(event_value(task), BYTES);
+	EXPECT_NEAR(event_value(cpu), BYTES);
+	EXPECT_NEAR(total(nest[max - 3]), 2 * BYTES);
+	EXPECT_EQ(-E2BIG, total(nest[max - 2]));
+}
+
 /* Open all monitors but @spare. Each merge number is one, and needs no RMID while disabled. */
 static int use_up_monitors(struct __test_metadata *_metadata, int spare)
 {
@@ -280,32 +302,33 @@ static int use_up_monitors(struct __test_metadata *_metadata, int spare)
 TEST_F(cgroup, R18_too_many)
 {
 	struct cgroup *first = cgroup_new(self->cgroup, "first");
-	struct cgroup *second = cgroup_new(self->cgroup, "second"), *born, *last;
+	struct cgroup *second = cgroup_new(self->cgroup, "second"), *born;
 	struct worker *in_first = worker_in(first, near_cpu(0));
 	struct worker *in_second = worker_in(second, near_cpu(0));
-	int fd = use_up_monitors(_metadata, 2);
+	int fd = use_up_monitors(_metadata, LEFT_BY_SUBTREES + 2), task;
 
 	/* There is room for the top and one child. */
 	ASSERT_EQ(0, cgroup_subtree(self->cgroup, "1"));
-	born = cgroup_new(first, "born");
+	born = cgroup_new(second, "born");
 	cgroup_enter(born, self->w->pid);
+	task = open_task(TOTAL_BYTES, self->w->tid);
 	worker_stream(in_first, BYTES);
 	worker_stream(in_second, BYTES);
 	worker_stream(self->w, BYTES);
+	EXPECT_NEAR(event_value(task), BYTES);
 	EXPECT_NEAR(total(self->cgroup), 3 * BYTES);
-	EXPECT_NEAR(total(first), 2 * BYTES);
+	EXPECT_NEAR(total(first), BYTES);
 	EXPECT_EQ(-ENOSPC, total(second));
 	EXPECT_EQ(-ENOSPC, total(born));
 
+	/* With room for one more, the parent starts, and counts from then. */
+	close(task);
 	close(fd);
-	EXPECT_TRUE(monitors_are(pmu_cap("max_monitors") - 1));
-	last = cgroup_new(second, "last");
-	cgroup_enter(last, self->w->pid);
+	ASSERT_TRUE(eventually(total(second) >= 0));
 	worker_stream(self->w, BYTES);
-	EXPECT_NEAR(total(last), BYTES);
+	EXPECT_NEAR(total(second), BYTES);
 	EXPECT_NEAR(total(self->cgroup), 4 * BYTES);
-	/* It has missed bytes, so it must not start to answer. */
-	EXPECT_EQ(-ENOSPC, total(second));
+	EXPECT_EQ(-ENOSPC, total(born));
 }
 
 TEST_F(cgroup, R18_file_takes_only_0_and_1)

@@ -7,3 +7,6 @@ obj-y					+= hotplug.o links.o pmu.o resctrl_ops.o sysfs.o
 obj-$(CONFIG_CGROUP_PERF)		+= kept.o
 obj-$(CONFIG_CGROUP_PERF)		+= cgroup_files.o
 obj-$(CONFIG_INTEL_RDT_M_KUNIT_TEST)	+= cell_test.o crowd_test.o pmu_test.o test_rig.o
+
+# For define_trace.h to find trace.h
+CFLAGS_stock.o = -I$(src)

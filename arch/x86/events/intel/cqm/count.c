@@ -33,7 +33,7 @@ static bool divide(struct cqm_table *t, struct cqm_cell *cell, u32 evt, u64 byte
 		return true;
 	}
 
-	/* A seat has only two places, so a slow RMID can outlast them. Its heir has the same keys. */
+	/* A slow RMID can outlast a seat's two places. Its heir has the same keys. */
 	if (!sharing->weight && sharing->heir) {
 		struct cqm_sharing *heir = t->cells[sharing->heir].sharing;
 

@@ -12,8 +12,6 @@
 #define FIRST_CHILD	4
 #define CHILD(id)	(PARENT | BIT_ULL(id))
 
-#define for_each_child(id)	for (id = FIRST_CHILD; id <= RIG_MONITORS; id++)
-
 static u64 width_of(struct rig *rig, u16 id)
 {
 	struct cqm_traffic traffic = rig_read(rig, id).traffic;
@@ -67,7 +65,7 @@ static void the_oldest_askers_stay_exact(struct kunit *test)
 
 	rig->writing = true;
 	for (round = 0; round < 10; round++) {
-		for_each_child(id)
+		for (id = FIRST_CHILD; id <= RIG_MONITORS; id++)
 			rig_run(rig, 0, CHILD(id), 100 - id);
 		rig_poll(rig);
 	}
@@ -87,7 +85,7 @@ static void a_protected_parent_shares_with_no_stranger(struct kunit *test)
 	rig_ask(rig, 2);
 	rig_ask(rig, 3);
 	for (round = 0; round < 10; round++) {
-		for_each_child(id)
+		for (id = FIRST_CHILD; id <= RIG_MONITORS; id++)
 			rig_run(rig, 0, CHILD(id) | (id % 3 ? BIT(1 + id % 3) : 0), 40);
 		expect_exact(rig, 2);
 		expect_exact(rig, 3);
@@ -148,7 +146,7 @@ static void write_backs_go_to_those_who_move_most(struct kunit *test)
 	u64 sum = 0;
 
 	for (round = 0; round < 30; round++) {
-		for_each_child(id) {
+		for (id = FIRST_CHILD; id <= RIG_MONITORS; id++) {
 			rig->writing = id % 2;
 			rig_run(rig, 0, CHILD(id), id % 2 ? 200 : 4);
 			rig_run(rig, 0, 0, 50);
@@ -156,7 +154,7 @@ static void write_backs_go_to_those_who_move_most(struct kunit *test)
 		rig_poll(rig);
 	}
 
-	for_each_child(id) {
+	for (id = FIRST_CHILD; id <= RIG_MONITORS; id++) {
 		u64 estimate = rig_total(rig, id);
 
 		KUNIT_EXPECT_LE(test, estimate, 3 * rig->moved[id]);
@@ -299,7 +297,7 @@ static void a_switch_reads_four_counters_at_most(struct kunit *test)
 
 	rig->writing = true;
 	for (round = 0; round < 5; round++) {
-		for_each_child(id) {
+		for (id = FIRST_CHILD; id <= RIG_MONITORS; id++) {
 			rig->reads = 0;
 			rig_run(rig, 0, CHILD(id), 300);
 			most = max(most, rig->reads);

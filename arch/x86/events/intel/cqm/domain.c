@@ -475,15 +475,10 @@ void cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int even
 }
 
 /* Make this CPU forget the RMIDs that it has cached, and choose again. Interrupts are off. */
-void cqm_reload_here(void)
+void cqm_reload_here(void *unused)
 {
 	atomic64_add(STAMP_STEP, this_cpu_ptr(&resctrl_client_cpu.stamp));
 	resctrl_lend_reload();
-}
-
-static void reload_in_ipi(void *unused)
-{
-	cqm_reload_here();
 }
 
 /*
@@ -496,7 +491,7 @@ void cqm_reload(int cpu)
 		return;
 
 	if (cpu < 0)
-		on_each_cpu(reload_in_ipi, NULL, true);
+		on_each_cpu(cqm_reload_here, NULL, true);
 	else
-		smp_call_function_single(cpu, reload_in_ipi, NULL, true);
+		smp_call_function_single(cpu, cqm_reload_here, NULL, true);
 }

@@ -130,7 +130,7 @@ void cqm_scan_here(struct cqm_domain *d, struct cqm_scan *scan);
 void cqm_scan_l3(struct cqm_l3 *l3, struct cqm_scan *scan);
 void cqm_scan_all(enum cqm_scan_type type, unsigned int which, unsigned int events);
 
-void cqm_reload_here(void);
+void cqm_reload_here(void *unused);
 void cqm_reload(int cpu);
 
 #endif /* _CQM_DOMAIN_H */

@@ -111,6 +111,12 @@ static bool is_empty(struct cqm_table *t, const struct cqm_cell *cell)
 	       (is_wanted(t, cell) || !may_hide_lines(t, cell));
 }
 
+static bool is_nearly_empty_and_wanted(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	return cell->settled && cell->occupancy <= cqm_negligible(t) && !may_be_in_l2(t, cell) &&
+	       is_wanted(t, cell);
+}
+
 /* Should the guests of @cell cease to be? With its last few lines it can then be a spare. */
 static bool is_spent(struct cqm_table *t, const struct cqm_cell *cell)
 {
@@ -119,8 +125,7 @@ static bool is_spent(struct cqm_table *t, const struct cqm_cell *cell)
 	if (cell->state == CQM_ABSENT)
 		return !cell->occupancy;
 
-	return is_empty(t, cell) || (cell->settled && is_wanted(t, cell) && !may_be_in_l2(t, cell) &&
-				     cell->occupancy <= cqm_negligible(t));
+	return is_empty(t, cell) || is_nearly_empty_and_wanted(t, cell);
 }
 
 static void leave_chosen(struct cqm_table *t, struct cqm_share *share, void *unused)
@@ -153,9 +158,8 @@ static bool cell_restock(struct cqm_table *t, u32 rmid)
 		return false;
 	}
 
-	/* Even in that mode, an RMID that is nearly empty is not worth counters that keys lack. */
-	if (t->nr_counters && cell->settled && cell->occupancy <= cqm_negligible(t) &&
-	    is_wanted(t, cell) && !may_be_in_l2(t, cell) && !cqm_uncounted_events(t, rmid))
+	/* In mbm_event mode, its last lines are not worth counters that keys lack. */
+	if (t->nr_counters && is_nearly_empty_and_wanted(t, cell) && !cqm_uncounted_events(t, rmid))
 		cqm_counters_retire(t, rmid);
 
 	if (!cell->settled || cqm_cell_has_visitors(cell))
@@ -225,9 +229,10 @@ void cqm_table_restock(struct cqm_table *t)
 		cqm_locked(t) {
 			if (!cell_restock(t, rmid) || !spares)
 				break;
-			spares[nr].id = rmid;
-			spares[nr++].score = cell->occupancy +
-					     (may_be_in_l2(t, cell) ? (u64)cell->recent * CQM_LINE : 0);
+			spares[nr] = (struct cqm_rank){ .id = rmid, .score = cell->occupancy };
+			if (may_be_in_l2(t, cell))
+				spares[nr].score += (u64)cell->recent * CQM_LINE;
+			nr++;
 		}
 	}
 

@@ -13,6 +13,12 @@
 #include "kept.h"
 #include "worker.h"
 
+/* Subtrees leave the last monitors to those who name a target. */
+#define CQM_SUBTREE_LIMIT	(CQM_MAX_MONITORS - 1024)
+
+static void catch_up_fn(struct work_struct *work);
+static DECLARE_DELAYED_WORK(catch_up_work, catch_up_fn);
+
 struct cqm_kept_start {
 	struct cqm_l3		*l3;
 	struct cqm_traffic	traffic;
@@ -73,7 +79,7 @@ struct cqm_reading cqm_kept_read(struct cqm_kept *kept, struct cqm_l3 *l3)
 
 static unsigned int kept_flags(struct cqm_kept *kept)
 {
-	return kept->switches[CQM_SWITCH_MONITOR] ? CQM_ASKS : 0;
+	return kept->switches[CQM_SWITCH_MONITOR] ? CQM_ASKS : CQM_IN_SUBTREE;
 }
 
 static void kept_stop(struct cqm_kept *kept)
@@ -186,7 +192,16 @@ static void cover(struct cgroup_subsys_state *css)
 		return;
 
 	/* If no monitor has cells, resctrl has stopped them all, the subtree's too. */
-	kept->error = cqm_worker_has_rmids() ? kept_start(css, CQM_IN_BULK) : -EBUSY;
+	if (!cqm_worker_has_rmids()) {
+		kept->error = -EBUSY;
+	} else if (cqm_census.open < CQM_SUBTREE_LIMIT || cqm_cgroup(css)->owner) {
+		kept->error = kept_start(css, CQM_IN_SUBTREE);
+	} else {
+		if (kept->error != -ENOSPC)
+			pr_warn_ratelimited("a subtree stops 1024 short of caps/max_monitors: some cgroups must wait\n");
+		kept->error = -ENOSPC;
+		queue_delayed_work(cqm_wq, &catch_up_work, HZ);
+	}
 }
 
 /* @css is new. No CPU has run it, so none needs to be told of its monitor. */
@@ -241,6 +256,34 @@ static void visit_subtree(struct cgroup_subsys_state *root,
 	rcu_read_unlock();
 }
 
+/* Call @fn, which may start a monitor, for a subtree whose cgroups may be running. */
+static void start_subtree(struct cgroup_subsys_state *root,
+			  void (*fn)(struct cgroup_subsys_state *css))
+{
+	u64 serial = cqm_census.last_serial;
+
+	visit_subtree(root, fn);
+	if (cqm_census.last_serial != serial)
+		cqm_reload_cgroup(root, -1);
+}
+
+static void cover_if_waiting(struct cgroup_subsys_state *css)
+{
+	if (kept_of(css) && kept_of(css)->error == -ENOSPC)
+		cover(css);
+}
+
+/* Once a second, while covered cgroups wait for a monitor. */
+static void catch_up_fn(struct work_struct *work)
+{
+	guard(mutex)(&cqm_mutex);
+
+	if (cqm_census.open < CQM_SUBTREE_LIMIT)
+		start_subtree(init_css_set.subsys[perf_event_cgrp_id], cover_if_waiting);
+	else
+		queue_delayed_work(cqm_wq, &catch_up_work, HZ);
+}
+
 /* Keep @css and all below it monitored, until cqm_subtree_release(). */
 int cqm_subtree_hold(struct cgroup_subsys_state *css)
 {
@@ -267,12 +310,8 @@ int cqm_subtree_hold(struct cgroup_subsys_state *css)
 
 	kept = kept_get(css);
 	if (kept) {
-		u64 serial = cqm_census.last_serial;
-
 		kept->subtrees++;
-		visit_subtree(css, cover);
-		if (cqm_census.last_serial != serial)
-			cqm_reload(-1);
+		start_subtree(css, cover);
 	}
 	cqm_monitor_put(m, 0);
 
@@ -306,7 +345,8 @@ static int switch_monitor(struct cgroup_subsys_state *css, bool on)
 		kept->error = err;
 	} else {
 		kept->switches[CQM_SWITCH_MONITOR] = false;
-		cqm_monitor_ask(kept->monitor, false);
+		cqm_monitor_use(kept->monitor, CQM_IN_SUBTREE, 1);
+		cqm_monitor_use(kept->monitor, CQM_ASKS, -1);
 	}
 	remove_unless_kept(css);
 

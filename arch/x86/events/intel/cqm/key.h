@@ -34,6 +34,7 @@ enum cqm_kind {
  * @serial:	higher for a newer monitor
  * @name:	for the tracepoint: the id of its cgroup, task, CPU or group
  * @error:	zero, or why its values are no longer right. Set once.
+ * @firm_users:	its users, but for a subtree that covers it
  * @id:		its name in keys, never zero
  * @kind:	an enum cqm_kind
  * @depth:	for a cgroup, how many are above it
@@ -45,6 +46,7 @@ struct cqm_owner {
 	u64	serial;
 	u64	name;
 	int	error;
+	u32	firm_users;
 	u16	id;
 	u8	kind;
 	u8	depth;

@@ -4,8 +4,9 @@
  *
  * The context switch finds monitors with no lock and no reference, always with
  * interrupts off. So once a monitor is unpublished, the cross-call that makes a
- * CPU choose its RMID again is also the grace period for that CPU. A task's
- * monitor needs neither: it is found through its events, which hold it.
+ * CPU choose its RMID again is also the grace period for that CPU. A CPU where a
+ * cgroup has never run needs neither, nor does a task's monitor: that is found
+ * through its events, which hold it.
  */
 
 #include <linux/cgroup.h>
@@ -111,8 +112,8 @@ static void monitor_publish(struct cqm_monitor *m, bool on, unsigned int flags)
 		cqm_group_watch(target->number, on ? m->owner.id : 0);
 	} else if (target->kind == CQM_CGROUP) {
 		cqm_tag_cgroup(target->object, target->cpu, on ? &m->owner : NULL);
-		if (!(flags & CQM_IN_BULK))
-			cqm_reload(target->cpu);
+		if (!(flags & CQM_IN_SUBTREE))
+			cqm_reload_cgroup(target->object, target->cpu);
 	} else if (target->kind == CQM_CPU || target->kind == CQM_GROUP) {
 		cqm_tag_cpu(&m->tag, target->cpu, on, 0);
 	} else if (target->kind == CQM_TASK || target->kind == CQM_MERGED_TASKS) {
@@ -287,8 +288,10 @@ static void look_for_clean_rmids(struct cqm_monitor *m)
 		return;
 
 	cqm_for_each_domain(d) {
-		cqm_with_table(d)
-			look |= d->table.nr[CQM_DRAINING] && !cqm_stock_has(&d->table, CQM_NEED_NEW);
+		struct cqm_table *t = &d->table;
+
+		cqm_locked(t)
+			look |= t->nr[CQM_DRAINING] && !cqm_stock_has(t, CQM_NEED_NEW);
 	}
 
 	if (look) {
@@ -297,19 +300,23 @@ static void look_for_clean_rmids(struct cqm_monitor *m)
 	}
 }
 
-/* A user of @m begins or ceases to ask for a plain number. */
-void cqm_monitor_ask(struct cqm_monitor *m, bool asks)
+/* @m gains a user with @flags if @change is 1, or loses one if it is -1. */
+void cqm_monitor_use(struct cqm_monitor *m, unsigned int flags, int change)
 {
 	lockdep_assert_held(&cqm_mutex);
 
-	m->askers += asks ? 1 : -1;
+	m->users += change;
+	if (!(flags & CQM_IN_SUBTREE))
+		WRITE_ONCE(m->owner.firm_users, m->owner.firm_users + change);
+	if (flags & CQM_ASKS)
+		m->askers += change;
 	monitor_set_asking(m, m->askers && !m->owner.stopped && cqm_target_needs_cells(&m->target));
 }
 
 /**
  * cqm_monitor_get() - Join the monitor of a target, or start one
  * @target:	what to watch
- * @flags:	CQM_ASKS and CQM_IN_BULK
+ * @flags:	CQM_ASKS and CQM_IN_SUBTREE
  * @usable:	says whether a monitor may be joined, NULL if any may
  * @arg:	for @usable
  *
@@ -325,9 +332,7 @@ struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target, unsigned in
 
 	m = monitor_find(target, usable, arg);
 	if (m) {
-		m->users++;
-		if (flags & CQM_ASKS)
-			cqm_monitor_ask(m, true);
+		cqm_monitor_use(m, flags, 1);
 		return m;
 	}
 
@@ -335,20 +340,18 @@ struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target, unsigned in
 	if (IS_ERR(m))
 		return m;
 
-	m->users = 1;
 	target_hold(target, true);
 	hash_add(by_target, &m->node, target_hash(target));
 	cqm_census.open += target->kind != CQM_SUM;
 
 	needs = target_needs(target);
-	if ((needs & CQM_NEEDS_RMIDS) && !(flags & CQM_IN_BULK))
+	if ((needs & CQM_NEEDS_RMIDS) && !(flags & CQM_IN_SUBTREE))
 		cqm_supply_borrow();
 	if (needs)
 		cqm_tag_enable(true);
 	cqm_worker_hold(needs);
 
-	if (flags & CQM_ASKS)
-		cqm_monitor_ask(m, true);
+	cqm_monitor_use(m, flags, 1);
 	if (needs & CQM_NEEDS_RMIDS)
 		look_for_clean_rmids(m);
 	monitor_publish(m, true, flags);
@@ -409,7 +412,7 @@ void cqm_monitor_stop(struct cqm_monitor *m, int error)
 
 	cqm_owner_fail(&m->owner, error);
 	if (READ_ONCE(m->owner.error) == -E2BIG && m->target.kind != CQM_SUM)
-		pr_warn_ratelimited("more than %u monitors cover one thread (caps/max_monitors_per_thread), the newest has failed\n",
+		pr_warn_ratelimited("more than %u monitors cover one thread (caps/max_monitors_per_thread), so one has failed\n",
 				    CQM_MAX_PER_THREAD);
 
 	if (cells)
@@ -423,14 +426,11 @@ void cqm_monitor_stop(struct cqm_monitor *m, int error)
 	cqm_worker_release(target_needs(&m->target));
 }
 
-/* @flags has CQM_ASKS if the user has been asking for a plain number. */
+/* @flags are those that the user has had. */
 void cqm_monitor_put(struct cqm_monitor *m, unsigned int flags)
 {
-	lockdep_assert_held(&cqm_mutex);
-
-	if (flags & CQM_ASKS)
-		cqm_monitor_ask(m, false);
-	if (--m->users)
+	cqm_monitor_use(m, flags, -1);
+	if (m->users)
 		return;
 
 	cqm_monitor_stop(m, 0);

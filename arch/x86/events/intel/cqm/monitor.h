@@ -73,18 +73,18 @@ extern struct cqm_census cqm_census;
 
 /* Flags for a monitor's user */
 #define CQM_ASKS	BIT(0)	/* it reads a plain event, and so has no use for a wide range */
-#define CQM_IN_BULK	BIT(1)	/* see below */
+#define CQM_IN_SUBTREE	BIT(1)	/* it is a subtree that covers the cgroup: see below */
 
 /*
  * These need cqm_mutex, and checking a target or getting a monitor needs
  * resctrl_lend_lock() too.
- * CQM_IN_BULK starts a cgroup's monitor without that lock: the caller knows that
- * cqm_worker_has_rmids(), and calls cqm_reload() if the cgroup may be running.
+ * CQM_IN_SUBTREE starts a cgroup's monitor without that lock: the caller knows that
+ * cqm_worker_has_rmids(), and calls cqm_reload_cgroup() if the cgroup may be running.
  */
 int cqm_target_check(const struct cqm_target *target);
 struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target, unsigned int flags,
 				    bool (*usable)(struct cqm_monitor *m, void *arg), void *arg);
-void cqm_monitor_ask(struct cqm_monitor *m, bool asks);
+void cqm_monitor_use(struct cqm_monitor *m, unsigned int flags, int change);
 bool cqm_monitor_is_protected(struct cqm_monitor *m);
 void cqm_monitor_put(struct cqm_monitor *m, unsigned int flags);
 void cqm_monitor_stop(struct cqm_monitor *m, int error);

@@ -5,6 +5,8 @@
  * documents these operations.
  */
 
+#include <linux/ratelimit.h>
+
 #include "assigned.h"
 #include "base.h"
 #include "count.h"
@@ -166,7 +168,7 @@ static void counters_reset(int domain)
 	if (!d->table.nr_counters)
 		return;
 
-	/* No cell has counters now. Keys start again, on as many RMIDs as there are counters for. */
+	/* No cell has counters now. Keys start again, on as many RMIDs as can have some. */
 	for_each_set_bit(rmid, d->table.borrowed, d->table.nr_rmids) {
 		cqm_with_table(d)
 			cqm_cell_close(&d->table, rmid);
@@ -217,7 +219,8 @@ static bool assign_counter(int domain, u32 id, u32 rmid, u32 evt, bool assign)
 	cqm_with_table(a.d) {
 		struct cqm_table *t = &a.d->table;
 
-		if (!cqm_counter_is_free(t, id) && !t->counters[id].resctrl && !cqm_counters_room(t))
+		if (!cqm_counter_is_free(t, id) && !t->counters[id].resctrl &&
+		    !cqm_counters_room(t))
 			cqm_cell_close(t, cqm_counters_victim(t, true));
 	}
 	cqm_table_unload(&a.d->table);
@@ -282,6 +285,25 @@ static void yield_to_resctrl(void)
 	cqm_supply_return();
 }
 
+static bool rmid_overwritten(u32 rmid)
+{
+	static struct ratelimit_state once_a_while =
+		RATELIMIT_STATE_INIT_FLAGS(once_a_while, 5 * HZ, 1, RATELIMIT_MSG_ON_RELEASE);
+	struct cqm_domain *d = __this_cpu_read(cqm_home);
+
+	if (!d || !READ_ONCE(cqm_census.open))
+		return false;
+
+	if (rmid < cqm_caps.nr_rmids) {
+		cqm_with_table(d)
+			cqm_cell_lose(&d->table, rmid, CQM_BANDWIDTH, -EIO);
+	}
+	if (__ratelimit(&once_a_while))
+		pr_warn("a program has written IA32_PQR_ASSOC, which spoils its counts and ours: run Intel PCM with PCM_NO_RDT=1, and pqos with -I\n");
+
+	return true;
+}
+
 const struct resctrl_client cqm_resctrl_client = {
 	.sched_in	= cqm_tag_sched_in,
 	.reclaim	= reclaim,
@@ -294,4 +316,5 @@ const struct resctrl_client cqm_resctrl_client = {
 	.assign_counter	= assign_counter,
 	.filter_changed	= filter_changed,
 	.give_way	= yield_to_resctrl,
+	.rmid_overwritten = rmid_overwritten,
 };

@@ -45,7 +45,9 @@ struct cqm_class cqm_key_classify(struct cqm_table *t, struct cqm_key *key, u64 
 			class.narrowest = share;
 
 		if (share->protected) {
-			class.hash = __hash_32(class.hash ^ (u32)owner->serial << 16) + owner->serial;
+			u32 age = owner->serial;
+
+			class.hash = __hash_32(class.hash ^ age << 16) + age;
 			class.protected = true;
 			class.owed |= !share->nr_cells;
 		}

@@ -58,7 +58,10 @@ struct task_cache {
 	int	cpu;
 };
 
-/* In perf_cgroup_info::tag_slot: resctrl's cache, and the cgroup's monitor on this CPU alone. */
+/*
+ * In perf_cgroup_info::tag_slot: resctrl's cache, and the cgroup's monitor on this CPU alone.
+ * The cache's stamp is zero until the cgroup, or one below it, has run here with the hook in.
+ */
 struct cgroup_on_cpu {
 	struct resctrl_rmid_cache	cache;
 	struct cqm_owner		*owner;
@@ -98,13 +101,21 @@ void __init cqm_tag_init(struct work_struct *on_failure)
 	failure_work = on_failure;
 }
 
-/* Should @a make room before @b? A sum is only a help, and otherwise the newest goes. */
+/* Nobody has named a cgroup that only a subtree keeps, and a sum is only a help. */
+static int importance(const struct cqm_owner *owner)
+{
+	if (!READ_ONCE(owner->firm_users))
+		return 0;
+
+	return owner->kind == CQM_SUM ? 1 : 2;
+}
+
+/* Should @a make room before @b? Of two that matter equally, the newer goes. */
 static bool gives_way(const struct cqm_owner *a, const struct cqm_owner *b)
 {
-	if ((a->kind == CQM_SUM) != (b->kind == CQM_SUM))
-		return a->kind == CQM_SUM;
+	int more = importance(a) - importance(b);
 
-	return a->serial > b->serial;
+	return more ? more < 0 : a->serial > b->serial;
 }
 
 /* @key is full. Make room for @owner by failing a monitor, which may be @owner. */
@@ -192,8 +203,14 @@ static struct cgroup_on_cpu *cgroup_on_cpu(struct cgroup_subsys_state *css, int 
 static void key_add_cgroups(struct cqm_key *key, struct cgroup_subsys_state *css)
 {
 	for (; css; css = css->parent) {
+		struct cgroup_on_cpu *here = cgroup_on_cpu(css, smp_processor_id());
+
+		/* A stamp that is valid for no base. Pairs with cqm_reload_cgroup(). */
+		if (unlikely(!here->cache.stamp))
+			smp_store_mb(here->cache.stamp, CQM_NO_BASE);
+
 		key_add(key, READ_ONCE(cqm_cgroup(css)->owner), 0);
-		key_add(key, READ_ONCE(cgroup_on_cpu(css, smp_processor_id())->owner), 0);
+		key_add(key, READ_ONCE(here->owner), 0);
 	}
 }
 
@@ -213,7 +230,7 @@ static u64 cgroup_serial(struct cgroup_subsys_state *css)
 	return css->serial_nr;
 }
 
-/* Make @owner, or none, the monitor of @css on @cpu, or on all for -1. cqm_reload() comes next. */
+/* Make @owner, or none, the monitor of @css on @cpu, or on all for -1. A reload comes next. */
 void cqm_tag_cgroup(struct cgroup_subsys_state *css, int cpu, struct cqm_owner *owner)
 {
 	struct cqm_owner **slot = &cqm_cgroup(css)->owner;
@@ -223,6 +240,20 @@ void cqm_tag_cgroup(struct cgroup_subsys_state *css, int cpu, struct cqm_owner *
 
 	/* Pairs with the dependent loads in key_add_cgroups(). */
 	smp_store_release(slot, owner);
+}
+
+static bool has_run_on(int cpu, void *css)
+{
+	return READ_ONCE(cgroup_on_cpu(css, cpu)->cache.stamp);
+}
+
+/* As cqm_reload(), but leave the CPUs alone where @css has never run. They may be isolated. */
+void cqm_reload_cgroup(struct cgroup_subsys_state *css, int cpu)
+{
+	/* A CPU whose mark this misses sees what has changed: see key_add_cgroups(). */
+	smp_mb();
+	on_each_cpu_cond_mask(has_run_on, cqm_reload_here, css, true,
+			      cpu < 0 ? cpu_online_mask : cpumask_of(cpu));
 }
 
 #else
@@ -448,7 +479,7 @@ void cqm_tag_set_domain(struct cqm_domain *d)
 	guard(irqsave)();
 
 	this_cpu_write(cpu_state.domain, d);
-	cqm_reload_here();
+	cqm_reload_here(NULL);
 }
 
 /* Hook into the context switch, or leave it once no monitor needs that. */

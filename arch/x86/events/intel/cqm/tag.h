@@ -51,7 +51,8 @@ struct cqm_cgroup {
 
 /*
  * The core's own view, which differs between a task and its children after an exec.
- * A pinned leader that has lost its counter is no matter, as a tag needs none.
+ * A pinned leader that has got no counter is no matter, as a tag needs none. But it
+ * stays in the error state when it is disabled, so then go by what the user has asked.
  */
 static inline bool cqm_perf_event_is_enabled(struct perf_event *event)
 {
@@ -60,8 +61,10 @@ static inline bool cqm_perf_event_is_enabled(struct perf_event *event)
 	if (event != leader && event->state < PERF_EVENT_STATE_INACTIVE)
 		return false;
 
-	return leader->state >= PERF_EVENT_STATE_INACTIVE ||
-	       leader->state == PERF_EVENT_STATE_ERROR;
+	if (unlikely(leader->state == PERF_EVENT_STATE_ERROR))
+		return READ_ONCE((event->parent ?: event)->hw.counting);
+
+	return leader->state >= PERF_EVENT_STATE_INACTIVE;
 }
 
 void cqm_tag_init(struct work_struct *on_failure);
@@ -77,6 +80,7 @@ void cqm_tag_cpu(struct cqm_cpu_tag *tag, int cpu, bool on, u16 flags);
 #ifdef CONFIG_CGROUP_PERF
 
 void cqm_tag_cgroup(struct cgroup_subsys_state *css, int cpu, struct cqm_owner *owner);
+void cqm_reload_cgroup(struct cgroup_subsys_state *css, int cpu);
 
 static inline struct cqm_cgroup *cqm_cgroup(struct cgroup_subsys_state *css)
 {
@@ -88,6 +92,8 @@ static inline struct cqm_cgroup *cqm_cgroup(struct cgroup_subsys_state *css)
 static inline void cqm_tag_cgroup(struct cgroup_subsys_state *css, int cpu, struct cqm_owner *owner)
 {
 }
+
+static inline void cqm_reload_cgroup(struct cgroup_subsys_state *css, int cpu) { }
 
 #endif /* CONFIG_CGROUP_PERF */
 

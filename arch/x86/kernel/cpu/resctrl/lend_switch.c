@@ -4,9 +4,11 @@
  */
 
 #include <linux/cpu.h>
+#include <linux/export.h>
 #include <linux/resctrl.h>
 #include <linux/resctrl_client.h>
 #include <linux/resctrl_lend.h>
+#include <linux/smp.h>
 
 #include "internal.h"
 
@@ -25,3 +27,34 @@ void resctrl_lend_hook(bool on)
 		static_branch_dec_cpuslocked(&rdt_enable_key);
 	}
 }
+
+struct pqr_write {
+	u32	rmid;
+	u32	closid;
+	int	err;
+};
+
+/* All in one interrupt, or a context switch could hide whose RMID was replaced. */
+static void user_write_pqr(void *info)
+{
+	struct pqr_write *write = info;
+	u32 regs[8] = { write->rmid, MSR_IA32_PQR_ASSOC, write->closid };
+	u32 rmid = __this_cpu_read(pqr_state.cur_rmid);
+
+	write->err = wrmsr_safe_regs(regs);
+	if (write->err || write->rmid == rmid || !resctrl_has_client())
+		return;
+
+	/* If the RMID stays for now, the next load must not be taken for needless. */
+	__this_cpu_write(pqr_state.cur_rmid, write->rmid);
+	if (resctrl_client->rmid_overwritten(rmid))
+		resctrl_load_pqr(__this_cpu_read(pqr_state.cur_closid), rmid);
+}
+
+int resctrl_user_write_pqr(unsigned int cpu, u32 rmid, u32 closid)
+{
+	struct pqr_write write = { .rmid = rmid, .closid = closid };
+
+	return smp_call_function_single(cpu, user_write_pqr, &write, true) ?: write.err;
+}
+EXPORT_SYMBOL_GPL(resctrl_user_write_pqr);

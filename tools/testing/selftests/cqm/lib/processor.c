@@ -9,7 +9,6 @@
 #include "worker.h"
 
 #define ONLINE_FILE		"/sys/devices/system/cpu/cpu%d/online"
-#define MSR_IA32_PQR_ASSOC	0xc8f
 
 bool cpu_can_unplug(int cpu)
 {
@@ -41,18 +40,32 @@ bool msr_present(void)
 	return !access("/dev/cpu/0/msr", R_OK);
 }
 
-uint64_t msr_read(int cpu, uint32_t msr)
+static int msr_open(int cpu, int flags)
 {
-	uint64_t value;
 	char path[32];
-	int fd;
 
 	snprintf(path, sizeof(path), "/dev/cpu/%d/msr", cpu);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
+	return open(path, flags | O_CLOEXEC);
+}
+
+uint64_t msr_read(int cpu, uint32_t msr)
+{
+	int fd = msr_open(cpu, O_RDONLY);
+	uint64_t value;
+
 	if (fd < 0 || pread(fd, &value, sizeof(value), msr) != sizeof(value))
-		die("read MSR %#x from %s: %m", msr, path);
+		die("read MSR %#x of CPU %d: %m", msr, cpu);
 	close(fd);
 	return value;
+}
+
+void msr_write(int cpu, uint32_t msr, uint64_t value)
+{
+	int fd = msr_open(cpu, O_WRONLY);
+
+	if (fd < 0 || pwrite(fd, &value, sizeof(value), msr) != sizeof(value))
+		die("write MSR %#x of CPU %d: %m", msr, cpu);
+	close(fd);
 }
 
 /* The argument's slot is shared with the caller, so it can take the answer. */

@@ -13,8 +13,11 @@ bool cpu_can_unplug(int cpu);
 int cpu_set_online(int cpu, bool online);
 int l3_set_online(int l3, bool online);
 
+#define MSR_IA32_PQR_ASSOC	0xc8f
+
 bool msr_present(void);
 uint64_t msr_read(int cpu, uint32_t msr);
+void msr_write(int cpu, uint32_t msr, uint64_t value);
 
 /* The halves of PQR_ASSOC, as a pinned worker finds it when it runs. */
 uint32_t worker_rmid(struct worker *w);
