@@ -8,7 +8,7 @@
 
 #define MODE_FILE	RESCTRL_DIR "/info/L3_MON/mbm_assign_mode"
 #define FREE_FILE	RESCTRL_DIR "/info/L3_MON/available_mbm_cntrs"
-#define FILTER_FILE	RESCTRL_DIR "/info/L3_MON/event_configs/mbm_local_bytes/event_filter"
+#define FILTER_FILE	RESCTRL_DIR "/info/L3_MON/event_configs/mbm_%s_bytes/event_filter"
 #define ASSIGNABLE	"mbm_event\n"
 #define DEFAULT		"default\n"
 
@@ -259,12 +259,33 @@ TEST_F(mode, R16_a_new_filter_applies_to_watched_tasks_too)
 	local = open_task(LOCAL_BYTES, self->w->tid);
 	worker_stream(self->w, STREAM);
 
-	ASSERT_EQ(0, file_write("dirty_victim_writes_all\n", FILTER_FILE));
+	ASSERT_EQ(0, file_write("dirty_victim_writes_all\n", FILTER_FILE, "local"));
 	worker_stream(self->w, STREAM);
 	EXPECT_EQ(-EIO, event_value(local));
 	EXPECT_NEAR(event_value(total), 2 * STREAM);
 	EXPECT_NONE_OF(read_once("a", LOCAL_BYTES), STREAM);
 	SET_MODE(DEFAULT);
+}
+
+TEST_F(mode, R16_ranges_are_narrow_after_a_new_filter_and_a_change_of_mode)
+{
+	SET_MODE(ASSIGNABLE);
+	ASSERT_EQ(0, file_write("local_reads\n", FILTER_FILE, "total"));
+	SET_MODE(DEFAULT);
+
+	for (int i = 0; i < 3; i++) {
+		int min = open_task(TOTAL_MIN, self->w->tid);
+		int max = open_task(TOTAL_MAX, self->w->tid);
+		int held = open_task(OCCUPANCY, self->w->tid);
+
+		worker_fill(self->w, FILL);
+		EXPECT_NEAR(event_value(min), FILL);
+		EXPECT_NEAR(event_value(max), FILL);
+		EXPECT_HELD(event_value(held), FILL);
+		close(min);
+		close(max);
+		close(held);
+	}
 }
 
 TEST_F(mode, R7_group_occupancy_leaves_the_assigned_counter_alone)

@@ -114,6 +114,7 @@ TEST_F(exec, R5_twins_part_when_one_is_enabled_by_hand)
 TEST_F(exec, remove_on_exec)
 {
 	int always = open_task(TOTAL_BYTES, self->w->tid);
+	struct reading first, second;
 	int fd;
 
 	self->attr.remove_on_exec = 1;
@@ -122,6 +123,10 @@ TEST_F(exec, remove_on_exec)
 	ASSERT_EQ(0, worker_exec(self->w, command));
 	EXPECT_NEAR(event_value(fd), STREAM);
 	EXPECT_NEAR(event_value(always), STREAM + LOAD);
+
+	ASSERT_EQ(0, event_read(fd, &first));
+	ASSERT_EQ(0, event_read(fd, &second));
+	EXPECT_EQ(first.enabled, second.enabled);
 }
 
 TEST_F(exec, setuid_detaches_the_event)

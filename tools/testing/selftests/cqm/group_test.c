@@ -182,6 +182,68 @@ TEST_F(worker, R5_a_clock_joins_late_and_leaves)
 	}
 }
 
+/* Each move to another CPU makes the driver look at the task's events again. */
+static void stream_and_hop(struct worker *w, long bytes)
+{
+	for (int i = 0; i < 256; i++) {
+		pin(0, near_cpu(i % 2));
+		stream(bytes / 256);
+	}
+}
+
+TEST_F(worker, a_task_counts_on_while_a_clock_joins_its_group)
+{
+	struct perf_event_attr clock = clock_attr();
+	int fds[16];
+
+	/* A monitor for each, so that no other event tags the task for it. */
+	for (int i = 0; i < ARRAY_SIZE(fds); i++)
+		fds[i] = open_task(TOTAL_BYTES | MERGE(i + 1), self->w->tid);
+	worker_post(self->w, stream_and_hop, STREAM);
+	for (int i = 0; i < ARRAY_SIZE(fds); i++)
+		ASSERT_LE(0, event_open(&clock, self->w->tid, -1, fds[i], 0));
+	worker_wait(self->w);
+	for (int i = 0; i < ARRAY_SIZE(fds); i++)
+		EXPECT_NEAR(event_value(fds[i]), STREAM);
+}
+
+TEST_F(target, a_disabled_leader_is_closed)
+{
+	struct perf_event_attr clock = clock_attr(), attr = event_attr(TOTAL_BYTES);
+	struct reading reading;
+	int leader, fd;
+
+	clock.disabled = 1;
+	leader = target_open_attr(&self->target, &clock, -1);
+	fd = target_open_attr(&self->target, &attr, leader);
+	worker_stream(self->w, STREAM);
+	ASSERT_EQ(0, event_read(fd, &reading));
+	EXPECT_EQ(0, reading.value + reading.running);
+
+	close(leader);
+	worker_stream(self->w, STREAM);
+	ASSERT_EQ(0, event_read(fd, &reading));
+	EXPECT_NEAR(reading.value, STREAM);
+	EXPECT_LT(0, reading.running);
+	EXPECT_EQ(reading.enabled, reading.running);
+}
+
+TEST_F(target, no_leader_that_disables_itself)
+{
+	struct perf_event_attr clock = clock_attr(), attr = event_attr(TOTAL_BYTES);
+	int leader, fd;
+
+	clock.sample_period = 1000000000;
+	leader = target_open_attr(&self->target, &clock, -1);
+	fd = target_open_attr(&self->target, &attr, leader);
+	ASSERT_LE(0, fd);
+	EXPECT_EQ(-EINVAL, event_ioctl(leader, PERF_EVENT_IOC_REFRESH, 1000));
+
+	close(fd);
+	ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_REFRESH, 1000));
+	EXPECT_EQ(-EINVAL, target_open_attr(&self->target, &attr, leader));
+}
+
 TEST_F(worker, leader_is_switched_by_new_attributes)
 {
 	static long watched;

@@ -51,20 +51,18 @@ struct cqm_cgroup {
 
 /*
  * The core's own view, which differs between a task and its children after an exec.
- * A pinned leader that has got no counter is no matter, as a tag needs none. But it
- * stays in the error state when it is disabled, so then go by what the user has asked.
+ * That view is of no use while the group is being moved, or while its pinned leader has
+ * got no counter, which a tag does not need. Then go by what the user has asked for.
  */
 static inline bool cqm_perf_event_is_enabled(struct perf_event *event)
 {
 	struct perf_event *leader = event->group_leader;
 
-	if (event != leader && event->state < PERF_EVENT_STATE_INACTIVE)
-		return false;
-
-	if (unlikely(leader->state == PERF_EVENT_STATE_ERROR))
+	if (unlikely(leader->state == PERF_EVENT_STATE_ERROR ||
+		     !(leader->attach_state & PERF_ATTACH_CONTEXT)))
 		return READ_ONCE((event->parent ?: event)->hw.counting);
 
-	return leader->state >= PERF_EVENT_STATE_INACTIVE;
+	return min(event->state, leader->state) >= PERF_EVENT_STATE_INACTIVE;
 }
 
 void cqm_tag_init(struct work_struct *on_failure);
