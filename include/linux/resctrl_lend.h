@@ -73,6 +73,9 @@ void resctrl_lend_load(u32 closid, u32 rmid);
 /* Choose the running task's CLOSID and RMID again. Interrupts are off. */
 void resctrl_lend_reload(void);
 
+/* Undo the writes that the client's rmid_overwritten() has let stand. Interrupts are on. */
+void resctrl_lend_undo_writes(void);
+
 /* Take the CPU hotplug lock and rdtgroup_mutex, which all that follows needs. */
 void resctrl_lend_lock(void);
 void resctrl_lend_unlock(void);

@@ -42,20 +42,14 @@ TEST_F(worker, a_write_to_an_idle_cpu_fails_its_event)
 	EXPECT_EQ(-EIO, event_value(fd));
 }
 
-static bool write_stays(struct worker *w, int rmid)
-{
-	worker_call(w, overwrite_own_rmid, rmid);
-	return worker_rmid(w) == rmid;
-}
-
 TEST_F(worker, a_write_stays_until_something_is_watched)
 {
 	struct worker *other = worker_start(near_cpu(1));
 	int fd;
 
 	REQUIRE(msr_present(), "the MSR driver");
-	/* The driver leaves the context switch some seconds after its last monitor. */
-	ASSERT_TRUE(eventually(write_stays(other, 1)));
+	worker_call(other, overwrite_own_rmid, 1);
+	ASSERT_EQ(1, worker_rmid(other));
 
 	/* That is the first RMID that the driver takes. */
 	fd = open_task(TOTAL_BYTES, self->w->tid);

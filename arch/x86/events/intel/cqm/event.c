@@ -464,10 +464,6 @@ void cqm_event_set_counting(struct perf_event *event, bool on)
 	} else if (ce->task_tag.sum && !event->hw.target) {
 		guard(mutex)(&cqm_mutex);
 		cqm_tag_cpu(&ce->tag, ce->cpu, on, 0);
-	} else if (event->hw.target && event->group_leader->attr.pinned &&
-		   !(event->attach_state & PERF_ATTACH_UNSCHEDULED)) {
-		/* The core has changed nothing for a task where the group has no counter. */
-		cqm_reload(-1);
 	}
 }
 

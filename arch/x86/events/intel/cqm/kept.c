@@ -200,8 +200,10 @@ static void cover(struct cgroup_subsys_state *css)
 		if (kept->error != -ENOSPC)
 			pr_warn_ratelimited("a subtree stops 1024 short of caps/max_monitors: some cgroups must wait\n");
 		kept->error = -ENOSPC;
-		queue_delayed_work(cqm_wq, &catch_up_work, HZ);
 	}
+
+	if (kept->error == -ENOSPC)
+		queue_delayed_work(cqm_wq, &catch_up_work, HZ);
 }
 
 /* @css is new. No CPU has run it, so none needs to be told of its monitor. */
@@ -256,21 +258,16 @@ static void visit_subtree(struct cgroup_subsys_state *root,
 	rcu_read_unlock();
 }
 
-/* Call @fn, which may start a monitor, for a subtree whose cgroups may be running. */
-static void start_subtree(struct cgroup_subsys_state *root,
-			  void (*fn)(struct cgroup_subsys_state *css))
-{
-	u64 serial = cqm_census.last_serial;
-
-	visit_subtree(root, fn);
-	if (cqm_census.last_serial != serial)
-		cqm_reload_cgroup(root, -1);
-}
-
 static void cover_if_waiting(struct cgroup_subsys_state *css)
 {
-	if (kept_of(css) && kept_of(css)->error == -ENOSPC)
-		cover(css);
+	struct cqm_kept *kept = kept_of(css);
+
+	if (!kept || kept->error != -ENOSPC)
+		return;
+
+	cover(css);
+	if (kept->monitor)
+		cqm_reload_cgroup(css, -1);
 }
 
 /* Once a second, while covered cgroups wait for a monitor. */
@@ -279,7 +276,7 @@ static void catch_up_fn(struct work_struct *work)
 	guard(mutex)(&cqm_mutex);
 
 	if (cqm_census.open < CQM_SUBTREE_LIMIT)
-		start_subtree(init_css_set.subsys[perf_event_cgrp_id], cover_if_waiting);
+		visit_subtree(init_css_set.subsys[perf_event_cgrp_id], cover_if_waiting);
 	else
 		queue_delayed_work(cqm_wq, &catch_up_work, HZ);
 }
@@ -310,8 +307,12 @@ int cqm_subtree_hold(struct cgroup_subsys_state *css)
 
 	kept = kept_get(css);
 	if (kept) {
+		u64 serial = cqm_census.last_serial;
+
 		kept->subtrees++;
-		start_subtree(css, cover);
+		visit_subtree(css, cover);
+		if (cqm_census.last_serial != serial)
+			cqm_reload_cgroup(css, -1);
 	}
 	cqm_monitor_put(m, 0);
 
@@ -342,7 +343,8 @@ static int switch_monitor(struct cgroup_subsys_state *css, bool on)
 
 	if (on) {
 		err = cqm_target_check(&target) ?: kept_start(css, CQM_ASKS);
-		kept->error = err;
+		if (!err)
+			kept->error = 0;
 	} else {
 		kept->switches[CQM_SWITCH_MONITOR] = false;
 		cqm_monitor_use(kept->monitor, CQM_IN_SUBTREE, 1);

@@ -342,7 +342,8 @@ struct cqm_monitor *cqm_monitor_get(const struct cqm_target *target, unsigned in
 
 	target_hold(target, true);
 	hash_add(by_target, &m->node, target_hash(target));
-	cqm_census.open += target->kind != CQM_SUM;
+	WRITE_ONCE(cqm_census.open, cqm_census.open + (target->kind != CQM_SUM));
+	resctrl_lend_undo_writes();
 
 	needs = target_needs(target);
 	if ((needs & CQM_NEEDS_RMIDS) && !(flags & CQM_IN_SUBTREE))

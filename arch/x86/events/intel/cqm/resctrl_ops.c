@@ -294,10 +294,8 @@ static bool rmid_overwritten(u32 rmid)
 	if (!d || !READ_ONCE(cqm_census.open))
 		return false;
 
-	if (rmid < cqm_caps.nr_rmids) {
-		cqm_with_table(d)
-			cqm_cell_lose(&d->table, rmid, CQM_BANDWIDTH, -EIO);
-	}
+	cqm_with_table(d)
+		cqm_cell_lose(&d->table, rmid, CQM_BANDWIDTH, -EIO);
 	if (__ratelimit(&once_a_while))
 		pr_warn("a program has written IA32_PQR_ASSOC, which spoils its counts and ours: run Intel PCM with PCM_NO_RDT=1, and pqos with -I\n");
 

@@ -379,10 +379,8 @@ static void choose_and_load(struct task_struct *task, struct perf_event_context 
 			.cpu	= smp_processor_id(),
 		};
 	} else if (cacheable) {
-		*cgroup_cache(css) = (struct resctrl_rmid_cache){
-			.stamp	= (stamp & ~STAMP_FLAGS) + base,
-			.rmid	= rmid,
-		};
+		WRITE_ONCE(cgroup_cache(css)->stamp, (stamp & ~STAMP_FLAGS) + base);
+		cgroup_cache(css)->rmid = rmid;
 	}
 }
 

@@ -57,9 +57,10 @@ struct cqm_cgroup {
 static inline bool cqm_perf_event_is_enabled(struct perf_event *event)
 {
 	struct perf_event *leader = event->group_leader;
+	bool moving = !(leader->attach_state & PERF_ATTACH_CONTEXT) &&
+		      leader->state > PERF_EVENT_STATE_EXIT;
 
-	if (unlikely(leader->state == PERF_EVENT_STATE_ERROR ||
-		     !(leader->attach_state & PERF_ATTACH_CONTEXT)))
+	if (unlikely(moving || leader->state == PERF_EVENT_STATE_ERROR))
 		return READ_ONCE((event->parent ?: event)->hw.counting);
 
 	return min(event->state, leader->state) >= PERF_EVENT_STATE_INACTIVE;

@@ -28,6 +28,28 @@ void resctrl_lend_hook(bool on)
 	}
 }
 
+/* The CPUs that may have an RMID from user space, which pqr_state does not show. */
+static struct cpumask overwritten;
+
+static void undo_write(void *unused)
+{
+	u32 rmid = __this_cpu_read(pqr_state.cur_rmid);
+
+	cpumask_clear_cpu(smp_processor_id(), &overwritten);
+
+	/* Or the load would be taken for needless. */
+	__this_cpu_write(pqr_state.cur_rmid, ~rmid);
+	resctrl_load_pqr(__this_cpu_read(pqr_state.cur_closid), rmid);
+}
+
+void resctrl_lend_undo_writes(void)
+{
+	/* A write that this misses finds that the client wants it undone. */
+	smp_mb();
+	if (!cpumask_empty(&overwritten))
+		on_each_cpu_mask(&overwritten, undo_write, NULL, true);
+}
+
 struct pqr_write {
 	u32	rmid;
 	u32	closid;
@@ -45,10 +67,11 @@ static void user_write_pqr(void *info)
 	if (write->err || write->rmid == rmid || !resctrl_has_client())
 		return;
 
-	/* If the RMID stays for now, the next load must not be taken for needless. */
-	__this_cpu_write(pqr_state.cur_rmid, write->rmid);
+	cpumask_set_cpu(smp_processor_id(), &overwritten);
+	/* Pairs with resctrl_lend_undo_writes(). */
+	smp_mb__after_atomic();
 	if (resctrl_client->rmid_overwritten(rmid))
-		resctrl_load_pqr(__this_cpu_read(pqr_state.cur_closid), rmid);
+		undo_write(NULL);
 }
 
 int resctrl_user_write_pqr(unsigned int cpu, u32 rmid, u32 closid)
