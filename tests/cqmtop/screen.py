@@ -167,14 +167,22 @@ def changing_process():
                     tap.near(program, moved(page, page.row("PID", load.pid)), 2 * STREAM)
 
 
+def cpu_ticks(pid):
+    fields = system.read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+    return int(fields[11]) + int(fields[12])
+
+
 def few_fds():
     """short of fds it still measures the busiest process, and says why not the others"""
     with ExitStack() as stack:
         path = stack.enter_context(cgroups("a"))
-        for _ in range(15):
-            sleeper = stack.enter_context(Program("sleep", "inf"))
-            system.write(f"{path}/cgroup.procs", sleeper.process.pid)
+        sleepers = [stack.enter_context(Program("sleep", "inf")).process.pid for _ in range(15)]
+        for pid in sleepers:
+            system.write(f"{path}/cgroup.procs", pid)
         hog = stack.enter_context(load_in("a"))
+        # On a busy host, starting a program can take more CPU time than a short stream.
+        while cpu_ticks(hog.pid) <= 2 * max(map(cpu_ticks, sleepers)):
+            hog.stream(STREAM)
         screen = stack.enter_context(Screen("a", script="ulimit -n 56; {cqmtop}"))
         screen.enter("process")
         hog.stream(STREAM)
