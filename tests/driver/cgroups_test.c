@@ -194,7 +194,8 @@ TEST_F_TIMEOUT(node, R17_perf_on_busy_cgroups, TIMEOUT)
 			       held - leeway(held), topo()->l3_size);
 		EXPECT_FROM_TO(min, 0, most_moved(alone(m), l3));
 		EXPECT_LE(moved - leeway(moved), max);
-		EXPECT_FROM_TO(estimate, min, max);
+		/* perf disables the three one by one, and lines are written back in between. */
+		EXPECT_FROM_TO(estimate, min - leeway(moved), max + leeway(moved));
 		children += estimate;
 	}
 	parent = perf_stat_value(&stat, TOTAL_BYTES, self->top);

@@ -44,7 +44,7 @@ TEST_F(node, R17_80_writers_beside_100_near_idle_readers)
 	struct spread spread[2] = { NO_SPREAD, NO_SPREAD };
 	struct crowd crowd = populate(self->top, 180);
 	int64_t children = 0, parent, per_turn;
-	int unanswered = 0;
+	int unanswered = 0, readers_too_high = 0;
 
 	for_each_member(crowd) {
 		m->writes = (m - crowd.first) % 9 < 4;
@@ -62,15 +62,22 @@ TEST_F(node, R17_80_writers_beside_100_near_idle_readers)
 
 		judge_range(_metadata, m->cgroup, alone(m));
 		/* A writer that fetches nothing looks idle in its turns. Only its bounds hold. */
-		if (!model_has(CHANNEL_WHOLE_LINE_WRITES))
+		if (!model_has(CHANNEL_WHOLE_LINE_WRITES)) {
+			int64_t most = MAX(3 * truth, truth + tolerance);
+
+			readers_too_high += !m->writes && t.estimate > most;
 			EXPECT_FROM_TO(t.estimate, MIN(truth / 3, truth - tolerance),
-				       MAX(3 * truth, truth + tolerance));
+				       m->writes ? most : INT64_MAX);
+		}
 		spread_add(&spread[m->writes], (double)t.estimate / truth);
 		children += t.estimate;
 		unanswered += t.unanswered;
 	}
 	TH_LOG("estimates over the truth: writers %.2f to %.2f, readers %.2f to %.2f",
 	       spread[1].low, spread[1].high, spread[0].low, spread[0].high);
+	/* As the manual says: one whose turn lasts while writers run gets their write-backs. */
+	TH_LOG("%d of 100 readers are over three times the truth", readers_too_high);
+	EXPECT_GE(10, readers_too_high);
 	TH_LOG("%d of %d lack total_bytes; the kernel moved %ld bytes for a turn", unanswered,
 	       crowd.nr, per_turn);
 	parent = judge_traffic(_metadata, self->top, crowd).estimate;
@@ -109,8 +116,10 @@ TEST_F(node, R17_5_large_20_medium_175_tiny)
 		crowd_rounds(crowd, 4 * ROUNDS_PER_SEC);
 		for_each_member(crowd_part(crowd, 0, ARRAY_SIZE(ranges)))
 			ranges[m - crowd.first] = judge_range(_metadata, m->cgroup, alone(m)).range;
+		/* To free RMIDs, promote keys and drain their old ones takes up to five polls. */
 		for_each_member(large) {
-			int64_t range = judge_exact(_metadata, m->cgroup, alone(m)).range;
+			int64_t range = look ? judge_exact(_metadata, m->cgroup, alone(m)).range :
+					       judge_range(_metadata, m->cgroup, alone(m)).range;
 
 			of_large = MAX(of_large, range);
 		}

@@ -94,7 +94,8 @@ def makefile_in_step():
         commits = git(tree, "rev-list", "HEAD", "--", f"{driver}/Makefile").split()
         tap.check(commits, "no patch has the Makefile")
         for commit in commits:
-            wanted = re.findall(r"(\w+)\.o\b", git(tree, "show", f"{commit}:{driver}/Makefile"))
+            makefile = git(tree, "show", f"{commit}:{driver}/Makefile")
+            wanted = re.findall(r" (\w+)\.o\b", makefile)
             present = git(tree, "ls-tree", "--name-only", f"{commit}:{driver}").split()
             tap.equal("missing sources", [name for name in wanted if f"{name}.c" not in present],
                       [])

@@ -259,7 +259,7 @@ struct cqm_seat {
  * @nr_cells:	the weight of @cells
  * @nr_visited:	those of them where it is a guest
  * @only_cell:	all of @cells xor-ed together, so the RMID if there is one alone
- * @last_own:	the own RMID that was last started for a key with this monitor
+ * @last_cell:	the RMID where it last became a member
  * @dropped:	it is being taken out of all cells, or has been
  * @protected:	see stock.c
  * @waiting:	in the table's list, while it asks and is not protected
@@ -276,7 +276,7 @@ struct cqm_share {
 	u16			nr_cells;
 	u16			nr_visited;
 	u16			only_cell;
-	u16			last_own;
+	u16			last_cell;
 	bool			dropped;
 	bool			protected;
 	struct list_head	waiting;

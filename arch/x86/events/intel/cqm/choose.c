@@ -58,57 +58,73 @@ u32 cqm_class_spread(struct cqm_table *t, u32 first)
 	return next->sharing->nr_seats <= cell->sharing->nr_seats ? next - t->cells : first;
 }
 
-/* Rather than share with strangers, a protected monitor turns an own RMID into a shared one. */
-static u32 open_own(struct cqm_table *t, const struct cqm_key *key, const struct cqm_class *class)
+/* The RMID where @share last became a member, if @key can still run there. Otherwise zero. */
+static u32 last_cell(struct cqm_table *t, const struct cqm_share *share, const struct cqm_key *key)
 {
-	struct cqm_share *rarest = NULL;
-	struct cqm_cell *cell;
-	struct cqm_key other;
-	unsigned int i;
-	u32 rmid;
+	const struct cqm_cell *cell = &t->cells[share->last_cell];
 
-	for (i = 0; i < key->nr; i++) {
-		struct cqm_share *share = cqm_share(t, key->ids[i]);
+	return cqm_cell_is_live(cell) && cell->key.base == key->base &&
+	       cqm_key_index(&cell->key, share->owner->id) >= 0 ? share->last_cell : 0;
+}
 
-		if (share->protected && (!rarest || share->nr_cells < rarest->nr_cells))
-			rarest = share;
-	}
+static u32 class_of_cell(struct cqm_table *t, u32 rmid)
+{
+	struct cqm_key key = t->cells[rmid].key;
 
-	rmid = rarest->last_own;
-	cell = &t->cells[rmid];
-	other = cell->key;
-	if (cell->state != CQM_OWN || other.base != key->base ||
-	    cqm_key_classify(t, &other, U64_MAX).hash != class->hash)
-		return 0;
+	return cqm_key_classify(t, &key, U64_MAX).hash;
+}
+
+/* Let other keys use @rmid, which is live. The pool must not be empty. */
+static u32 open_to_others(struct cqm_table *t, u32 rmid)
+{
+	if (t->cells[rmid].state != CQM_OWN)
+		return rmid;
 
 	/* Until the poll, its first key may run there from a cache, with no turn. */
-	cqm_cell_start_sharing(t, cell, class->hash);
+	cqm_cell_start_sharing(t, &t->cells[rmid], class_of_cell(t, rmid));
 	cqm_cell_set_state(t, rmid, CQM_SHARED);
 	__set_bit(rmid, t->stale);
 
 	return rmid;
 }
 
-/* The first shared RMID of @class, or zero. A group but the default one has a base to spare. */
+/*
+ * The first shared RMID of @class, or zero. A group but the default one has a base to spare.
+ *
+ * With no clean RMID left, a protected monitor lends one that it has, rather than share with
+ * strangers. One of the same class harms nobody. Failing that, the oldest comes first.
+ */
 static u32 new_class(struct cqm_table *t, const struct cqm_key *key, const struct cqm_class *class)
 {
 	enum cqm_need need = class->protected || !key->base ? CQM_NEED_CLASS : CQM_NEED_PROMOTION;
+	struct cqm_share *rarest = NULL, *oldest = NULL;
+	unsigned int i;
 	u32 rmid;
 
 	if (hlist_empty(&t->pool))
 		return 0;
 
-	if (class->protected && !cqm_stock_has(t, need)) {
-		rmid = open_own(t, key, class);
-		if (rmid)
-			return rmid;
+	for (i = 0; i < key->nr && !cqm_stock_has(t, need); i++) {
+		struct cqm_share *share = cqm_share(t, key->ids[i]);
+
+		if (!share->protected || !last_cell(t, share, key))
+			continue;
+		if (!rarest || share->nr_cells < rarest->nr_cells)
+			rarest = share;
+		/* One that is in every key is a member wherever this one runs. */
+		if (!share->owner->covers_all &&
+		    (!oldest || share->owner->serial < oldest->owner->serial))
+			oldest = share;
 	}
+
+	if (rarest && class_of_cell(t, rarest->last_cell) == class->hash)
+		return open_to_others(t, rarest->last_cell);
 
 	rmid = cqm_stock_take(t, key, need, U32_MAX);
 	if (rmid)
 		cqm_shared_start(t, rmid, key->base, class->hash);
 
-	return rmid;
+	return rmid ?: oldest ? open_to_others(t, oldest->last_cell) : 0;
 }
 
 static bool is_of_class(const struct cqm_cell *cell, const struct cqm_key *key, u32 hash)

@@ -135,6 +135,7 @@ void cqm_cell_reuse(struct cqm_table *t, u32 rmid, const struct cqm_key *key)
 
 		if (!test_bit(rmid, share->cells))
 			share_mark(t, share, rmid, true);
+		share->last_cell = rmid;
 		cell->key.ids[i] = key->ids[i];
 	}
 	WRITE_ONCE(cell->key.nr, key->nr);
@@ -194,6 +195,19 @@ void cqm_cell_empty(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
 	cell->recent = 0;
 }
 
+/* @rmid was own, and its key has become shorter. That key may have an RMID already. */
+static void own_again(struct cqm_table *t, u32 rmid)
+{
+	const struct cqm_key *key = &t->cells[rmid].key;
+	u32 other = cqm_table_lookup(t, key);
+	unsigned int i;
+
+	if (!other)
+		cqm_cell_set_state(t, rmid, CQM_OWN);
+	for (i = 0; other && i < key->nr; i++)
+		cqm_share(t, key->ids[i])->last_cell = other;
+}
+
 /*
  * Take the monitor @id, which watches no base, out of a batch of its cells. Returns false
  * if this must be called again.
@@ -227,8 +241,8 @@ bool cqm_share_drop(struct cqm_table *t, unsigned int id)
 			member_remove(cell, index);
 		share_mark(t, share, rmid, false);
 
-		if (own && cell->key.nr && !cqm_table_lookup(t, &cell->key))
-			cqm_cell_set_state(t, rmid, CQM_OWN);
+		if (own && cell->key.nr)
+			own_again(t, rmid);
 	}
 
 	return true;

@@ -24,7 +24,7 @@ static int reclaim(void)
 	if (cqm_worker_has_rmids())
 		cqm_supply_borrow();
 
-	return cqm_supply_reclaim();
+	return cqm_supply_reclaim(cqm_worker_has_rmids());
 }
 
 static void group_created(u32 rmid)

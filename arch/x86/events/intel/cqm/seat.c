@@ -153,6 +153,10 @@ void cqm_seat_vacate(struct cqm_table *t, struct cqm_seat *seat, const unsigned 
 	}
 	if (!rmids || test_bit(seat->before.rmid, rmids))
 		place_give_up(t, seat, &seat->before);
+
+	/* Those who come after a crowd need not wait for the poll to find that it has gone. */
+	if (!t->nr_seats)
+		t->crowded = false;
 }
 
 static void place_fade(struct cqm_table *t, struct cqm_seat *seat, struct cqm_place *place)

@@ -123,6 +123,22 @@ static bool robs_a_monitor(struct cqm_table *t, const struct cqm_cell *cell,
 	return false;
 }
 
+/* Or would a protected monitor that has a cell already find many lines of others in this one? */
+static bool burdens_a_monitor(struct cqm_table *t, const struct cqm_cell *cell,
+			      const struct cqm_key *key)
+{
+	unsigned int i;
+
+	for (i = 0; cell->occupancy > cqm_tolerance_of(t->size) && i < key->nr; i++) {
+		const struct cqm_share *share = cqm_share(t, key->ids[i]);
+
+		if (share->protected && share->nr_cells && !test_bit(cell - t->cells, share->cells))
+			return true;
+	}
+
+	return false;
+}
+
 /* Only the first of @spares is looked at. If it will not do, the next caller sees the second. */
 static u32 first_spare(struct cqm_table *t, struct list_head *spares, const struct cqm_key *key,
 		       u32 slack)
@@ -132,7 +148,7 @@ static u32 first_spare(struct cqm_table *t, struct list_head *spares, const stru
 	if (!cell || cell->occupancy >= slack)
 		return 0;
 
-	if (robs_a_monitor(t, cell, key) ||
+	if (robs_a_monitor(t, cell, key) || burdens_a_monitor(t, cell, key) ||
 	    (t->nr_counters && !cqm_counters_room(t) &&
 	     (cell->state == CQM_DIRTY || cqm_uncounted_events(t, cell - t->cells)))) {
 		list_rotate_left(spares);
@@ -175,14 +191,9 @@ static void cell_start(struct cqm_table *t, u32 rmid, enum cqm_cell_state state)
 
 void cqm_own_start(struct cqm_table *t, u32 rmid, const struct cqm_key *key)
 {
-	unsigned int i;
-
 	cqm_cell_set_base(t, rmid, key->base);
 	cqm_cell_reuse(t, rmid, key);
 	cell_start(t, rmid, CQM_OWN);
-
-	for (i = 0; i < key->nr; i++)
-		cqm_share(t, key->ids[i])->last_own = rmid;
 }
 
 /* The table's pool must not be empty. The first key that joins gives the members. */

@@ -329,6 +329,7 @@ static bool return_one_of(const unsigned long *rmids)
 
 /**
  * cqm_supply_reclaim() - Give resctrl an RMID for the group that it is making
+ * @in_use:	some monitor needs ours. Those that only drain must not keep it from its others.
  *
  * It gets one of ours even if it has others, so that the two of us stay within
  * the pool of bandwidth counters.
@@ -336,7 +337,7 @@ static bool return_one_of(const unsigned long *rmids)
  * Return: -EBUSY if one of ours must drain first, like an RMID in resctrl's limbo,
  * and otherwise zero.
  */
-int cqm_supply_reclaim(void)
+int cqm_supply_reclaim(bool in_use)
 {
 	bool taken;
 
@@ -352,7 +353,10 @@ int cqm_supply_reclaim(void)
 	}
 	balance_reserve();
 
-	return taken || !nr_borrowed || (headroom() && resctrl_nr_free_rmids()) ? 0 : -EBUSY;
+	if (taken || !nr_borrowed)
+		return 0;
+
+	return (headroom() || !in_use) && resctrl_nr_free_rmids() ? 0 : -EBUSY;
 }
 
 /* The first CPU of @d is online. Its cache may still hold lines from before. */

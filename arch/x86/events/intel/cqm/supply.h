@@ -10,7 +10,7 @@
 int cqm_supply_init(void);
 void cqm_supply_borrow(void);
 bool cqm_supply_return(void);
-int cqm_supply_reclaim(void);
+int cqm_supply_reclaim(bool in_use);
 void cqm_supply_online(struct cqm_domain *d, struct resctrl_lend_domain *resctrl);
 void cqm_supply_offline(struct cqm_domain *d);
 unsigned int cqm_supply_available(struct cqm_domain *d);
