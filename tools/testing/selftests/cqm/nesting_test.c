@@ -56,8 +56,8 @@ TEST_F(cgroup, R13_a_parent_keeps_what_a_closed_child_filled)
 	worker_fill(self->w, FILL);
 	EXPECT_HELD(sum(&outer), 3 * FILL);
 
-	cache_flush();
-	EXPECT_TRUE(eventually(!pmu_status(near_l3()).draining));
+	/* Those of earlier tests that read zero all along wait for the cache to turn over. */
+	EXPECT_TRUE(eventually((cache_flush(), !pmu_status(near_l3()).draining)));
 	EXPECT_NONE_OF(sum(&outer), FILL);
 }
 
