@@ -40,6 +40,14 @@ static void beside_resctrl(struct worker *w)
 	must(resctrl_umount(), "unmount resctrl");
 }
 
+static bool some_leaf_has_failed(void)
+{
+	for (int i = nr_leaves; i--;)
+		if (cgroup_stat(leaves[i], near_l3(), "total_bytes_estimate") == -E2BIG)
+			return true;
+	return false;
+}
+
 void bench_limits(void)
 {
 	struct cgroup *top = cgroup_numbered(perf_cgroup_root()), *parent = top;
@@ -72,8 +80,8 @@ void bench_limits(void)
 	section_begin();
 	one_too_many = must(open_cpu(TOTAL_BYTES, near_cpu(0)), "watch a CPU");
 	worker_stream(w, MIB);
-	if (event_value(one_too_many) != -E2BIG)
-		die("the monitor past the limit has not failed");
+	if (event_value(one_too_many) < 0 || !some_leaf_has_failed())
+		die("no cgroup has made way for the monitor past the limit");
 	close(one_too_many);
 	close(fd);
 	must(cgroup_monitor(top, "0"), "cease to ask");

@@ -168,14 +168,14 @@ static void change_tiers(struct cqm_table *t, const struct ranking *own, struct 
 	while (seats->nr--) {
 		const struct cqm_rank *most = &seats->ranks[seats->nr];
 
-		guard(raw_spinlock_irqsave)(&t->lock);
-
-		if (t->nr[CQM_OWN] < own_limit(t))
-			promote(t, most);
-		else if (least == end || !displaces(t, most->score, least->score))
-			break;
-		else if (promote(t, most))
-			demote(t, least++);
+		cqm_locked(t) {
+			if (t->nr[CQM_OWN] < own_limit(t))
+				promote(t, most);
+			else if (least == end || !displaces(t, most->score, least->score))
+				seats->nr = 0;
+			else if (promote(t, most))
+				demote(t, least++);
+		}
 	}
 }
 

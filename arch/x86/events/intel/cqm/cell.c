@@ -93,10 +93,12 @@ static struct cqm_sharing *pool_take(struct cqm_table *t)
 
 static void pool_grow(struct cqm_table *t, struct cqm_sharing *sharing)
 {
-	guard(raw_spinlock_irqsave)(&t->lock);
+	unsigned long flags;
 
+	raw_spin_lock_irqsave(&t->lock, flags);
 	hlist_add_head(&sharing->node, &t->pool);
 	t->nr_sharings++;
+	raw_spin_unlock_irqrestore(&t->lock, flags);
 }
 
 /*
@@ -399,9 +401,9 @@ void cqm_base_add(struct cqm_table *t, u32 base)
 {
 	struct cqm_sharing *sharing = kzalloc(sizeof(*sharing), GFP_KERNEL | __GFP_NOFAIL);
 	struct cqm_cell *cell = &t->cells[base];
+	unsigned long flags;
 
-	guard(raw_spinlock_irqsave)(&t->lock);
-
+	raw_spin_lock_irqsave(&t->lock, flags);
 	WARN_ON_ONCE(cell->state != CQM_ABSENT);
 
 	/* If it is not needed, cqm_table_fit_pool() frees it. */
@@ -417,4 +419,5 @@ void cqm_base_add(struct cqm_table *t, u32 base)
 	cell->seen = 0;
 	cell->awaited = false;
 	cqm_cell_set_state(t, base, CQM_BASE);
+	raw_spin_unlock_irqrestore(&t->lock, flags);
 }

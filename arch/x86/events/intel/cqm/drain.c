@@ -187,8 +187,9 @@ static bool cell_restock(struct cqm_table *t, u32 rmid)
 /* Put @spares, which are sorted, at the front of their lists. The first are then the emptiest. */
 static void list_spares(struct cqm_table *t, const struct cqm_rank *spares, unsigned int nr)
 {
-	guard(raw_spinlock_irqsave)(&t->lock);
+	unsigned long flags;
 
+	raw_spin_lock_irqsave(&t->lock, flags);
 	for (nr = min(nr, CQM_MAX_SPARES); nr--;) {
 		struct cqm_cell *cell = &t->cells[spares[nr].id];
 		u16 base = cell->key.base;
@@ -198,6 +199,7 @@ static void list_spares(struct cqm_table *t, const struct cqm_rank *spares, unsi
 			list_move(&cell->link,
 				  base == CQM_NO_BASE ? &t->orphans : &t->cells[base].link);
 	}
+	raw_spin_unlock_irqrestore(&t->lock, flags);
 }
 
 /* After CQM_SCAN_POLL. */
@@ -254,6 +256,25 @@ bool cqm_cell_can_return(struct cqm_table *t, u32 rmid, u32 threshold)
 	return cell->settled && !cell->occupancy && !cqm_cell_has_visitors(cell);
 }
 
+static void cell_evict(struct cqm_table *t, u32 rmid)
+{
+	static const struct cqm_key nobody;
+	struct cqm_cell *cell = &t->cells[rmid];
+
+	if (cell->state == CQM_BASE) {
+		cqm_cell_reuse(t, rmid, &nobody);
+		memset(cell->sharing->cell_bytes, 0, sizeof(cell->sharing->cell_bytes));
+	} else {
+		cqm_cell_reserve(t, rmid, false);
+		cqm_cell_empty(t, rmid, CQM_ABSENT);
+	}
+
+	/* resctrl counts from zero when the domain is back. */
+	memset(cell->last, 0, sizeof(cell->last));
+	memset(cell->last_at, 0, sizeof(cell->last_at));
+	cell->seen = 0;
+}
+
 /* The domain has no CPU left: forget all lines, and give up the borrowed RMIDs. */
 void cqm_table_evict(struct cqm_table *t)
 {
@@ -270,22 +291,7 @@ void cqm_table_evict(struct cqm_table *t)
 	cqm_table_visit_shares(t, leave_chosen, NULL);
 
 	for (rmid = 0; rmid < t->nr_rmids; rmid++) {
-		static const struct cqm_key nobody;
-		struct cqm_cell *cell = &t->cells[rmid];
-
-		guard(raw_spinlock_irqsave)(&t->lock);
-
-		if (cell->state == CQM_BASE) {
-			cqm_cell_reuse(t, rmid, &nobody);
-			memset(cell->sharing->cell_bytes, 0, sizeof(cell->sharing->cell_bytes));
-		} else {
-			cqm_cell_reserve(t, rmid, false);
-			cqm_cell_empty(t, rmid, CQM_ABSENT);
-		}
-
-		/* resctrl counts from zero when the domain is back. */
-		memset(cell->last, 0, sizeof(cell->last));
-		memset(cell->last_at, 0, sizeof(cell->last_at));
-		cell->seen = 0;
+		cqm_locked(t)
+			cell_evict(t, rmid);
 	}
 }

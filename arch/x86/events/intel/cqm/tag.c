@@ -205,9 +205,10 @@ static void key_add_cgroups(struct cqm_key *key, struct cgroup_subsys_state *css
 	for (; css; css = css->parent) {
 		struct cgroup_on_cpu *here = cgroup_on_cpu(css, smp_processor_id());
 
-		/* A stamp that is valid for no base. Pairs with cqm_reload_cgroup(). */
-		if (unlikely(!here->cache.stamp))
+		if (unlikely(!here->cache.stamp)) {
+			/* A stamp that is valid for no base. Pairs with cqm_reload_cgroup(). */
 			smp_store_mb(here->cache.stamp, CQM_NO_BASE);
+		}
 
 		key_add(key, READ_ONCE(cqm_cgroup(css)->owner), 0);
 		key_add(key, READ_ONCE(here->owner), 0);
@@ -309,19 +310,18 @@ static bool load_key(struct cqm_table *t, struct cqm_turn *turn, u64 stamp, u32 
 		return true;
 	}
 
-	guard(raw_spinlock)(&t->lock);
-
+	raw_spin_lock(&t->lock);
 	with_others = cqm_table_choose(t, turn);
 	WRITE_ONCE(shared->rmid, turn->rmid);
 	resctrl_lend_load(closid, turn->rmid);
-	if (!with_others)
-		return true;
+	if (with_others)
+		cqm_table_enter(t, turn, !idle);
+	raw_spin_unlock(&t->lock);
 
-	cqm_table_enter(t, turn, !idle);
-	if (!idle)
+	if (with_others && !idle)
 		atomic64_or(STAMP_TURN, &shared->stamp);
 
-	return false;
+	return !with_others;
 }
 
 static noinline void end_turn(void)

@@ -41,10 +41,10 @@ static void switch_to(struct rig *rig, struct rig_cpu *cpu, u16 base, u64 monito
 {
 	struct cqm_table *t = &rig->table;
 	struct cqm_turn *turn = &cpu->turn;
+	unsigned long flags;
 	unsigned int id;
 
-	guard(raw_spinlock_irqsave)(&t->lock);
-
+	raw_spin_lock_irqsave(&t->lock, flags);
 	if (cpu->in_turn)
 		cqm_turn_end(t, turn);
 
@@ -65,6 +65,7 @@ static void switch_to(struct rig *rig, struct rig_cpu *cpu, u16 base, u64 monito
 	if (cpu->in_turn)
 		cqm_table_enter(t, turn, true);
 	cqm_cell_read_first(t, turn->rmid);
+	raw_spin_unlock_irqrestore(&t->lock, flags);
 }
 
 static bool is_loaded(struct cqm_table *t, u32 rmid)
@@ -216,11 +217,13 @@ void rig_start(struct rig *rig, u16 id)
 
 static void set_asking(struct rig *rig, unsigned int id, bool asks)
 {
-	guard(raw_spinlock_irqsave)(&rig->table.lock);
+	unsigned long flags;
 
+	raw_spin_lock_irqsave(&rig->table.lock, flags);
 	cqm_share_ask(&rig->table, id, asks);
 	while (cqm_protect_next(&rig->table))
 		;
+	raw_spin_unlock_irqrestore(&rig->table.lock, flags);
 }
 
 void rig_ask(struct rig *rig, u16 id)
