@@ -165,6 +165,11 @@ u32 cqm_stock_take(struct cqm_table *t, const struct cqm_key *key, enum cqm_need
 	if (cqm_stock_has(t, need))
 		return find_first_bit(t->clean, t->nr_rmids);
 
+	/* Where clean ones are lacking, the protected monitors are owed those that drain. */
+	if (need != CQM_NEED_OWED &&
+	    t->nr_clean + t->nr[CQM_DIRTY] + t->nr[CQM_DRAINING] <= t->nr_owed)
+		return 0;
+
 	return first_spare(t, &t->orphans, key, slack) ?:
 	       first_spare(t, &t->cells[key->base].link, key, slack);
 }
