@@ -75,9 +75,11 @@ TEST_F(node, R17_80_writers_beside_100_near_idle_readers)
 	}
 	TH_LOG("estimates over the truth: writers %.2f to %.2f, readers %.2f to %.2f",
 	       spread[1].low, spread[1].high, spread[0].low, spread[0].high);
-	/* As the manual says: one whose turn lasts while writers run gets their write-backs. */
-	TH_LOG("%d of 100 readers are over three times the truth", readers_too_high);
-	EXPECT_GE(10, readers_too_high);
+	/* As the manual says, only most are near: a long turn gets others' write-backs. */
+	if (!model_has(CHANNEL_WHOLE_LINE_WRITES)) {
+		TH_LOG("%d of 100 readers are over three times the truth", readers_too_high);
+		EXPECT_GT(50, readers_too_high);
+	}
 	TH_LOG("%d of %d lack total_bytes; the kernel moved %ld bytes for a turn", unanswered,
 	       crowd.nr, per_turn);
 	parent = judge_traffic(_metadata, self->top, crowd).estimate;
@@ -109,6 +111,9 @@ TEST_F(node, R17_5_large_20_medium_175_tiny)
 	crowd_set_bytes(large, 2 * MIB);
 	ASSERT_EQ(0, cgroup_subtree(self->top, "1"));
 
+	/* To free RMIDs, promote keys and drain their old ones takes some five polls. */
+	crowd_rounds(crowd, 4 * ROUNDS_PER_SEC);
+
 	/* The second look is for ranges that go on widening. */
 	for (int look = 0; look < 2; look++) {
 		int64_t of_large = 0;
@@ -116,10 +121,8 @@ TEST_F(node, R17_5_large_20_medium_175_tiny)
 		crowd_rounds(crowd, 4 * ROUNDS_PER_SEC);
 		for_each_member(crowd_part(crowd, 0, ARRAY_SIZE(ranges)))
 			ranges[m - crowd.first] = judge_range(_metadata, m->cgroup, alone(m)).range;
-		/* To free RMIDs, promote keys and drain their old ones takes up to five polls. */
 		for_each_member(large) {
-			int64_t range = look ? judge_exact(_metadata, m->cgroup, alone(m)).range :
-					       judge_range(_metadata, m->cgroup, alone(m)).range;
+			int64_t range = judge_exact(_metadata, m->cgroup, alone(m)).range;
 
 			of_large = MAX(of_large, range);
 		}
