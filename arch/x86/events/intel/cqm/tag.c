@@ -206,8 +206,9 @@ static void key_add_cgroups(struct cqm_key *key, struct cgroup_subsys_state *css
 		struct cgroup_on_cpu *here = cgroup_on_cpu(css, smp_processor_id());
 
 		if (unlikely(!here->cache.stamp)) {
-			/* A stamp that is valid for no base. Pairs with cqm_reload_cgroup(). */
-			smp_store_mb(here->cache.stamp, CQM_NO_BASE);
+			WRITE_ONCE(here->cache.stamp, CQM_NO_BASE);
+			/* That stamp is valid for no base. Pairs with cqm_reload_cgroup(). */
+			smp_mb();
 		}
 
 		key_add(key, READ_ONCE(cqm_cgroup(css)->owner), 0);
