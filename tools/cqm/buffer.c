@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "buffer.h"
@@ -17,9 +16,8 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = new_vstring(format, args);
 	va_end(args);
-	buffer_add(buffer, need(text));
+	buffer_add(buffer, text);
 	free(text);
 }

@@ -53,16 +53,22 @@ void *need(void *allocated)
 	return allocated;
 }
 
+char *new_vstring(const char *format, va_list args)
+{
+	char *text;
+
+	return need(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
 char *new_string(const char *format, ...)
 {
 	va_list args;
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		text = NULL;
+	text = new_vstring(format, args);
 	va_end(args);
-	return need(text);
+	return text;
 }
 
 char *copy_of(const char *text)

@@ -3,6 +3,7 @@
 #ifndef CQMTOP_UTIL_H
 #define CQMTOP_UTIL_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
@@ -27,6 +28,7 @@ __printf(1, 2) void complain(const char *format, ...);
 /* These die when memory runs out. */
 void *need(void *allocated);
 __printf(1, 2) char *new_string(const char *format, ...);
+char *new_vstring(const char *format, va_list args);
 /* NULL for NULL */
 char *copy_of(const char *text);
 /* Make room for element @nr of an array that grows by one at a time. */
