@@ -163,13 +163,3 @@ void model_clflush(struct model *model, u64 addr)
 		pthread_mutex_unlock(&l3->lock);
 	}
 }
-
-/* With the L3's lock held. It empties the L2s too. */
-void l3_flush(struct l3 *l3)
-{
-	cache_clear(&l3->cache);
-	for (unsigned int core = 0; core < l3->nr_l2s; core++)
-		cache_clear(&l3->l2s[core]);
-	for (unsigned int rmid = 0; rmid < l3->monitor.machine->rmids; rmid++)
-		l3->monitor.rmids[rmid].occupancy = 0;
-}

@@ -108,6 +108,14 @@ static const struct machine machines[] = {
 		.write_back_error = 50, .shared_evtsel = true,
 		.closids = 15, .io_ways = 0xc000, .cdp = true, .intel_mba = true,
 	}, {
+		.name = "granite-socket",	/* one of those two, which needs no x2APIC */
+		.family = 6, .model = 0xad, .stepping = 1, .large = true,
+		.shape = { .sockets = 1, .l3s = 1, .clusters = 1, .cores = 64, .threads = 2 },
+		.l2_kib = 512, .l2_share = 128 * 2048 / 504, .ways = 16, .way_mib = 2,
+		.rmids = 288, .scale = 73728, .mbm_bits = 32, .lists_mbm_bits = true,
+		.write_back_error = 50, .shared_evtsel = true,
+		.closids = 15, .io_ways = 0xc000, .cdp = true, .intel_mba = true,
+	}, {
 		.name = "granite-snc",	/* nodes of 2, 2 and 1 cores; a 6980P has 43, 43 and 42 */
 		.family = 6, .model = 0xad, .stepping = 1,
 		.shape = { .sockets = 1, .l3s = 1, .clusters = 3, .cores = 2, .threads = 1 },

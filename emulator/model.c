@@ -73,6 +73,16 @@ void model_destroy(struct model *model)
 	free(model);
 }
 
+/* With the L3's lock held. It empties the L2s too. */
+void l3_flush(struct l3 *l3)
+{
+	cache_clear(&l3->cache);
+	for (unsigned int core = 0; core < l3->nr_l2s; core++)
+		cache_clear(&l3->l2s[core]);
+	for (unsigned int rmid = 0; rmid < l3->monitor.machine->rmids; rmid++)
+		l3->monitor.rmids[rmid].occupancy = 0;
+}
+
 static void l3_reset(struct l3 *l3, const struct machine *m)
 {
 	l3_flush(l3);

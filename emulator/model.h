@@ -96,11 +96,11 @@ static inline void model_count(struct cpu *cpu, enum channel_stat stat)
 struct model *model_create(const struct machine *machine);
 void model_destroy(struct model *model);
 void model_reset(struct model *model);
+void l3_flush(struct l3 *l3);
 
 /* access.c */
 void model_access(struct cpu *cpu, u64 addr, bool store);
 void model_clflush(struct model *model, u64 addr);
-void l3_flush(struct l3 *l3);
 
 /* cpuid.c: edits @regs, which holds the answer of a processor without RDT. */
 u32 max_cpuid_leaf(const struct machine *m);

@@ -39,4 +39,7 @@ $(B)/bin/resctrl_tests: $(PRISTINE)/Makefile
 	$(call quick,$(@F),Building the resctrl selftests) \
 		make -C $(PRISTINE)/tools/testing/selftests/resctrl OUTPUT=$(BUILD)/bin
 
-TEST_DEPS += $(MODEL_TESTS) $(B)/bin/resctrl_tests
+$(B)/bin/stall.so: tests/emulator/stall.c | $(PACKAGES)
+	$(call program,-shared -fPIC)
+
+TEST_DEPS += $(MODEL_TESTS) $(B)/bin/resctrl_tests $(B)/bin/stall.so

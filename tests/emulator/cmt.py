@@ -8,6 +8,8 @@ from tests.unpatched_perf.common import OCCUPANCY, TOTAL, main
 # It fills WAYS MiB. Its tolerance is at least 2 MB, so a small span proves little.
 WAYS = 8
 CPU = 5
+# Three times the L3 of cascadelake
+SPAN = 33 * MIB
 SELFTEST = ["resctrl_tests", "-t", "CMT", "-n", WAYS, "-p", CPU]
 
 
@@ -42,7 +44,11 @@ def cpu_event():
 
 def bandwidth():
     """the resctrl MBM selftest, which reads the memory controller, passes"""
-    output = system.run("resctrl_tests", "-t", "MBM", "-p", "1")
+    # It compares the controller's reads with resctrl's total, from two seconds after its load has
+    # begun to write the buffer. So that must be done by then: hence a smaller one, and --icount.
+    # With one CPU, the load stands still while the selftest goes from one counter to the other.
+    output = system.run("resctrl_tests", "-t", "MBM", "-p", "0",
+                        "-b", "fill_buf", str(SPAN), "1", "0", "false")
     tap.note(output)
     tap.check("\nok 1 MBM: test\n" in output, "the selftest did not pass")
 
