@@ -2,7 +2,8 @@
 # Deliberate breaks of the driver. See tests/mutants/README.md.
 
 .PHONY: mutants
-mutants: $(B)/driver/counter_test
+mutants: $(addprefix $(B)/driver/,age_test birth_test counter_test nodes_test reuse_test \
+	unavailable_test)
 
 mutants: $(EMULATOR) $(B)/linux-$(BASE)/patched/bzImage $(B)/.selftests ## Break the driver on purpose, and check that the tests notice [ONLY='GLOB...']
 	$(call step,mutants,Building the broken kernel) /usr/bin/python3 -m tests.mutants.build

@@ -9,7 +9,7 @@
 #include <linux/errno.h>
 #include <linux/jump_label.h>
 #include <linux/percpu.h>
-#include <linux/perf_event.h>
+#include <linux/sched.h>
 #include <linux/static_call.h>
 #include <linux/types.h>
 
@@ -164,6 +164,8 @@ DECLARE_STATIC_CALL(resctrl_client_sched_in, *((struct resctrl_client *)NULL)->s
 
 #ifdef CONFIG_RESCTRL_LEND
 
+#include <linux/perf_tag.h>
+
 /*
  * @rmid is safe to load if the stamp is still valid after this. Whoever wants to
  * take it away changes the stamp and then looks at what is announced, so one
@@ -181,7 +183,7 @@ static __always_inline struct resctrl_rmid_cache __percpu *
 resctrl_client_cache(struct task_struct *task)
 {
 #ifdef CONFIG_CGROUP_PERF
-	return (void __percpu *)&perf_cgroup_from_task(task, NULL)->info->tag_slot;
+	return (void __percpu *)perf_tag_cgroup_cpu_slots(perf_tag_cgroup(task));
 #else
 	return &resctrl_client_cpu.cache;
 #endif

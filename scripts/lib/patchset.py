@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .paths import ROOT
 
+COMMON = ROOT / "patches/linux-common"
 LITTER = ("*~", ".*.swp", "*.pyc", "*.orig", "*.rej")
 
 
@@ -19,7 +20,11 @@ class Error(Exception):
 
 @dataclass
 class Patch:
-    """A file in patches/linux-VERSION/: a message, '---', notes and a diff."""
+    """A file in patches/linux-*/: a message, '---', notes and a diff.
+
+    A version's file that has the name of a common one continues that: it has no
+    subject, and holds only what the version needs besides.
+    """
 
     path: Path
     message: str
@@ -28,14 +33,26 @@ class Patch:
 
     @classmethod
     def read(cls, path: Path) -> "Patch":
-        parts = re.fullmatch(r"Subject: (.*?\n)---\n(.*?)(^(?:diff --git |--- a/).*)?",
+        parts = re.fullmatch(r"(.*?)^---\n(.*?)(^(?:diff --git |--- a/).*)?",
                              path.read_text(), re.DOTALL | re.MULTILINE)
         if not parts:
-            raise Error(f"{path}: expected 'Subject: ', a message and a line '---'")
-        return cls(path, parts[1], parts[2], parts[3] or "")
+            raise Error(f"{path}: expected a message and a line '---'")
+        patch = cls(path, parts[1], parts[2], parts[3] or "")
+        if patch.message.startswith("Subject: ") == patch.continues():
+            raise Error(f"{path}: " + (f"its subject is in {COMMON.name}/" if patch.continues()
+                                       else "expected 'Subject: '"))
+        return patch
 
     def write(self) -> None:
-        self.path.write_text(f"Subject: {self.message}---\n{self.notes}{self.diff}")
+        self.path.parent.mkdir(exist_ok=True)
+        self.path.write_text(f"{self.message}---\n{self.notes}{self.diff}")
+
+    def continues(self) -> bool:
+        return self.path.parent != COMMON and (COMMON / self.path.name).exists()
+
+    def position(self) -> tuple[str, bool]:
+        """Patches apply in the order of this."""
+        return self.path.name, self.path.parent != COMMON
 
     def edits(self) -> set[str]:
         """The files that the diff changes."""
@@ -49,13 +66,8 @@ class Patch:
         """Patterns for the lines of earlier new files that come only with this patch."""
         return re.findall(r"^Adds lines: (.*)", self.notes, re.MULTILINE)
 
-    def stands_alone(self) -> bool:
-        """Is it a fix that needs nothing of ours? Its number says so: see docs/series.md."""
-        number = int(self.path.name[:4])
-        return number < 100 or 700 <= number < 750
-
     def apply(self, tree: Path) -> None:
-        apply_diff(self.diff, tree, f"{self.path.name} does not apply")
+        apply_diff(self.diff, tree, f"{self.path.parent.name}/{self.path.name} does not apply")
 
 
 def apply_diff(diff: str, tree: Path, complaint: str) -> None:
@@ -69,7 +81,8 @@ def apply_diff(diff: str, tree: Path, complaint: str) -> None:
 
 
 def patches(version: str) -> list[Patch]:
-    return [Patch.read(path) for path in sorted(ROOT.glob(f"patches/linux-{version}/*.patch"))]
+    paths = [*COMMON.glob("*.patch"), *ROOT.glob(f"patches/linux-{version}/*.patch")]
+    return sorted(map(Patch.read, paths), key=Patch.position)
 
 
 def new_files(version: str) -> dict[str, Path]:

@@ -14,10 +14,11 @@ def verdicts(mutants: list[table.Mutant], number: int) -> list[str]:
     """Boot once with break NUMBER, or none for 0, and give each test's TAP verdict."""
     script = "; ".join(mutant.test for mutant in mutants)
     log = table.WORK / f"{mutants[0].name}.{'on' if number else 'off'}.log"
-    with log.open("w") as output:
+    # The guest's two streams arrive apart, so in one file a message could split a verdict.
+    with log.open("w") as output, log.with_suffix(".err").open("w") as errors:
         subprocess.run([ROOT / "scripts/vm", "--no-build", "--image", table.IMAGE, *mutants[0].vm,
                         "--append", f"cqm_mutant={number}", "--", "sh", "-c", script],
-                       stdin=subprocess.DEVNULL, stdout=output, stderr=output, check=False)
+                       stdin=subprocess.DEVNULL, stdout=output, stderr=errors, check=False)
     return re.findall(r"^(ok|not ok) \d+ \S+$", log.read_text(), re.MULTILINE)
 
 

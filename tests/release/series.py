@@ -4,8 +4,10 @@
 import filecmp
 import os
 import re
+import shutil
 import subprocess
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +18,16 @@ from tests.lib import system, tap
 VERSION = "6.12"
 PRISTINE = Path(f"build/linux-{VERSION}/pristine")
 SERIES = patchset.patches(VERSION)
+COMMITS = len({patch.path.name for patch in SERIES})
+# Each folder of mails, what it may touch, and the folders that it needs
+FOLDERS = {"fixes/perf-core": ("kernel/events/", []),
+           "fixes/resctrl": ("arch/x86/kernel/cpu/resctrl/", []),
+           ".": ("(?!tools/(perf|lib|cqm)/)", ["fixes/perf-core", "fixes/resctrl"]),
+           "fixes/perf-tool": ("tools/(perf|lib)/", []),
+           "perf": ("tools/(perf|lib)/", ["fixes/perf-tool"]),
+           "cqmtop": ("tools/(cqm/|Makefile)", [])}
+
+OUT = TemporaryDirectory()
 
 os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_AUTHOR_NAME="A User",
                   GIT_AUTHOR_EMAIL="user@example.org", GIT_COMMITTER_NAME="A User",
@@ -62,18 +74,71 @@ def check_refused(tree, reason):
     tap.check(contents(tree) == before, "the tree changed")
 
 
+@cache
+def written():
+    """Each folder's mails, without the cover letter."""
+    stale = Path(OUT.name, "fixes/0001-from-an-earlier-run.patch")
+    stale.parent.mkdir()
+    stale.touch()
+    system.run("scripts/series", "write", OUT.name)
+    return {folder: [mail for mail in sorted(Path(OUT.name, folder).glob("*.patch"))
+                     if not mail.name.startswith("0000")] for folder in FOLDERS}
+
+
 def mails():
     """git am takes the mails, which have the user as author and no sign-off"""
-    with users_tree(in_git=True) as tree, TemporaryDirectory() as out:
-        system.run("scripts/series", "write", out)
-        for folder in Path(out, "fixes"), Path(out):
-            cover, *patches = sorted(folder.glob("*.patch"))
-            tap.check("***" not in cover.read_text(), "the cover letter has a placeholder")
-            tap.check(not (tree / "arch/x86/events/intel/cqm").exists(), "a fix adds the driver")
+    with users_tree(in_git=True) as tree:
+        for folder, patches in written().items():
+            cover = Path(OUT.name, folder, "0000-cover-letter.patch")
+            tap.equal(f"{folder} has a cover letter", cover.exists(), len(patches) > 1)
+            tap.check(len(patches) == 1 or "***" not in cover.read_text(),
+                      f"the cover letter of {folder} has a placeholder")
             git(tree, "am", *patches)
         check_applied(tree)
         tap.equal("authors", git(tree, "log", "--format=%an%(trailers:key=Signed-off-by)"),
-                  "A User\n" * (len(SERIES) + 1))
+                  "A User\n" * (COMMITS + 1))
+    tap.equal("files in fixes/", list(Path(OUT.name, "fixes").glob("*.patch")), [])
+
+
+def apart():
+    """each series keeps to its receivers' files, and applies with only those that it needs"""
+    for folder, (allowed, needs) in FOLDERS.items():
+        with users_tree(in_git=True) as tree:
+            git(tree, "am", *(mail for each in [*needs, folder] for mail in written()[each]))
+            names = git(tree, "diff", "--name-only", f"HEAD~{len(written()[folder])}").split()
+            tap.equal(folder, [name for name in names if not re.match(allowed, name)], [])
+            if folder.startswith("fixes/"):
+                tap.check("PERF_EVENT_UPDATE__STAT" not in git(tree, "log", "-p", "HEAD", "--not",
+                                                               f"HEAD~{len(written()[folder])}"),
+                          "a fix adds a record type")
+
+
+def write_toy(files):
+    """Run scripts/series in a repository whose one patch adds these files."""
+    with TemporaryDirectory() as tmp:
+        shutil.copytree("scripts", Path(tmp, "scripts"))
+        for name, text in {"MAINTAINERS": "INTEL B\n", **files,
+                           f"{PRISTINE}/MAINTAINERS": "\n\nINTEL A\n\nINTEL C\n",
+                           "patches/linux-common/0010-a.patch":
+                           "Subject: a\n\nWhy.\n---\nAdds: MAINTAINERS arch/*\n"}.items():
+            Path(tmp, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(tmp, name).write_text(text)
+        return subprocess.run([f"{tmp}/scripts/series", "write", f"{tmp}/out"],
+                              text=True, capture_output=True)
+
+
+def too_long():
+    """a mail may add 1000 lines, and no more"""
+    # The entry in MAINTAINERS takes two.
+    tap.equal("errors", write_toy({"arch/a.c": "line\n" * 998}).stderr, "")
+    done = write_toy({"arch/a.c": "line\n" * 999})
+    tap.check(done.returncode and "0010-a.patch adds 1001 lines" in done.stderr, str(done))
+
+
+def unclaimed():
+    """a new file that no patch adds is named"""
+    done = write_toy({"arch/a.c": "line\n", "tools/b.c": "line\n"})
+    tap.check(done.returncode and "line for tools/b.c" in done.stderr, str(done))
 
 
 def no_name_in_the_core():
@@ -95,8 +160,9 @@ def makefile_in_step():
         tap.check(commits, "no patch has the Makefile")
         for commit in commits:
             makefile = git(tree, "show", f"{commit}:{driver}/Makefile")
-            wanted = re.findall(r" (\w+)\.o\b", makefile)
-            present = git(tree, "ls-tree", "--name-only", f"{commit}:{driver}").split()
+            # obj-y names what the others are linked into.
+            wanted = re.findall(r" (\w+)\.o\b", re.sub(r"(?m)^obj-y.*", "", makefile))
+            present = re.findall(r"[\w.]+$", git(tree, "ls-tree", "-r", f"{commit}:{driver}"), re.M)
             tap.equal("missing sources", [name for name in wanted if f"{name}.c" not in present],
                       [])
 
@@ -114,7 +180,7 @@ def apply_git():
     with users_tree(in_git=True) as tree:
         tap.equal("errors", apply(tree).stderr, "")
         check_applied(tree)
-        tap.equal("commits", int(git(tree, "rev-list", "--count", "HEAD")), len(SERIES) + 1)
+        tap.equal("commits", int(git(tree, "rev-list", "--count", "HEAD")), COMMITS + 1)
         tap.equal("status", git(tree, "status", "--porcelain"), "")
 
 
@@ -139,5 +205,5 @@ def not_linux():
         check_refused(Path(tmp), "not a Linux source tree")
 
 
-tap.main([mails, no_name_in_the_core, makefile_in_step, apply_plain, apply_git, misfit,
-          uncommitted, not_linux])
+tap.main([mails, apart, too_long, unclaimed, no_name_in_the_core, makefile_in_step, apply_plain,
+          apply_git, misfit, uncommitted, not_linux])

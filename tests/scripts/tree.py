@@ -11,12 +11,13 @@ from tests.lib import tap
 
 LINES = "".join(f"line {number}\n" for number in range(20))
 PATCHES = "patches/linux-6.12"
+COMMON = "patches/linux-common"
 PRISTINE = "build/linux-6.12/pristine"
 TREE = "build/linux-6.12/tree"
 
 
-def tree(root, action, *args, status=0):
-    done = subprocess.run([root / "scripts/tree", action, "6.12", *args], text=True,
+def tree(root, action, *args, status=0, version="6.12"):
+    done = subprocess.run([root / "scripts/tree", action, version, *args], text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     tap.check(done.returncode == status, str(done))
     return done.stdout
@@ -34,7 +35,10 @@ def repository():
         for name, text in {"MAINTAINERS": "INTEL B\n", "arch/new.c": "new\n",
                            f"{PATCHES}/0100-a.patch": "Subject: a\n\nWhy.\n---\n",
                            f"{PRISTINE}/MAINTAINERS": "\n\nINTEL A\n\nINTEL C\n",
-                           f"{PRISTINE}/old.c": LINES}.items():
+                           f"{PRISTINE}/old.c": LINES,
+                           "build/linux-7.3/pristine/MAINTAINERS": "\n\nINTEL C\n",
+                           "build/linux-7.3/pristine/old.c":
+                           "first\n" + LINES.replace("line 15", "other")}.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text)
         tree(root, "sync")
@@ -82,4 +86,38 @@ def export():
         tap.equal("new file", (root / TREE / "arch/new.c").read_text(), "mine\n")
 
 
-tap.main([sync, keeps_edits, export])
+def common():
+    """an edit to a common patch reaches each version, or is refused if it does not fit one"""
+    with repository() as root:
+        edit(root / TREE / "old.c", "line 2\n", "both\n")
+        tree(root, "export", "linux-common/0200-b.patch")
+        edit(root / TREE / "old.c", "line 8", "both too")
+        tree(root, "export")
+
+        saved = (root / COMMON / "0200-b.patch").read_text()
+        edit(root / TREE / "old.c", "line 15", "mine")
+        tap.check("PATCH=linux-6.12/" in tree(root, "export", status=1), "no cure is named")
+        tree(root, "export", "linux-6.12/0200-b.patch")
+        tap.equal("the common patch", (root / COMMON / "0200-b.patch").read_text(), saved)
+        own = (root / PATCHES / "0200-b.patch").read_text()
+        tap.check("+mine" in own and "+both" not in own and "Subject" not in own, own)
+
+        shared = LINES.replace("line 2\n", "both\n").replace("line 8", "both too")
+        shutil.rmtree(root / TREE)
+        for version, text in (("6.12", shared.replace("line 15", "mine")),
+                              ("7.3", "first\n" + shared.replace("line 15", "other"))):
+            tree(root, "sync", version=version)
+            tap.equal(version, (root / f"build/linux-{version}/tree/old.c").read_text(), text)
+
+
+def bad_names():
+    """export refuses a name that is no patch's, or another version's"""
+    with repository() as root:
+        edit(root / TREE / "old.c", "line 8", "mine")
+        for name in "topic.patch", "0200-b", "linux-7.3/0200-b.patch":
+            tap.check("PATCH= takes" in tree(root, "export", name, status=1), name)
+        tap.check("already" in tree(root, "export", "linux-common/0100-a.patch", status=1),
+                  "a common patch took a version's name")
+
+
+tap.main([sync, keeps_edits, export, common, bad_names])

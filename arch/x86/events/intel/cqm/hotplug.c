@@ -11,12 +11,12 @@
 #include <linux/cpuhotplug.h>
 #include <linux/syscore_ops.h>
 
-#include "base.h"
-#include "event.h"
+#include "event/event.h"
+#include "machine/base.h"
+#include "machine/quirks.h"
+#include "machine/supply.h"
+#include "table/reassign.h"
 #include "hotplug.h"
-#include "quirks.h"
-#include "reassign.h"
-#include "supply.h"
 
 static struct cqm_domain *domain_create(int id, int l3_id)
 {

@@ -5,7 +5,7 @@
 #ifndef _CQM_HOTPLUG_H
 #define _CQM_HOTPLUG_H
 
-#include "domain.h"
+#include "machine/domain.h"
 
 int cqm_hotplug_init(void);
 

@@ -17,7 +17,7 @@
 
 static int __init link_entry(struct pmu *pmu, const char *name)
 {
-	int err = compat_only_sysfs_link_entry_to_kobj(&pmu->parent->kobj, &pmu->dev->kobj,
+	int err = compat_only_sysfs_link_entry_to_kobj(&pmu->dev->parent->kobj, &pmu->dev->kobj,
 						       name, NULL);
 
 	/* Some files are not visible on this machine. */
@@ -37,28 +37,13 @@ static int __init link_group(struct pmu *pmu, const struct attribute_group *grou
 	return err;
 }
 
-/* perf_pmu_register(), with the links. On failure the PMU is not registered. */
-int __init cqm_register_behind_links(struct pmu *pmu, const char *name)
+/* @pmu has been registered in the folder. Removing that removes the links. */
+int __init cqm_link_files(struct pmu *pmu)
 {
-	int err;
+	int err = link_entry(pmu, "type");
 
-	pmu->parent = root_device_register(name);
-	if (IS_ERR(pmu->parent))
-		return PTR_ERR(pmu->parent);
-
-	err = perf_pmu_register(pmu, name, -1);
-	if (err)
-		goto remove_folder;
-
-	err = link_entry(pmu, "type");
 	for (const struct attribute_group **group = pmu->attr_groups; *group && !err; group++)
 		err = link_group(pmu, *group);
-	if (!err)
-		return 0;
-
-	perf_pmu_unregister(pmu);
-remove_folder:
-	root_device_unregister(pmu->parent);
 
 	return err;
 }

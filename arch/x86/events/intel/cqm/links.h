@@ -7,6 +7,6 @@
 
 struct pmu;
 
-int cqm_register_behind_links(struct pmu *pmu, const char *name);
+int cqm_link_files(struct pmu *pmu);
 
 #endif /* _CQM_LINKS_H */

@@ -7,14 +7,14 @@
 
 #include <linux/ratelimit.h>
 
-#include "assigned.h"
-#include "base.h"
-#include "count.h"
-#include "monitor.h"
-#include "reassign.h"
+#include "machine/base.h"
+#include "machine/supply.h"
+#include "monitor/monitor.h"
+#include "monitor/worker.h"
+#include "table/assigned.h"
+#include "table/count.h"
+#include "table/reassign.h"
 #include "resctrl_ops.h"
-#include "supply.h"
-#include "worker.h"
 
 static int reclaim(void)
 {
@@ -147,6 +147,9 @@ static bool group_reset(int domain, u32 rmid, u32 evt)
 		if (!d->resctrl)
 			return false;
 
+		/* So may keys on the base itself, which that scan leaves to resctrl. */
+		if (cqm_cell_counts(&d->table.cells[rmid]))
+			cqm_cell_read(&d->table, rmid, BIT(evt));
 		cqm_cell_reset(&d->table, rmid, evt);
 	}
 
@@ -165,11 +168,11 @@ static void counters_reset(int domain)
 
 	cqm_domain_follow_mode(d);
 	cqm_domain_restarted(d, true);
-	if (!d->table.nr_counters)
+	if (!d->table.assigned.nr)
 		return;
 
 	/* No cell has counters now. Keys start again, on as many RMIDs as can have some. */
-	for_each_set_bit(rmid, d->table.borrowed, d->table.nr_rmids) {
+	for_each_set_bit(rmid, d->table.states.borrowed, d->table.nr_rmids) {
 		cqm_with_table(d)
 			cqm_cell_close(&d->table, rmid);
 	}
@@ -208,7 +211,7 @@ static bool assign_counter(int domain, u32 id, u32 rmid, u32 evt, bool assign)
 	/* It counts on, for any monitor of the group, until somebody else needs it. */
 	if (!assign) {
 		cqm_with_table(a.d)
-			a.d->table.counters[id].resctrl = false;
+			a.d->table.assigned.counters[id].resctrl = false;
 		return true;
 	}
 
@@ -219,7 +222,7 @@ static bool assign_counter(int domain, u32 id, u32 rmid, u32 evt, bool assign)
 	cqm_with_table(a.d) {
 		struct cqm_table *t = &a.d->table;
 
-		if (!cqm_counter_is_free(t, id) && !t->counters[id].resctrl &&
+		if (!cqm_counter_is_free(t, id) && !t->assigned.counters[id].resctrl &&
 		    !cqm_counters_room(t))
 			cqm_cell_close(t, cqm_counters_victim(t, true));
 	}
@@ -239,7 +242,7 @@ static void restart_in_ipi(void *info)
 	struct cqm_table *t = &a->d->table;
 
 	cqm_with_table(a->d) {
-		if (t->counters[a->id].evt != a->evt)
+		if (t->assigned.counters[a->id].evt != a->evt)
 			break;
 
 		cqm_counter_read(t, a->id);
@@ -257,12 +260,12 @@ static void filter_changed(u32 evt)
 	guard(mutex)(&cqm_mutex);
 
 	cqm_for_each_domain(a.d) {
-		for (a.id = 0; a.d->resctrl && a.id < a.d->table.nr_counters; a.id++)
+		for (a.id = 0; a.d->resctrl && a.id < a.d->table.assigned.nr; a.id++)
 			smp_call_function_any(a.d->cpus, restart_in_ipi, &a, true);
 
 		xa_for_each(&cqm_monitors, id, m) {
 			cqm_with_table(a.d)
-				cqm_share_lose(cqm_share(&a.d->table, m->owner.id), BIT(evt), -EIO);
+				cqm_tally_lose(cqm_tally(&a.d->table, m->ident.id), BIT(evt), -EIO);
 		}
 	}
 }

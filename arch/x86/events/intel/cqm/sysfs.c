@@ -10,10 +10,10 @@
 #include <linux/kstrtox.h>
 #include <linux/slab.h>
 
-#include "event.h"
-#include "supply.h"
+#include "event/event.h"
+#include "machine/supply.h"
+#include "monitor/worker.h"
 #include "sysfs.h"
-#include "worker.h"
 
 /*
  * On AMD the PMU also answers to the name of the L3's uncore PMU. Its event
@@ -170,8 +170,9 @@ static int status_show_domain(struct cqm_domain *d, char *buf, int at)
 	u64 handovers;
 
 	cqm_with_table(d) {
-		used = t->nr[CQM_OWN] + t->nr[CQM_SHARED];
-		draining = t->nr[CQM_CLOSING] + t->nr[CQM_DRAINING] + t->nr[CQM_UNKNOWN];
+		used = t->states.nr[CQM_OWN] + t->states.nr[CQM_SHARED];
+		draining = t->states.nr[CQM_CLOSING] + t->states.nr[CQM_DRAINING] +
+			   t->states.nr[CQM_UNKNOWN];
 		handovers = t->handovers;
 	}
 
@@ -252,7 +253,7 @@ static ssize_t bandwidth_counters_lost_show(struct device *dev, struct device_at
 
 	cqm_for_each_domain(d) {
 		cqm_with_table(d)
-			lost += d->table.counters_lost;
+			lost += d->table.counts.nr_lost;
 	}
 
 	return sysfs_emit(buf, "%llu\n", lost);
