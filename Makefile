@@ -32,6 +32,8 @@ export CQM_ROOT := $(CURDIR)
 TREE := $(B)/linux-$(LINUX)/tree
 PRISTINE := $(B)/linux-$(BASE)/pristine
 PACKAGES := $(B)/.packages
+# A few of those, for the targets that run on somebody's server
+COMPILER := $(B)/.compiler
 SELFTESTS := tools/testing/selftests/cqm
 SELFTEST_LIB := $(wildcard $(SELFTESTS)/lib/*.c)
 SELFTEST_HDR := $(wildcard $(SELFTESTS)/lib/*.h) $(PRISTINE)/Makefile
@@ -54,32 +56,37 @@ files = $(if $(wildcard $(1)),$(shell find $(wildcard $(1)) -name __pycache__ -p
 # What any guest needs to boot:
 EMULATOR := $(B)/guest/init
 # The programs that a guest finds built:
-GUEST := $(B)/linux-$(BASE)/bin/perf $(wildcard $(B)/linux-$(LINUX)/bin/perf) $(B)/.selftests
+GUEST := $(B)/.selftests
+# The same, unless the guest runs the module, and so Debian's perf:
+GUEST_PERF := $(B)/linux-$(BASE)/bin/perf $(wildcard $(B)/linux-$(LINUX)/bin/perf)
 # What only the tests need:
 TEST_DEPS :=
 
+$(COMPILER): packages/compiler.txt
 $(PACKAGES): $(wildcard packages/*.txt)
-	@flock $@.lock scripts/install-packages $^
+$(COMPILER) $(PACKAGES):
+	@flock $(PACKAGES).lock scripts/install-packages $^
 	@touch $@
 
 # LINUX_SRC stands for the version that LINUX names.
-$(B)/linux-%/pristine/Makefile: | $(PACKAGES)
+$(B)/linux-%/pristine/Makefile: | $(COMPILER)
 	$(call quick,fetch-linux-$*,Getting Linux $*) env $(if $(filter $*,$(LINUX)),,LINUX_SRC=) \
 		scripts/fetch linux-$* $(@D)
 
 define linux_rules
 $(B)/linux-$(1)/stock/bzImage: configs/base.config
+$(B)/linux-$(1)/stock-debug/bzImage: configs/base.config configs/debug.config configs/modules.config
 $(B)/linux-$(1)/debug/bzImage: configs/debug.config
 $(B)/linux-$(1)/large/bzImage: configs/large.config
 $(foreach flavour,patched debug large,$(B)/linux-$(1)/$(flavour)/bzImage): \
 	configs/base.config configs/patched.config $(call files,arch include shim/common shim/linux-$(1)) \
 	$(wildcard patches/linux-$(1)/0[0-4]*.patch)
 
-$(B)/linux-$(1)/%/bzImage: | $(B)/linux-$(1)/pristine/Makefile
+$(B)/linux-$(1)/%/bzImage: | $(PACKAGES) $(B)/linux-$(1)/pristine/Makefile
 	$$(call step,linux-$(1)-$$*,Building Linux $(1) ($$*)) scripts/build-kernel $(1) $$*
 
 $(B)/linux-$(1)/bin/perf: $(call files,tools/perf) $(wildcard patches/linux-$(1)/07*.patch) \
-		| $(B)/linux-$(1)/pristine/Makefile
+		| $(PACKAGES) $(B)/linux-$(1)/pristine/Makefile
 	$$(call step,perf-$(1),Building perf $(1)) scripts/build-perf $(1)
 
 .SECONDARY: $(B)/linux-$(1)/pristine/Makefile
@@ -95,16 +102,20 @@ $(B)/guest/init: scripts/guest/init.c | $(PACKAGES)
 
 include $(sort $(wildcard mk/*.mk))
 
-.PHONY: all emulator-deps guest-deps test-deps kernel perf selftests tree export clean help
+.PHONY: all emulator-deps guest-deps guest-perf test-deps kernel perf selftests tree export clean help
 
-all: emulator-deps $(B)/linux-$(LINUX)/patched/bzImage guest-deps ## Build the kernel, perf, the selftests and QEMU
+all: emulator-deps $(B)/linux-$(LINUX)/patched/bzImage guest-deps guest-perf ## Build the kernel, perf, the selftests and QEMU
+
+kernel perf tree export: | $(PACKAGES)
 
 emulator-deps: $(EMULATOR)
 guest-deps: $(GUEST)
-test-deps: $(EMULATOR) $(GUEST) $(TEST_DEPS)
+guest-perf: $(GUEST_PERF)
+test-deps: $(EMULATOR) $(GUEST) $(GUEST_PERF) $(TEST_DEPS)
 
-kernel: | $(B)/linux-$(LINUX)/pristine/Makefile ## Build KERNEL=patched|debug|large|stock, with any edits made in the tree
-	$(if $(filter patched debug large stock,$(KERNEL)),,$(error KERNEL must be patched, debug, large or stock))
+kernel: | $(B)/linux-$(LINUX)/pristine/Makefile ## Build KERNEL=patched|debug|large|stock|stock-debug, with any edits made in the tree
+	$(if $(filter patched debug large stock stock-debug,$(KERNEL)),, \
+		$(error KERNEL must be patched, debug, large, stock or stock-debug))
 	$(call step,linux-$(LINUX)-$(KERNEL),Building Linux $(LINUX) ($(KERNEL))) \
 		scripts/build-kernel $(LINUX) $(KERNEL)
 

@@ -25,6 +25,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,6 +43,7 @@ struct job {
 	char **env;
 	char **shares;
 	char *cwd;
+	char *module_dir;
 	bool terminal;
 };
 
@@ -79,6 +81,19 @@ static void mount_at(const char *dir, const char *type, const char *source, cons
 {
 	mkdir(dir, 0755);
 	check(!mount(source, dir, type, 0, options), dir);
+}
+
+static void load_modules(char **paths)
+{
+	/* Ours reads the kernel's command line there. */
+	mount_at("/proc", "proc", "proc", NULL);
+
+	for (; *paths; paths++) {
+		int fd = open(*paths, O_RDONLY);
+
+		check(fd >= 0 && !syscall(SYS_finit_module, fd, "", 0), *paths);
+		close(fd);
+	}
 }
 
 static void enter_host_root(void)
@@ -137,6 +152,12 @@ static void mount_all(const struct job *job)
 	mount_cgroup2();
 	check(!symlink("/proc/self/fd", "/dev/fd") && !symlink("fd/0", "/dev/stdin") &&
 	      !symlink("fd/1", "/dev/stdout") && !symlink("fd/2", "/dev/stderr"), "/dev/fd");
+
+	if (job->module_dir) {
+		mkdir("/lib/modules", 0755);
+		check(!mount(job->module_dir, "/lib/modules", NULL, MS_BIND, NULL),
+		      job->module_dir);
+	}
 
 	for (int i = 0; job->shares[i]; i++) {
 		char tag[32];
@@ -298,9 +319,11 @@ int main(void)
 		.env = read_list("/env"),
 		.shares = read_list("/shares"),
 		.cwd = read_list("/cwd")[0],
+		.module_dir = read_list("/module-dir")[0],
 		.terminal = getenv("cqm_terminal"),
 	};
 
+	load_modules(read_list("/modules"));
 	mount_all(&job);
 	raise_loopback();
 	check(!sethostname("guest", strlen("guest")), "sethostname");
