@@ -2,7 +2,7 @@
 # cqmtop, and what its tests need. See docs/cqmtop.md.
 
 GUEST += $(B)/bin/cqmtop
-bench-deps report: $(B)/bin/cqmtop
+bench-deps: $(B)/bin/cqmtop
 
 $(B)/bin/cqmtop: $(wildcard tools/cqm/*.[ch]) tools/cqm/Makefile $(PRISTINE)/Makefile | $(PACKAGES)
 	$(call quick,$(@F),Building $(@F)) sh -ec 'mkdir -p $(B)/cqmtop; \

@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
 
 from tests.lib import system, tap
 from tests.lib.program import Program
@@ -73,21 +74,32 @@ def rows_of(text):
             for line in lines[start + 1:] if line]
 
 
-def bounds(cell):
+def bounds(field):
     """The ends of "1.2M-12M", or twice the value of "11.2M"."""
-    ends = [re.fullmatch(r"([\d.]+)([KMG]?)", end) for end in cell.split("-")]
-    tap.check(all(ends), f"'{cell}' is no figure")
+    ends = [re.fullmatch(r"([\d.]+)([KMG]?)", end) for end in field.split("-")]
+    tap.check(all(ends), f"'{field}' is no figure")
     values = [float(end[1]) * 1024 ** " KMG".index(end[2] or " ") for end in ends]
     return values[0], values[-1]
 
 
-def number(cell):
-    tap.check("-" not in cell, f"'{cell}' is not one number")
-    return bounds(cell)[0]
+def number(field):
+    tap.check("-" not in field, f"'{field}' is not one number")
+    return bounds(field)[0]
 
 
 def monitors():
     return system.status()["monitors"]["open"]
+
+
+def on_module():
+    return "module" in system.status()
+
+
+def let_module_catch_up():
+    """The module learns of a mkdir or rmdir a moment later. All cgroups must be watched."""
+    if on_module():
+        count = sum(1 for _ in os.walk(system.CGROUP))
+        tap.wait_for("a monitor for each cgroup", lambda: monitors() == count)
 
 
 class Json(Program):
@@ -117,6 +129,19 @@ class Json(Program):
         """Turn the rates that it has printed back into bytes."""
         return sum(pick(by_path(refresh)[path]) * refresh["interval"]
                    for refresh in self.refreshes() if path in by_path(refresh))
+
+
+class Exporter(Json):
+    """The same with Prometheus's counters, which are bytes however short the intervals are."""
+
+    def __init__(self):
+        self.folder = TemporaryDirectory()
+        super().__init__("--prometheus", f"{self.folder.name}/c.prom", delay=0.2)
+
+    def counted(self, path):
+        """In FAR_CPU's L3, over the intervals that had a rate"""
+        return series(system.read(f"{self.folder.name}/c.prom"))[
+            f'cqm_memory_traffic_bytes_total{{id="{path}",l3="{system.l3_of(FAR_CPU)}"}}']
 
 
 def series(text):

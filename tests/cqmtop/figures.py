@@ -7,8 +7,8 @@ import signal
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 
-from tests.cqmtop.common import (FAR_CPU, STREAM, Json, cgroups, load_in, main, monitors, number,
-                                 output, series, snapshot, table)
+from tests.cqmtop.common import (FAR_CPU, STREAM, Json, cgroups, let_module_catch_up, load_in, main,
+                                 monitors, number, on_module, output, series, snapshot, table)
 from tests.lib import system, tap
 from tests.lib.system import MIB
 
@@ -57,7 +57,9 @@ def come_and_go():
     """a new cgroup is counted from its birth, and a removed one leaves, also if its name returns"""
     with cgroups("pool"), load_in("pool") as load, Json() as top:
         for _ in range(2):
+            let_module_catch_up()
             with cgroups("pool/job", "pool/job/step") as step:
+                let_module_catch_up()
                 load.join_cgroup(step)
                 load.stream(STREAM)
                 top.fresh()
@@ -94,7 +96,7 @@ def two_copies():
         tap.near("the first", first.moved("/a"), 3 * STREAM)
         tap.near("the second", second.moved("/a"), 3 * STREAM)
         tap.wait_for("the monitors to go", lambda: not monitors())
-        for name in "cqm_monitor", "cqm_subtree":
+        for name in () if on_module() else ("cqm_monitor", "cqm_subtree"):
             tap.equal(name, system.read(f"{path}/perf_event.{name}"), "0")
 
 
@@ -134,7 +136,7 @@ def too_deep():
               {found[deepest][key] for key in found["/d"] if "llc" in key or "bytes" in key},
               {None})
     tap.check("deeper" in found[deepest]["error"] and "error" not in found["/d"], str(found))
-    tap.equal("cells", (rows[deepest]["LLC"], rows[deepest]["TOTAL/s"]), ("too-deep",) * 2)
+    tap.equal("fields", (rows[deepest]["LLC"], rows[deepest]["TOTAL/s"]), ("too-deep",) * 2)
     tap.equal("series", [name for name in exported if f'"{deepest}",l3="0"' in name],
               [f'cqm_read_failed{{id="{deepest}",l3="0",cause="too-deep"}}'])
 
@@ -233,6 +235,7 @@ def version_1():
 
 
 if __name__ == "__main__":
-    main([rates, occupancy, come_and_go, no_inotify, two_copies, restarted,
-          restart_lost_in_overflow, too_deep, hardware_error, plain_table, choices, few_fds,
-          version_1])
+    # The module has no file by which to restart a count.
+    restarts = [] if on_module() else [restarted, restart_lost_in_overflow]
+    main([rates, occupancy, come_and_go, no_inotify, two_copies, *restarts, too_deep,
+          hardware_error, plain_table, choices, few_fds, version_1])

@@ -121,6 +121,20 @@ def bounded():
         tap.equal("after the crash", times()[:-1], before[:-1])
 
 
+def dangling_links():
+    """files that are yet to be made behind links are written there, and the links stay"""
+    with TemporaryDirectory() as folder:
+        os.mkdir(f"{folder}/disk")
+        for name in "history", "c.prom":
+            os.symlink(f"disk/{name}", f"{folder}/{name}")
+        output("--record", f"{folder}/history", "--record-size", "10K", "-n", 20, "-d", 0.01,
+               "--prometheus", f"{folder}/c.prom")
+        tap.equal("behind the links", sorted(os.listdir(f"{folder}/disk")),
+                  ["c.prom", "history", "history.1"])
+        tap.equal("links", {entry.name: entry.is_symlink() for entry in os.scandir(folder)},
+                  {"disk": False, "history": True, "c.prom": True})
+
+
 def full_disk():
     """a full disk stops the recording at a whole line, is reported once, and stops nothing else"""
     with TemporaryDirectory() as folder:
@@ -134,4 +148,4 @@ def full_disk():
 
 
 if __name__ == "__main__":
-    main([listening, incident, same_table, bounded, full_disk])
+    main([listening, incident, same_table, bounded, dangling_links, full_disk])

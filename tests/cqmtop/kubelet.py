@@ -15,7 +15,7 @@ import time
 
 import yaml
 
-from tests.cqmtop.common import FAR_CPU, Json, main, series
+from tests.cqmtop.common import FAR_CPU, Json, main, on_module, series
 from tests.cqmtop.servers import request
 from tests.lib import system, tap, workload
 from tests.lib.program import Program
@@ -135,6 +135,8 @@ def real_pods():
     system.run("mount", "--make-rshared", "/sys")
     spec = yaml.safe_load(system.read("tools/cqm/cqmtop.daemonset.yml"))["spec"]["template"]["spec"]
     del spec["nodeSelector"]
+    if not on_module():
+        del spec["containers"][0]["securityContext"]["privileged"]
     add_pod("kube-system/cqmtop", spec)
     add_pod("shop/indexer", {"hostPID": True, "containers": [
         {**IDLE, "name": name, "command": [

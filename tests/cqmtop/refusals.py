@@ -40,9 +40,10 @@ def refused(path, args, status, cause, cure, **options):
 
 
 def no_pmu():
-    """with no PMU it names the kernel option, and --help and --version still work"""
+    """with no PMU it names the module and the kernel option, and --help and --version still work"""
     with old_file() as path:
-        refused(path, [], 1, "no intel_cqm PMU", "CONFIG_INTEL_RDT_M")
+        for cure in "modprobe intel_cqm", "CONFIG_INTEL_RDT_M", "dmesg":
+            refused(path, [], 1, "no intel_cqm PMU", cure)
     tap.equal("--help", run("--help").returncode, 0)
     tap.equal("--version", run("--version").stdout.split()[0], b"cqmtop")
 

@@ -14,6 +14,7 @@ from tests.cqmtop.pods import Pod
 from tests.cqmtop.refusals import check_line
 from tests.cqmtop.tmux import Screen
 from tests.lib import system, tap
+from tests.lib.program import Program
 from tests.lib.system import MIB
 
 OLD = "tests/cqmtop/recorded-cgroups.json"
@@ -167,6 +168,52 @@ def stepping():
             screen.press("Enter", until="A recording has no processes")
 
 
+def absent_row():
+    """the selection outlasts a refresh that left its row out"""
+    rates = {"/a": 3 * MIB, "/b": 2 * MIB, "/c": MIB}
+    with TemporaryDirectory() as folder:
+        system.write(f"{folder}/lines", "\n".join(
+            line_of({path: rates[path] for path in paths}, time)
+            for time, paths in enumerate([rates, ["/a", "/c"], rates])))
+        with Screen("--replay", f"{folder}/lines") as screen:
+            for key, position, selected in ("Down", 1, "/b"), ("]", 2, "/c"), ("]", 3, "/b"):
+                screen.send(key)
+                page = screen.wait_for(key, lambda page: f"replay {position}/3" in page.title
+                                       and not page.footer.startswith("/a"))
+                tap.equal("selected", page.footer.split()[0], selected)
+
+
+def times_in(printed):
+    return [json.loads(line)["time"] for line in printed.splitlines()]
+
+
+def older_half_alone():
+    """the older half opens with no newer one, as between two steps of a rotation, also by a link"""
+    with TemporaryDirectory() as folder:
+        system.write(f"{folder}/history.1", line_of({"/a": MIB}, 7))
+        os.symlink("history", f"{folder}/link")
+        for name in "history", "link":
+            tap.equal(name, times_in(output("--replay", f"{folder}/{name}", "--json")), [7])
+        done = run("--replay", f"{folder}/nothing")
+    check_line(done.returncode, done.stderr.decode(), 1, "No such file", "--record")
+
+
+def rotation():
+    """a rotation while the older half is being read leaves no hole in the replay"""
+    with TemporaryDirectory() as folder:
+        path = f"{folder}/history"
+        # A pipe holds cqmtop up in the older half.
+        os.mkfifo(f"{path}.1")
+        system.write(path, line_of({"/a": MIB}, 2))
+        replay = Program("cqmtop", "--replay", path, "--json")
+        with open(f"{path}.1", "w") as older:
+            print(line_of({"/a": MIB}, 1), file=older, flush=True)
+            os.rename(path, f"{path}.1")
+            system.write(path, line_of({"/a": MIB}, 3))
+        times = times_in(replay.finish().output)
+    tap.check(times in ([1, 2], [2], [2, 3]), f"the times: {times}")
+
+
 def next_victim():
     """v goes to the next refresh at which a victim appears"""
     lines = [json.loads(line_of({"/hog": MIB, "/web": 2 * MIB}, time)) for time in range(5)]
@@ -222,5 +269,5 @@ def damaged():
 
 
 if __name__ == "__main__":
-    tap.main([layouts, filters, hostile_names, long_names, many_l3s, stepping, next_victim,
-              old_file, damaged])
+    tap.main([layouts, filters, hostile_names, long_names, many_l3s, stepping, absent_row,
+              older_half_alone, rotation, next_victim, old_file, damaged])

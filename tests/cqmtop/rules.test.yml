@@ -72,6 +72,8 @@ tests:
         values: 1x20
       - series: cqm_read_failed{instance="n1",l3="0",id="/b",cause="too-deep"}
         values: 1x20
+      - series: cqm_read_failed{instance="n2",l3="0",id="/",cause="resctrl"}
+        values: 1x20
       - series: cqm_workload_partly_confined{instance="n1",workload="pod",resctrl="gold"}
         values: 1x20
       - series: cqm_refresh_timestamp_seconds{instance="died"}
@@ -97,6 +99,11 @@ tests:
           - exp_labels: {severity: info, instance: n1, cause: too-deep}
             exp_annotations:
               summary: "2 cgroups on n1 cannot be read: too-deep"
+          - exp_labels: {severity: info, instance: n2, cause: resctrl}
+            exp_annotations:
+              summary: >-
+                1 cgroups on n2 cannot be read: resctrl has the RMIDs. Unmount it, or see cqmtop(8)
+                for how to have both
       - eval_time: 16m
         alertname: CqmtopStale
         exp_alerts:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
 from tests.cqmtop.common import (FAR_CPU, STREAM, Json, bounds, cgroups, load_in, main, monitors,
-                                 number, output, series, table, unpacked)
+                                 number, on_module, output, series, table, unpacked)
 from tests.cqmtop.tmux import Screen
 from tests.lib import system, tap, workload
 from tests.lib.program import Program
@@ -53,8 +53,8 @@ def first_page():
         tap.equal("that L3", first["L3"], str(far))
         tap.equal("history", first["HISTORY"], "█")
         for row, share in (first, 3 / 4), (second, 1 / 4):
-            cells = page.bar(far).count(row["letter"])
-            tap.check(abs(cells - share * len(page.bar(far))) <= 1, f"{cells} cells for {row}")
+            drawn = page.bar(far).count(row["letter"])
+            tap.check(abs(drawn - share * len(page.bar(far))) <= 1, f"{drawn} letters for {row}")
 
 
 def keys():
@@ -96,7 +96,9 @@ def cpu_time():
         system.write(f"{path}/cgroup.procs", spinner.process.pid)
         screen.refresh()
         screen.press("End", until="/spin")
-        tap.equal("from afar", screen.refresh().row("WORKLOAD", "/spin")["CPU%"], "wait")
+        # Interrupts may have filled it enough to be a victim, whose time is read wherever it is.
+        first = screen.refresh().row("WORKLOAD", "/spin")["CPU%"]
+        tap.check(first == "wait" or number(first) > 10, f"from afar: {first}")
         tap.check(number(screen.refresh().row("WORKLOAD", "/spin")["CPU%"]) > 10, "no CPU use")
         screen.press("Home", until="/000")
         screen.refresh()
@@ -107,8 +109,10 @@ def cpu_time():
 
 def stepping_in():
     """Enter shows the processes and then the threads, each with its own figures"""
+    # Beside the module, resctrl has no monitor groups.
+    folder, shown = ("db", "db") if on_module() else ("mon_groups/db", "/db")
     with (cgroups("a"), load_in("a") as quiet, load_in("a", FAR_CPU, FAR_CPU - 1) as hog,
-          system.resctrl(), system.resctrl_group("mon_groups/db") as group, Screen() as screen):
+          system.resctrl(), system.resctrl_group(folder) as group, Screen() as screen):
         hog.join_resctrl(group)
         hog.stream(STREAM)
         screen.refresh()
@@ -123,7 +127,7 @@ def stepping_in():
         page = screen.measure()
         tap.note(page.text.strip())
         tap.equal("rows", page.column("PID"), ["/a", str(hog.pid), str(quiet.pid)])
-        tap.equal("resctrl groups", page.column("RESCTRL")[1:], ["/db", "-"])
+        tap.equal("resctrl groups", page.column("RESCTRL")[1:], [shown, "-"])
         tap.near("the hog", moved(page, page.rows[1]), total)
         tap.near("the other", moved(page, page.rows[2]), STREAM // 2)
         tap.near("the hog's lines", number(page.rows[1]["LLC"]), system.l3_size())
@@ -157,8 +161,8 @@ def changing_process():
                     tell("go")
                     # The kernel takes the events off at such an exec, and cqmtop opens new ones.
                     tell(f"stream {STREAM}")
-                    cell = screen.refresh().row("PID", load.pid)["TOTAL/s"]
-                    tap.check(cell == "wait" or number(cell) > MIB, f"across the exec: {cell}")
+                    field = screen.refresh().row("PID", load.pid)["TOTAL/s"]
+                    tap.check(field == "wait" or number(field) > MIB, f"across the exec: {field}")
                     # Opening them takes time, so their first interval is not the title's.
                     screen.refresh()
                     screen.refresh()

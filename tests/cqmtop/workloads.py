@@ -8,8 +8,8 @@ import subprocess
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 
-from tests.cqmtop.common import (FAR_CPU, STREAM, Json, by_path, cgroups, load_in, main, number,
-                                 rows_of, series, snapshot, table)
+from tests.cqmtop.common import (FAR_CPU, STREAM, Json, by_path, cgroups, let_module_catch_up,
+                                 load_in, main, number, rows_of, series, snapshot, table)
 from tests.cqmtop.pods import Pod
 from tests.cqmtop.refusals import check_line
 from tests.cqmtop.tmux import Screen
@@ -118,7 +118,9 @@ def remade():
         top.process.send_signal(signal.SIGSTOP)
         load.join_cgroup(system.CGROUP)
         os.rmdir(path)
+        let_module_catch_up()
         os.mkdir(path)
+        let_module_catch_up()
         load.join_cgroup(path)
         load.stream(2 * STREAM)
         top.process.send_signal(signal.SIGCONT)

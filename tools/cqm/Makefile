@@ -11,7 +11,7 @@ datadir ?= $(prefix)/share
 unitdir ?= $(prefix)/lib/systemd/system
 
 PKG_CONFIG ?= pkg-config
-LIBRARIES := ncursesw jansson libmicrohttpd
+LIBRARIES := ncursesw jansson libmicrohttpd mount
 # That of the kernel tree
 CQMTOP_VERSION := $(shell sed -En 's/^(VERSION|PATCHLEVEL|SUBLEVEL) = //p' $(srctree)/Makefile | paste -sd.)
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "bars.h"
-#include "cells.h"
+#include "columns.h"
 #include "sample.h"
 #include "tree.h"
 #include "workloads.h"
@@ -93,12 +93,12 @@ struct bar {
 static void fill_to(struct bar *bar, s64 bytes, char symbol, attr_t attributes)
 {
 	char text[MAX_BAR + 1] = {};
-	int cells;
+	int length;
 
 	bar->filled = min(max(bytes, bar->filled), bar->size);
-	cells = (bar->filled * bar->width + bar->size / 2) / bar->size - bar->drawn;
-	terminal_text(memset(text, symbol, cells), attributes);
-	bar->drawn += cells;
+	length = (bar->filled * bar->width + bar->size / 2) / bar->size - bar->drawn;
+	terminal_text(memset(text, symbol, length), attributes);
+	bar->drawn += length;
 }
 
 static void draw_bar(int l3, int width)
@@ -128,7 +128,7 @@ static void draw_l3(int y, int l3)
 	terminal_line(y);
 	snprintf(text, sizeof(text), "L3 %-*d ", pmu.nr_l3s > 10 ? 2 : 1, pmu.l3s[l3].id);
 	terminal_text(text, A_BOLD);
-	terminal_cell(format_bytes(size, exactly(pmu.l3s[l3].size)), -6, A_NORMAL);
+	terminal_field(format_bytes(size, exactly(pmu.l3s[l3].size)), -6, A_NORMAL);
 
 	l3_summary(text, l3);
 	width = terminal_room() - max_t(int, usual, strlen(text)) - (int)strlen("[] ");
@@ -139,7 +139,7 @@ static void draw_l3(int y, int l3)
 	/* Leave out whole what does not fit. */
 	while ((int)strlen(text) > terminal_room() && strrchr(text, ' '))
 		*strrchr(text, ' ') = '\0';
-	terminal_cell(text, strlen(text), A_NORMAL);
+	terminal_field(text, strlen(text), A_NORMAL);
 }
 
 int bars_draw(int y, int room, int l3)

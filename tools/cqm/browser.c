@@ -5,7 +5,7 @@
 
 #include "bars.h"
 #include "browser.h"
-#include "cells.h"
+#include "columns.h"
 #include "files.h"
 #include "refresh.h"
 #include "replay.h"
@@ -254,7 +254,8 @@ static void make_rows(void)
 	for (int i = 0; i < page->rows.nr && here->moved; i++)
 		if (row_id(&page->rows.row[i]) == here->selected_id)
 			page->selected = i;
-	if (page->rows.nr)
+	/* A row that a line of a recording lacks may be back in the next. */
+	if (page->rows.nr && !(here->moved && tree.top->recorded))
 		here->selected_id = row_id(&page->rows.row[page->selected]);
 }
 
@@ -298,6 +299,7 @@ static void enter(void)
 	if (here->page.level == THREADS || !here->page.rows.nr)
 		return;
 	row = here->page.rows.row[here->page.selected];
+	here->selected_id = row_id(&row);
 	if (row.cgroup && row.scope == WORKLOAD &&
 	    (row.cgroup->recorded || !only_part(row.cgroup))) {
 		level = PARTS;

@@ -3,9 +3,9 @@
 #ifndef CQMTOP_CGROUP_H
 #define CQMTOP_CGROUP_H
 
+#include "escaped.h"
 #include "figure.h"
 #include "layout.h"
-#include "text.h"
 
 /* A count that only grows. See sample.c for @overlap. */
 struct counter {

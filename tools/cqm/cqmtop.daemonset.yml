@@ -46,6 +46,9 @@ spec:
               cpu: 10m
               memory: 64Mi
           securityContext:
+            # Kubernetes has no other way to let a pod open the module's /dev/intel_cqm.
+            # On a kernel with the patches, remove this line: the capabilities are enough.
+            privileged: true
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]

@@ -65,6 +65,8 @@ groups:
         annotations:
           summary: >-
             {{ $value }} cgroups on {{ $labels.instance }} cannot be read: {{ $labels.cause }}
+            {{- if eq $labels.cause "resctrl" }} has the RMIDs. Unmount it, or see cqmtop(8) for
+            how to have both{{ end }}
 
       # The series goes when cqmtop dies, so look back. A target that is gone has no "up".
       - alert: CqmtopStale

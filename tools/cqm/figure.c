@@ -18,6 +18,9 @@ const struct fault_text fault_texts[] = {
 	[FAULT_DEPTH]	    = { "too-deep", "nested deeper than caps/max_monitors_per_thread" },
 	[FAULT_RESCTRL]	    = { "resctrl",
 				"resctrl's package telemetry needs all RMIDs" },
+	[FAULT_GAVE_WAY]    = { "resctrl",
+				"resctrl is monitoring, so the intel_cqm module gives way; unmount resctrl, or to have both, boot with rdt=!cmt,!mbmtotal,!mbmlocal or with the intel_cqm patches",
+			      },
 	[FAULT_UNWATCHED]   = { "unwatched", "the kernel does not keep it monitored" },
 	[FAULT_NO_CONTROLLER] = { "disabled", "no perf_event files; " ENABLE_CONTROLLER },
 	[FAULT_DENIED]	    = { "denied", "no permission; run cqmtop as root" },
@@ -39,7 +42,7 @@ enum fault fault_from_errno(int error)
 	case ENAMETOOLONG:
 		return FAULT_DEPTH;
 	case EBUSY:
-		return FAULT_RESCTRL;
+		return pmu.is_module ? FAULT_GAVE_WAY : FAULT_RESCTRL;
 	case ENODATA:
 		return FAULT_UNWATCHED;
 	case EACCES:

@@ -16,6 +16,7 @@ enum fault {
 	FAULT_LIMIT,
 	FAULT_DEPTH,
 	FAULT_RESCTRL,
+	FAULT_GAVE_WAY,
 	FAULT_UNWATCHED,
 	FAULT_NO_CONTROLLER,
 	FAULT_DENIED,
@@ -28,7 +29,7 @@ enum fault {
 };
 
 struct fault_text {
-	const char *word;	/* for a table's cell, or a label */
+	const char *word;	/* for a table's field, or a label */
 	const char *sentence;
 };
 

@@ -12,6 +12,8 @@
 #include <linux/openat2.h>
 
 #include "files.h"
+#include "module.h"
+#include "pmu.h"
 
 static int top_dir, cpu_dir = -1;
 static bool v1;
@@ -100,7 +102,13 @@ bool files_exist(const struct cgroup *cgroup)
 	return !faccessat(top_dir, *cgroup->relative ? cgroup->relative : "cgroup.procs", F_OK, 0);
 }
 
-static const char *read_kept(int *kept, int dir, const char *relative, const char *name)
+static ssize_t read_from_start(int fd, char *text, size_t size)
+{
+	return pread(fd, text, size, 0);
+}
+
+static const char *read_kept(int *kept, int dir, const char *relative, const char *name,
+			     ssize_t (*reader)(int fd, char *text, size_t size))
 {
 	/* Enough for 200 L3s */
 	static char text[65536];
@@ -109,7 +117,7 @@ static const char *read_kept(int *kept, int dir, const char *relative, const cha
 
 	if (fd < 0)
 		return NULL;
-	len = pread(fd, text, sizeof(text) - FILES_SLACK, 0);
+	len = reader(fd, text, sizeof(text) - FILES_SLACK);
 	if (*kept < 0 && len >= 0 && spare_fds > 0) {
 		*kept = fd;
 		spare_fds--;
@@ -126,7 +134,11 @@ static const char *read_kept(int *kept, int dir, const char *relative, const cha
 
 const char *files_read_stat(struct cgroup *cgroup)
 {
-	return read_kept(&cgroup->stat_fd, top_dir, cgroup->relative, "perf_event.cqm_stat");
+	if (pmu.is_module)
+		return read_kept(&cgroup->stat_fd, top_dir, cgroup->relative, ".",
+				 module_read_stat);
+	return read_kept(&cgroup->stat_fd, top_dir, cgroup->relative, "perf_event.cqm_stat",
+			 read_from_start);
 }
 
 enum fault files_read_cpu_time(struct cgroup *cgroup, s64 *ns)
@@ -137,7 +149,7 @@ enum fault files_read_cpu_time(struct cgroup *cgroup, s64 *ns)
 	if (cpu_dir < 0)
 		return FAULT_NO_CPU_TIME;
 	text = read_kept(&cgroup->cpu_fd, cpu_dir, cgroup->relative,
-			 v1 ? "cpuacct.usage" : "cpu.stat");
+			 v1 ? "cpuacct.usage" : "cpu.stat", read_from_start);
 	if (!text)
 		return v1 && errno == ENOENT ? FAULT_NO_CPU_TIME : fault_from_errno(errno);
 	*ns = v1 ? atoll(text) : atoll(text + strlen("usage_usec")) * NSEC_PER_USEC;

@@ -10,12 +10,13 @@
  * From the kernel to the user:
  *
  *   pmu, mounts, files, reading, proc    the kernel's interfaces
+ *   module                               what differs if the driver is a module
  *   tree, sample, refresh                the cgroups, and their figures
  *   layout, workloads, runtimes, names   the workloads that they make up, by name
  *   victims, busiest, confinement        who hurts whom, and what runs where
  *   tasks, sentinel                      figures for processes and threads
  *   recording, replay                    a file in place of all the above
- *   presence, rows, cells                what a row says
+ *   presence, rows, columns              what a row says
  *   table, json, record                  the outputs for scripts, and for later
  *   accounts, prometheus, listen         the outputs for Prometheus
  *   browser, screen, bars, terminal      the screen
@@ -30,6 +31,7 @@
 #include "record.h"
 #include "refresh.h"
 #include "replay.h"
+#include "sample.h"
 #include "text.h"
 #include "tree.h"
 #include "wait.h"
@@ -40,6 +42,17 @@ static void print(const struct options *options)
 		table_print(&options->view);
 	else if (options->format == FORMAT_JSON)
 		json_print(&options->view);
+}
+
+/* For a service, whose log is the only place where anybody would look */
+static void log_outage(void)
+{
+	static const char *last;
+	const char *outage = sample_outage();
+
+	if (outage != last)
+		complain("%s", outage ?: "the figures are back");
+	last = outage;
 }
 
 static void report(const struct options *options)
@@ -65,7 +78,10 @@ static void report(const struct options *options)
 			prometheus_write(&options->view);
 		if (options->record)
 			record_write(&options->view);
-		print(options);
+		if (options->format)
+			print(options);
+		else
+			log_outage();
 		due = next_refresh(due, options->delay);
 	}
 }

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <fts.h>
-#include <limits.h>
-#include <mntent.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
+
+#include <libmount/libmount.h>
 
 #include "mounts.h"
 #include "proc.h"
@@ -24,46 +21,23 @@ struct mount {
 static struct mount *mounts;
 static int nr_mounts;
 
-/* mountinfo writes a space as \040. */
-static char *unescaped(const char *field)
+static void add_mount(struct libmnt_fs *fs)
 {
-	char *text = need(strdup(field)), *to = text;
-
-	while (*field) {
-		if (*field == '\\' && strspn(field + 1, "01234567") >= 3) {
-			*to++ = (field[1] - '0') << 6 | (field[2] - '0') << 3 | (field[3] - '0');
-			field += 4;
-		} else {
-			*to++ = *field++;
-		}
-	}
-	*to = '\0';
-	return text;
-}
-
-static void add_mount(const char *line)
-{
-	char root[PATH_MAX], dir[PATH_MAX], type[16], options[1024];
-	const char *tail = strstr(line, " - cgroup");
-	struct mntent entry = { .mnt_opts = options };
-	unsigned int major, minor;
 	struct stat now;
 
-	if (!tail || sscanf(tail, " - %15s %*s %1023s", type, options) != 2 ||
-	    sscanf(line, "%*d %*d %u:%u %4095s %4095s", &major, &minor, root, dir) != 4)
+	/* Another mount may cover it. */
+	if (!mnt_fs_match_fstype(fs, "cgroup,cgroup2") || stat(mnt_fs_get_target(fs), &now) ||
+	    now.st_dev != mnt_fs_get_devno(fs))
 		return;
 
 	append(mounts, nr_mounts) = (struct mount){
-		.dir		= unescaped(dir),
-		.root		= unescaped(root),
-		.device		= makedev(major, minor),
-		.v1		= !strcmp(type, "cgroup"),
-		.perf_event	= hasmntopt(&entry, "perf_event"),
-		.cpuacct	= hasmntopt(&entry, "cpuacct"),
+		.dir		= copy_of(mnt_fs_get_target(fs)),
+		.root		= copy_of(mnt_fs_get_root(fs)),
+		.device		= now.st_dev,
+		.v1		= mnt_fs_match_fstype(fs, "cgroup"),
+		.perf_event	= mnt_fs_match_options(fs, "perf_event"),
+		.cpuacct	= mnt_fs_match_options(fs, "cpuacct"),
 	};
-	/* Another mount may cover it. */
-	if (stat(mounts[nr_mounts - 1].dir, &now) || now.st_dev != makedev(major, minor))
-		nr_mounts--;
 }
 
 static bool is_true_root(const struct mount *mount)
@@ -120,17 +94,18 @@ static int wholes_first(const void *a, const void *b)
 
 static void read_mounts(void)
 {
-	FILE *file = fopen("/proc/self/mountinfo", "r");
-	char *line = NULL;
-	size_t size = 0;
+	struct libmnt_table *table = mnt_new_table_from_file("/proc/self/mountinfo");
+	struct libmnt_iter *iter;
+	struct libmnt_fs *fs;
 	bool v1 = false;
 
-	if (!file)
+	if (!table)
 		die("cannot read /proc/self/mountinfo: %m; mount /proc");
-	while (getline(&line, &size, file) > 0)
-		add_mount(line);
-	free(line);
-	fclose(file);
+	iter = need(mnt_new_iter(MNT_ITER_FORWARD));
+	while (!mnt_table_next_fs(table, iter, &fs))
+		add_mount(fs);
+	mnt_free_iter(iter);
+	mnt_unref_table(table);
 	find_true_roots();
 	if (nr_mounts)
 		qsort(mounts, nr_mounts, sizeof(*mounts), wholes_first);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cells.h"
+#include "columns.h"
 #include "options.h"
 #include "runtimes.h"
 

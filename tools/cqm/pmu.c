@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "figure.h"
+#include "module.h"
 #include "pmu.h"
 
 /* See Documentation/arch/x86/intel_cqm.rst. */
@@ -36,8 +37,10 @@ void pmu_init(void)
 	char text[64];
 
 	if (!read_file(text, sizeof(text), PMU_DIR "/type"))
-		die("there is no intel_cqm PMU; %s",
-		    "boot a kernel with CONFIG_INTEL_RDT_M on a CPU with Intel RDT or AMD PQoS");
+		die("there is no intel_cqm PMU; %s, %s. %s",
+		    "install intel-cqm-dkms and run modprobe intel_cqm",
+		    "or boot a kernel with CONFIG_INTEL_RDT_M",
+		    "Both need Intel RDT or AMD PQoS, and dmesg says why one is refused");
 	pmu_type = atoi(text);
 	if (access(PMU_DIR "/format/estimate", F_OK))
 		die("this kernel's intel_cqm PMU has no bandwidth bounds; boot a newer kernel");
@@ -111,6 +114,7 @@ void pmu_update(void)
 		struct l3 *l3;
 		int index;
 
+		pmu.is_module |= starts_with(line, "module ");
 		if (strncmp(line, "L3_", 3))
 			continue;
 		index = pmu_l3_index(atoi(line + 3));
@@ -130,7 +134,7 @@ static int open_event(struct perf_event_attr *attr, int target, int cpu, unsigne
 	return syscall(SYS_perf_event_open, attr, target, cpu, -1, flags);
 }
 
-void pmu_watch_subtree(int dir)
+static bool open_subtree_event(int dir)
 {
 	/* The values come from the cgroups' files, so this event need never count. */
 	struct perf_event_attr attr = { .config = CONFIG_SUBTREE, .disabled = 1 };
@@ -143,10 +147,17 @@ void pmu_watch_subtree(int dir)
 	/* Any CPU that is online will do. */
 	for (int cpu = 0; cpu < cpus; cpu++) {
 		if (open_event(&attr, dir, cpu, PERF_FLAG_PID_CGROUP) >= 0)
-			return;
+			return true;
 		if (errno != ENODEV)
 			break;
 	}
+	return false;
+}
+
+void pmu_watch_subtree(int dir)
+{
+	if (pmu.is_module ? module_watch_subtree(dir) : open_subtree_event(dir))
+		return;
 
 	switch (errno) {
 	case EACCES:

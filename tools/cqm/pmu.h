@@ -33,6 +33,7 @@ struct l3 {
 
 struct pmu {
 	bool has[NR_EVENTS];
+	bool is_module;		/* see module.h */
 	bool has_remote;	/* the total less the local traffic is the remote traffic */
 	s64 tolerance;	/* bytes by which any figure may be unsure */
 	/* An L3 keeps its index, and one whose CPUs come online later is appended. */

@@ -39,7 +39,7 @@ static struct family {
 				  "Hardware tags that are out of use and still have lines."),
 	[RMIDS_FREE] = FAMILY("cqm_rmids_free", "Hardware tags that are free."),
 	[HANDOVERS] = FAMILY("cqm_rmid_handovers_total",
-			     "Times that a tag went to a new owner, or was renewed."),
+			     "Times that a tag went to other targets, or was renewed."),
 	[LLC_MIN] = FAMILY("cqm_llc_occupancy_min_bytes",
 			   "The cgroup and its descendants hold at least this much of the L3."),
 	[LLC_MAX] = FAMILY("cqm_llc_occupancy_max_bytes",
@@ -326,6 +326,8 @@ void prometheus_write(const struct view *view)
 	accounts_update();
 	for (int series = 0; series < NR_SERIES; series++)
 		start_family(series);
+	if (sample_outage())
+		buffer_printf(&texts[FAILED], "# %s\n", sample_outage());
 	write_all(view);
 
 	if (replacement.path) {

@@ -119,6 +119,8 @@ const struct reading *readings_of(struct cgroup *cgroup)
 
 	if (!text && errno == ENOENT && files_exist(cgroup))
 		fault = FAULT_NO_CONTROLLER;
+	if (fault == FAULT_GAVE_WAY && !files_exist(cgroup))
+		fault = FAULT_GONE;
 	cgroup->gone = fault == FAULT_GONE;
 	for (int l3 = 0; l3 < pmu.nr_l3s; l3++)
 		*reading_for(l3) = without_line(fault);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -74,10 +73,10 @@ static off_t whole_lines(void)
 void record_init(const char *name, s64 size)
 {
 	/* Rename what a link points to, not the link. */
-	path = realpath(name, NULL) ?: name;
+	path = follow_links(name);
 	older = new_string("%s" OLDER_SUFFIX, path);
 	half = size / 2;
-	check_is_recording(path);
+	check_is_recording(name);
 	check_is_recording(older);
 	fd = open_locked();
 	if (fd < 0 && errno == EWOULDBLOCK)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "record.h"
@@ -21,16 +22,14 @@ static struct line {
 } *lines;
 static int nr_lines;
 
-static void add_lines(const char *name)
+static void add_lines(FILE *file, const char *name)
 {
-	FILE *file = strcmp(name, "-") ? fopen(name, "r") : stdin, *kept = file;
+	FILE *kept = file;
 	char *text = NULL;
 	size_t size = 0;
 	off_t offset;
 	ssize_t len;
 
-	if (!file)
-		die("cannot open %s: %m; name a file that --record or --json wrote", name);
 	/* A pipe cannot be read twice. */
 	offset = ftello(file);
 	if (offset < 0) {
@@ -58,15 +57,58 @@ static void add_lines(const char *name)
 	free(text);
 }
 
+/* NULL if there is no such file */
+static FILE *open_half(const char *name)
+{
+	FILE *file = fopen(name, "r");
+
+	if (!file && errno != ENOENT)
+		die("cannot open %s: %m; name a file that --record or --json wrote", name);
+	return file;
+}
+
+/* Is @file, or nothing if that is NULL, what @name leads to now? */
+static bool is_at(FILE *file, const char *name)
+{
+	struct stat opened, named;
+
+	if (stat(name, &named))
+		return !file;
+	return file && !fstat(fileno(file), &opened) && opened.st_ino == named.st_ino;
+}
+
+/* The halves belong together only if --record did not rotate them between the two opens. */
+static void add_halves(const char *path, const char *older_path)
+{
+	FILE *newer, *older;
+
+	for (;;) {
+		newer = open_half(path);
+		older = open_half(older_path);
+		if (is_at(newer, path))
+			break;
+		if (newer)
+			fclose(newer);
+		if (older)
+			fclose(older);
+	}
+	if (!older && !newer)
+		die("cannot open %s: %s; name a file that --record or --json wrote", path,
+		    strerror(ENOENT));
+	if (older)
+		add_lines(older, older_path);
+	if (newer)
+		add_lines(newer, path);
+}
+
 void recording_open(const char *path)
 {
-	char *real = realpath(path, NULL), *older = new_string("%s" OLDER_SUFFIX, real ?: path);
+	char *real = follow_links(path);
 
-	if (!access(older, F_OK))
-		add_lines(older);
+	if (strcmp(path, "-"))
+		add_halves(path, new_string("%s" OLDER_SUFFIX, real));
 	else
-		free(older);
-	add_lines(path);
+		add_lines(stdin, path);
 	free(real);
 }
 

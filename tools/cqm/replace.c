@@ -50,7 +50,7 @@ void replace_init(struct replacement *r, const char *path)
 	struct stat old;
 
 	/* Replace what a link points to, not the link. */
-	r->path = realpath(path, NULL) ?: need(strdup(path));
+	r->path = follow_links(path);
 	if (!*path || path[strlen(path) - 1] == '/' || (!stat(path, &old) && !S_ISREG(old.st_mode)))
 		die("'%s' is not a regular file; name a file such as cqmtop.prom", path);
 	/* Past ulimit -f, fail a write and live to clean up. */

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "files.h"
+#include "module.h"
 #include "reading.h"
 #include "sample.h"
 #include "tree.h"
@@ -208,6 +209,10 @@ void sample_take(bool cpu_time)
 {
 	s64 last_sample = tree.top->read_at;
 	static unsigned int samples;
+
+	if (module_resume())
+		for (int i = 0; i < tree.nr; i++)
+			cgroup_forget_counts(tree.all[i]);
 
 	clock_gettime(CLOCK_REALTIME, &sample.time);
 	read_cgroup(tree.top, cpu_time, last_sample);
@@ -460,6 +465,13 @@ struct figure sample_unaccounted(int l3)
 		not_negative(size - held.max), not_negative(size - held.min),
 		not_negative(size - held.best), held.fault, .wide = held.wide,
 	};
+}
+
+const char *sample_outage(void)
+{
+	struct usage usage = sample_usage(tree.top, WITH_DESCENDANTS, ALL_L3S);
+
+	return usage_fault(&usage) == FAULT_GAVE_WAY ? fault_texts[FAULT_GAVE_WAY].sentence : NULL;
 }
 
 enum fault sample_traffic(const struct cgroup *cgroup, enum scope scope, int l3,

@@ -28,6 +28,9 @@ struct usage sample_usage(const struct cgroup *cgroup, enum scope scope, int l3)
 struct figure sample_figure(const struct cgroup *cgroup, enum scope scope, int l3,
 			    enum metric metric);
 
+/* Why no cgroup at all has figures, and the cure; or NULL */
+const char *sample_outage(void);
+
 /* Where a cgroup of a recording has its figures */
 static inline struct usage *sample_recorded(const struct cgroup *cgroup, enum scope scope, int l3)
 {

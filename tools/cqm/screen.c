@@ -4,7 +4,7 @@
 
 #include "bars.h"
 #include "busiest.h"
-#include "cells.h"
+#include "columns.h"
 #include "names.h"
 #include "replay.h"
 #include "sample.h"
@@ -71,9 +71,10 @@ static void draw_title(const struct page *page)
 	}
 	if (page->level != CGROUPS || strcmp(tree.top->path, "/")) {
 		terminal_text(page->level == CGROUPS ? ", under " : " of ", A_NORMAL);
-		terminal_cell(page->level == CGROUPS ? text_as(&tree.top->full_path, FOR_TERMINAL) :
-			      whole->cgroup ? title_of(whole->cgroup) : row_command(whole),
-			      -terminal_room(), A_BOLD);
+		terminal_field(page->level == CGROUPS ?
+			       text_as(&tree.top->full_path, FOR_TERMINAL) :
+			       whole->cgroup ? title_of(whole->cgroup) : row_command(whole),
+			       -terminal_room(), A_BOLD);
 	}
 }
 
@@ -98,7 +99,7 @@ static void draw_harm(const struct harm *harm)
 	terminal_text(text, A_NORMAL);
 }
 
-/* Returns the lines taken. The rows' cells say the same in a word, for all of them. */
+/* Returns the lines taken. The rows' fields say the same in a word, for all of them. */
 static int draw_notices(int y, const struct page *page)
 {
 	int room = min(MAX_NOTICES, LINES / 8), nr = 0;
@@ -112,8 +113,26 @@ static int draw_notices(int y, const struct page *page)
 	return nr;
 }
 
+/* Returns the lines taken, of at most @room. They break at spaces. */
+static int draw_paragraph(int y, int room, const char *text)
+{
+	int nr = 0;
+
+	while (*text && nr < room) {
+		const char *space = (int)strlen(text) > COLS ? memrchr(text, ' ', COLS + 1) : NULL;
+		int len = space ? space - text : (int)strnlen(text, COLS);
+		char *line = new_string("%.*s", len, text);
+
+		terminal_line(y + nr++);
+		terminal_text(line, A_BOLD);
+		free(line);
+		text += len + !!space;
+	}
+	return nr;
+}
+
 /* Returns a new string. */
-static char *name_cell(const struct page *page, const struct row *row)
+static char *name_field(const struct page *page, const struct row *row)
 {
 	static const char * const drawings[2][4] = {
 		{ "  ", "| ", "`-", "|-" },
@@ -151,7 +170,7 @@ static void draw_history(const struct history *history, s64 highest, attr_t attr
 		end = stpcpy(end, rate <= 0 ? " " :
 			     steps[text_is_utf8()][(7 * rate + highest / 2) / highest]);
 	}
-	terminal_cell(text, HISTORY_LEN, attributes);
+	terminal_field(text, HISTORY_LEN, attributes);
 }
 
 static const char *heading_of(const struct page *page, enum column column)
@@ -163,7 +182,7 @@ static const char *heading_of(const struct page *page, enum column column)
 struct sheet {
 	struct line {
 		const struct row *row;
-		const char *cells[NR_COLUMNS];
+		const char *fields[NR_COLUMNS];
 		char buffers[NR_COLUMNS][FIGURE_SIZE];
 		char *name;
 	} *lines;
@@ -183,13 +202,14 @@ static void add_line(struct sheet *sheet, const struct page *page, const struct 
 	struct line *line = &sheet->lines[sheet->nr++];
 
 	line->row = row;
-	line->name = name_cell(page, row);
+	line->name = name_field(page, row);
 	for (int column = 0; column < NR_COLUMNS; column++) {
-		line->cells[column] = column == COLUMN_NAME ? line->name :
-			cell_text(line->buffers[column], row, &page->cgroup, column, page->view.l3);
-		if (!is_optional(column) || strcmp(line->cells[column], "-"))
+		line->fields[column] = column == COLUMN_NAME ? line->name :
+			field_text(line->buffers[column], row, &page->cgroup, column,
+				   page->view.l3);
+		if (!is_optional(column) || strcmp(line->fields[column], "-"))
 			sheet->widths[column] = max(sheet->widths[column],
-						    text_width(line->cells[column]));
+						    text_width(line->fields[column]));
 	}
 	for (int i = 0; i < row->history->nr; i++)
 		sheet->highest = max(sheet->highest, row->history->rate[i]);
@@ -246,12 +266,12 @@ static void fit_columns(struct sheet *sheet, struct page *page)
 	}
 }
 
-static void draw_cell(const struct sheet *sheet, enum column column, const char *text,
-		      attr_t attributes)
+static void draw_field(const struct sheet *sheet, enum column column, const char *text,
+		       attr_t attributes)
 {
 	int width = sheet->widths[column];
 
-	terminal_cell(text, column < COLUMN_NAME ? width : -width, attributes);
+	terminal_field(text, column < COLUMN_NAME ? width : -width, attributes);
 }
 
 static void draw_headings(int y, const struct sheet *sheet, const struct page *page)
@@ -259,7 +279,7 @@ static void draw_headings(int y, const struct sheet *sheet, const struct page *p
 	bool rising = (page->view.sort >= COLUMN_NAME) != page->view.reverse;
 
 	terminal_line(y);
-	terminal_cell("", 1, A_BOLD);
+	terminal_field("", 1, A_BOLD);
 	for (int column = 0; column < NR_COLUMNS; column++) {
 		bool sorted = column == (int)page->view.sort;
 		char text[32];
@@ -269,8 +289,8 @@ static void draw_headings(int y, const struct sheet *sheet, const struct page *p
 		snprintf(text, sizeof(text), "%s%s", heading_of(page, column),
 			 !sorted ? "" : text_is_utf8() ? (rising ? "\u25b4" : "\u25be") :
 							 (rising ? "^" : "v"));
-		terminal_cell("", 1, A_BOLD);
-		draw_cell(sheet, column, text, A_BOLD | (sorted ? A_UNDERLINE : 0));
+		terminal_field("", 1, A_BOLD);
+		draw_field(sheet, column, text, A_BOLD | (sorted ? A_UNDERLINE : 0));
 	}
 }
 
@@ -295,20 +315,20 @@ static void draw_line(int y, const struct sheet *sheet, const struct line *line,
 	char letter[2] = { line->row->cgroup ? line->row->cgroup->workload->letter : 0 };
 
 	terminal_line(y);
-	terminal_cell(letter, 1, attributes | (*letter ? bars_colour(*letter) : 0));
+	terminal_field(letter, 1, attributes | (*letter ? bars_colour(*letter) : 0));
 	for (int column = 0; column < NR_COLUMNS; column++) {
 		if (!sheet->widths[column])
 			continue;
-		terminal_cell("", 1, attributes);
+		terminal_field("", 1, attributes);
 		if (column == COLUMN_HISTORY)
 			draw_history(line->row->history, sheet->highest, attributes);
 		else if (column == COLUMN_NAME && text_width(line->name) > sheet->widths[column])
 			terminal_name(line->name, telling_part(sheet, line), sheet->widths[column],
 				      attributes);
 		else
-			draw_cell(sheet, column, line->cells[column], attributes);
+			draw_field(sheet, column, line->fields[column], attributes);
 	}
-	terminal_cell("", terminal_room(), attributes);
+	terminal_field("", terminal_room(), attributes);
 }
 
 static void draw_rows(int y, struct page *page)
@@ -382,10 +402,10 @@ static void draw_footer(const struct page *page)
 		terminal_text(": an estimate, as it shares counters; the truth is in ", A_NORMAL);
 		terminal_text(format_bytes(text, range), A_NORMAL);
 	} else {
-		terminal_cell(row && row->cgroup ?
-			      text_as(&row->cgroup->full_path, FOR_TERMINAL) : "",
-			      -max(COLS - (int)strlen(hint) - 2, 0), A_NORMAL);
-		terminal_cell(hint, terminal_room(), A_DIM);
+		terminal_field(row && row->cgroup ?
+			       text_as(&row->cgroup->full_path, FOR_TERMINAL) : "",
+			       -max(COLS - (int)strlen(hint) - 2, 0), A_NORMAL);
+		terminal_field(hint, terminal_room(), A_DIM);
 	}
 }
 
@@ -396,6 +416,7 @@ void screen_draw(struct page *page)
 	erase();
 	draw_title(page);
 	y += bars_draw(y, LINES / 3, page->view.l3);
+	y += draw_paragraph(y, LINES / 3, sample_outage() ?: "");
 	y += draw_notices(y, page);
 	draw_rows(y, page);
 	draw_footer(page);
@@ -439,7 +460,7 @@ void screen_draw_help(void)
 	terminal_text("Keys and signs. Any key goes back.", A_BOLD);
 	for (int i = 0; i < (int)ARRAY_SIZE(help) && i + 2 < LINES; i++) {
 		terminal_line(i + 2);
-		terminal_cell(help[i][0], -14, A_BOLD);
+		terminal_field(help[i][0], -14, A_BOLD);
 		terminal_text(help[i][1], A_NORMAL);
 	}
 	refresh();

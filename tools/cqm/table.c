@@ -6,7 +6,7 @@
 
 #include "buffer.h"
 #include "busiest.h"
-#include "cells.h"
+#include "columns.h"
 #include "output.h"
 #include "sample.h"
 #include "victims.h"
@@ -30,7 +30,7 @@ static struct buffer out;
 /* No field is wider. Filling this many at once is cheaper than counting them out. */
 #define WIDEST	32
 
-static void print_cell(const char *text, int width)
+static void print_padded(const char *text, int width)
 {
 	int len = strlen(text);
 	char *start = buffer_end(&out, len + 2 * WIDEST), *to;
@@ -67,10 +67,12 @@ static void print_header(const struct view *view)
 			      l3_summary(summary, shown[i]));
 	if (*others)
 		buffer_printf(&out, "%s\n", others);
+	if (sample_outage())
+		buffer_printf(&out, "%s\n", sample_outage());
 	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++)
 		if (is_shown(field, view))
-			print_cell(field->column == COLUMN_NAME ? "WORKLOAD" :
-				   columns[field->column].heading, field->width);
+			print_padded(field->column == COLUMN_NAME ? "WORKLOAD" :
+				     columns[field->column].heading, field->width);
 	buffer_printf(&out, "%s\n", columns[COLUMN_NAME].heading);
 }
 
@@ -81,11 +83,11 @@ static void print_field(const struct row *row, const struct field *field, int l3
 
 	if (harm) {
 		buffer_add(&out, "victim_of_");
-		print_cell(text_as(&harm->culprit->title, FOR_TERMINAL), 0);
+		print_padded(text_as(&harm->culprit->title, FOR_TERMINAL), 0);
 	} else if (field->column == COLUMN_NAME) {
-		print_cell(text_as(&row->cgroup->title, FOR_TERMINAL), field->width);
+		print_padded(text_as(&row->cgroup->title, FOR_TERMINAL), field->width);
 	} else {
-		print_cell(cell_text(buffer, row, NULL, field->column, l3), field->width);
+		print_padded(field_text(buffer, row, NULL, field->column, l3), field->width);
 	}
 }
 

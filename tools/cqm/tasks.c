@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "escaped.h"
 #include "files.h"
+#include "module.h"
 #include "tasks.h"
-#include "text.h"
 
 /* For the files that a refresh opens, which must work when events have taken the rest */
 #define RESERVED_FDS	8
@@ -22,6 +23,7 @@ static void close_events(struct task *task)
 	sentinel_remove(&task->sentinel);
 	task->read_at = 0;
 	task->merge = 0;
+	task->ended = false;
 }
 
 /* A thread that has exited is no fault. */
@@ -146,19 +148,32 @@ static void open_missing(struct tasks *tasks)
 	free(missing);
 }
 
+/* How old the value of an event can be */
+static s64 event_lag(void)
+{
+	return pmu.is_module ? MODULE_LAG : 0;
+}
+
 /* Each fd gives a share of the value. */
-static enum fault read_event(const struct task *task, enum event event, s64 *sum)
+static enum fault read_event(struct task *task, enum event event, s64 *sum)
 {
 	*sum = 0;
 	if (!pmu.has[event])
 		return FAULT_NO_EVENT;
 	for (int i = 0; i < task->nr_threads; i++) {
+		ssize_t len;
 		u64 share;
 
 		if (task->threads[i].fd[event] < 0)
 			continue;
-		if (read(task->threads[i].fd[event], &share, sizeof(share)) < 0)
+		len = read(task->threads[i].fd[event], &share, sizeof(share));
+		if (len < 0)
 			return fault_from_errno(errno);
+		/* The module has no errno to give, and its failures are final. */
+		if (!len) {
+			task->ended = true;
+			return module_has_given_way() ? FAULT_GAVE_WAY : FAULT_OTHER;
+		}
 		*sum += share;
 	}
 	return task->open_fault;
@@ -169,7 +184,7 @@ static struct figure rate(const struct task *task, enum metric metric, const s64
 			  const enum fault *fault, s64 now)
 {
 	struct figure bytes = {};
-	s64 gain[NR_EVENTS], width;
+	s64 gain[NR_EVENTS], width, doubt;
 
 	for (int event = EVENT_TOTAL_MIN; event <= EVENT_LOCAL; event++) {
 		gain[event] = value[event] - task->value[event];
@@ -180,9 +195,10 @@ static struct figure rate(const struct task *task, enum metric metric, const s64
 	}
 	bytes.best = metric == TOTAL ? gain[EVENT_TOTAL] : metric == LOCAL ? gain[EVENT_LOCAL] :
 		     max_t(s64, gain[EVENT_TOTAL] - gain[EVENT_LOCAL], 0);
-	bytes.min = metric == TOTAL ? gain[EVENT_TOTAL_MIN] : 0;
-	bytes.max = gain[EVENT_TOTAL_MAX];
-	width = gain[EVENT_TOTAL_MAX] - gain[EVENT_TOTAL_MIN];
+	doubt = (double)gain[EVENT_TOTAL] * event_lag() / (now - task->read_at);
+	bytes.min = metric == TOTAL ? max_t(s64, gain[EVENT_TOTAL_MIN] - doubt, 0) : 0;
+	bytes.max = gain[EVENT_TOTAL_MAX] + doubt;
+	width = gain[EVENT_TOTAL_MAX] - gain[EVENT_TOTAL_MIN] + doubt;
 	bytes.estimated = !traffic_is_certain(gain[EVENT_TOTAL], width);
 	return figure_scaled(bytes, (double)NSEC_PER_SEC / (now - task->read_at));
 }
@@ -216,7 +232,7 @@ static void read_events(struct task *task)
 	}
 	task->read_at = now;
 	/* New events, at the next refresh, start afresh. */
-	if (detached || of[TOTAL].fault == FAULT_HARDWARE)
+	if (detached || task->ended || of[TOTAL].fault == FAULT_HARDWARE)
 		close_events(task);
 }
 
@@ -298,7 +314,7 @@ static struct figure left_over(const struct tasks *tasks, struct figure whole, e
 /* Tasks that start and end between two refreshes are never measured, but the whole has them. */
 static void find_rest(struct tasks *tasks, const struct usage *whole, s64 read_at, bool hidden)
 {
-	s64 lag = now_ns() - read_at, interval = read_at - tasks->whole_read_at;
+	s64 lag = now_ns() - read_at + event_lag(), interval = read_at - tasks->whole_read_at;
 	struct figure *of = tasks->rest.usage.of;
 	double seconds = (double)interval / NSEC_PER_SEC, doubt;
 

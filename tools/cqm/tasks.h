@@ -28,6 +28,7 @@ struct task {
 	struct thread_events *threads;
 	int nr_threads;
 	u16 merge;
+	bool ended;		/* one of its events has failed for good */
 	enum fault open_fault;
 	s64 value[NR_EVENTS], read_at;
 	enum fault fault[NR_EVENTS];

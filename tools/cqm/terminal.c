@@ -77,15 +77,15 @@ int terminal_room(void)
 	return COLS - column;
 }
 
-/* Cell by cell, as ncurses takes ten times as long to decode a string itself. */
+/* Glyph by glyph, as ncurses takes ten times as long to decode a string itself. */
 void terminal_text(const char *text, attr_t attributes)
 {
-	cchar_t cells[64];
+	cchar_t glyphs[64];
 
 	while (*text && column < COLS) {
 		int nr = 0, start = column;
 
-		while (*text && nr < (int)ARRAY_SIZE(cells)) {
+		while (*text && nr < (int)ARRAY_SIZE(glyphs)) {
 			wchar_t c;
 			int width = text_next(&text, &c);
 
@@ -93,12 +93,12 @@ void terminal_text(const char *text, attr_t attributes)
 			if (column > COLS)
 				break;
 			if (width)
-				cells[nr++] = (cchar_t){ .attr = attributes, .chars = { c } };
-			else if (nr && wcsnlen(cells[nr - 1].chars, CCHARW_MAX) < CCHARW_MAX)
-				cells[nr - 1].chars[wcslen(cells[nr - 1].chars)] = c;
+				glyphs[nr++] = (cchar_t){ .attr = attributes, .chars = { c } };
+			else if (nr && wcsnlen(glyphs[nr - 1].chars, CCHARW_MAX) < CCHARW_MAX)
+				glyphs[nr - 1].chars[wcslen(glyphs[nr - 1].chars)] = c;
 		}
 		if (nr)
-			mvadd_wchnstr(line, start, cells, nr);
+			mvadd_wchnstr(line, start, glyphs, nr);
 		column = min(column, COLS);
 	}
 }
@@ -146,7 +146,7 @@ void terminal_name(const char *text, size_t telling, int width, attr_t attribute
 	while (from > text && (*from & 0xc0) == 0x80)
 		from--;
 	if (len <= room || room < 8) {
-		terminal_cell(text, -width, attributes);
+		terminal_field(text, -width, attributes);
 		return;
 	}
 	if (text_width(from) <= tail || len - text_width(from) < head) {
@@ -157,12 +157,12 @@ void terminal_name(const char *text, size_t telling, int width, attr_t attribute
 			from--;
 		head = max(room / 4, room - 1 - text_width(from));
 		draw_ends(text, head, 0, attributes);
-		terminal_cell(from, column - end, attributes);
+		terminal_field(from, column - end, attributes);
 	}
 	pad(end - column, attributes);
 }
 
-void terminal_cell(const char *text, int width, attr_t attributes)
+void terminal_field(const char *text, int width, attr_t attributes)
 {
 	int end = min(column + abs(width), COLS), room = end - column, len = text_width(text);
 

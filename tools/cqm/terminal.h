@@ -17,7 +17,7 @@ attr_t terminal_colour(int nth);
  * Draw @text in @width columns from the cursor on, or what fits of it. A negative
  * @width aligns it to the left, as in printf(). Nothing runs into the next line.
  */
-void terminal_cell(const char *text, int width, attr_t attributes);
+void terminal_field(const char *text, int width, attr_t attributes);
 /*
  * A name aligned to the left. If it has to be cut, the part from byte @telling on,
  * which tells it from the other names, stays in view.

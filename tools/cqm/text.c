@@ -3,12 +3,10 @@
 #include <langinfo.h>
 #include <locale.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
 #include "text.h"
-#include "util.h"
 
 #define REPLACEMENT	0xfffd
 
@@ -93,25 +91,6 @@ char *text_escape(char *to, const char *from, enum text_use use)
 	}
 	*end = '\0';
 	return to;
-}
-
-char *text_escaped(const char *from, enum text_use use)
-{
-	char *text = text_escape(need(malloc(ESCAPED_SIZE(strlen(from)))), from, use);
-
-	return need(realloc(text, strlen(text) + 1));
-}
-
-void text_set(struct text *text, char *raw)
-{
-	if (raw && text->raw && !strcmp(raw, text->raw)) {
-		free(raw);
-		return;
-	}
-	free(text->raw);
-	for (int use = 0; use < NR_TEXT_USES; use++)
-		free(text->escaped[use]);
-	*text = (struct text){ raw };
 }
 
 int text_next(const char **text, wchar_t *c)

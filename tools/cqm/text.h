@@ -2,6 +2,7 @@
 /*
  * Whoever makes a cgroup or starts a process chooses its name, and may put any
  * bytes in it. Every name passes through here before it is written.
+ * Nothing here allocates, so the message about a lack of memory can pass too.
  */
 #ifndef CQMTOP_TEXT_H
 #define CQMTOP_TEXT_H
@@ -31,25 +32,6 @@ bool text_is_utf8(void);
 
 /* Returns @to, which must have ESCAPED_SIZE() bytes. */
 char *text_escape(char *to, const char *from, enum text_use use);
-/* The same in a new string */
-char *text_escaped(const char *from, enum text_use use);
-
-/* A name with its escaped forms, which are made when first needed. All zero is no name. */
-struct text {
-	char *raw;
-	char *escaped[NR_TEXT_USES];
-};
-
-/* Takes @raw over, which may be NULL. */
-void text_set(struct text *text, char *raw);
-
-/* NULL if there is no name */
-static inline const char *text_as(struct text *text, enum text_use use)
-{
-	if (!text->escaped[use] && text->raw)
-		text->escaped[use] = text_escaped(text->raw, use);
-	return text->escaped[use];
-}
 
 /* Pass one character of text for the terminal, and return the columns that it takes. */
 int text_next(const char **text, wchar_t *c);

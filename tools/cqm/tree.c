@@ -74,6 +74,15 @@ struct cgroup *cgroup_new(u64 id, int depth)
 	return cgroup;
 }
 
+void cgroup_forget_counts(struct cgroup *cgroup)
+{
+	while (cgroup->nr_l3s)
+		free(cgroup->l3s[--cgroup->nr_l3s].past);
+	free(cgroup->l3s);
+	cgroup->l3s = NULL;
+	cgroup->newborn = false;
+}
+
 void cgroup_free(struct cgroup *cgroup)
 {
 	struct cgroup *child;
@@ -90,9 +99,7 @@ void cgroup_free(struct cgroup *cgroup)
 	free(cgroup->path);
 	free(cgroup->members);
 	free(cgroup->nested);
-	for (int l3 = 0; l3 < cgroup->nr_l3s; l3++)
-		free(cgroup->l3s[l3].past);
-	free(cgroup->l3s);
+	cgroup_forget_counts(cgroup);
 	free(cgroup->recorded);
 	busiest_forget(cgroup);
 	free(cgroup);

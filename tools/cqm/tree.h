@@ -25,6 +25,9 @@ void tree_update(void);
 
 struct cgroup *tree_find(u64 id);
 
+/* Its next reading is a first one, with no rate and no past. */
+void cgroup_forget_counts(struct cgroup *cgroup);
+
 /* For a tree that is not the kernel's. Freeing a cgroup frees its children too. */
 struct cgroup *cgroup_new(u64 id, int depth);
 void cgroup_free(struct cgroup *cgroup);

@@ -117,6 +117,23 @@ bool read_file(char *text, size_t size, const char *path, ...)
 	return true;
 }
 
+char *follow_links(const char *path)
+{
+	char *name = copy_of(path), target[PATH_MAX];
+	ssize_t len;
+
+	/* Stop where the kernel would: at a loop, or at a link that it does not trust. */
+	while ((!access(name, F_OK) || errno == ENOENT) &&
+	       (len = readlink(name, target, sizeof(target))) > 0) {
+		char *link = name, *slash = strrchr(link, '/');
+		int folder = *target == '/' || !slash ? 0 : slash + 1 - link;
+
+		name = new_string("%.*s%.*s", folder, link, (int)len, target);
+		free(link);
+	}
+	return name;
+}
+
 s64 value_of(const char *line, const char *key)
 {
 	size_t len = strlen(key);

@@ -47,6 +47,8 @@ bool ends_with(const char *text, const char *suffix);
 
 /* Read a small file as a string, without its last newline. False if that fails. */
 __printf(3, 4) bool read_file(char *text, size_t size, const char *path, ...);
+/* A new string: the file that @path leads to, also if that is yet to be made */
+char *follow_links(const char *path);
 /* The number after "@key=" in @line, or 0 */
 s64 value_of(const char *line, const char *key);
 

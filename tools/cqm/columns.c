@@ -2,13 +2,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cells.h"
+#include "columns.h"
 #include "presence.h"
 #include "sample.h"
 #include "tree.h"
 #include "victims.h"
 
-const struct column_text columns[NR_COLUMNS] = {
+const struct column_names columns[NR_COLUMNS] = {
 	[COLUMN_LLC]	 = { "llc",	"LLC" },
 	[COLUMN_SHARE]	 = { "share",	"LLC%" },
 	[COLUMN_WHERE]	 = { NULL,	"L3" },
@@ -52,7 +52,7 @@ static const char *share_text(char *buffer, const struct row *row, const struct 
 	struct figure held = row_figure(row, OCCUPANCY);
 	struct presence presence;
 
-	/* The cause stands in the cell before. */
+	/* The cause stands in the field before. */
 	if (held.fault)
 		return "-";
 	/* A task is measured in all L3s as one, so it goes by where its cgroup is. */
@@ -79,8 +79,8 @@ static const char *note_text(const struct row *row, int l3)
 	return harm_to(row->cgroup, l3) ? "victim" : harm_by(row->cgroup, l3) ? "culprit" : "-";
 }
 
-const char *cell_text(char *buffer, const struct row *row, const struct row *whole,
-		      enum column column, int l3)
+const char *field_text(char *buffer, const struct row *row, const struct row *whole,
+		       enum column column, int l3)
 {
 	switch (column) {
 	case COLUMN_LLC:

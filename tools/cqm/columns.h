@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The text of headings and cells, which the screen and the plain table share. */
-#ifndef CQMTOP_CELLS_H
-#define CQMTOP_CELLS_H
+/* The text of headings and fields, which the screen and the plain table share. */
+#ifndef CQMTOP_COLUMNS_H
+#define CQMTOP_COLUMNS_H
 
 #include "rows.h"
 
-struct column_text {
+struct column_names {
 	const char *key;	/* for --sort; NULL if the column has no order */
 	const char *heading;
 };
 
-extern const struct column_text columns[NR_COLUMNS];
+extern const struct column_names columns[NR_COLUMNS];
 
 /*
- * The cell of any column but the name and the history. The text may be put in
+ * The field of any column but the name and the history. The text may be put in
  * @buffer, which must have FIGURE_SIZE bytes. A task's row is a part of @whole.
  */
-const char *cell_text(char *buffer, const struct row *row, const struct row *whole,
-		      enum column column, int l3);
+const char *field_text(char *buffer, const struct row *row, const struct row *whole,
+		       enum column column, int l3);
 
 #define SUMMARY_SIZE	256
 
