@@ -5,26 +5,22 @@ import glob
 import os
 import re
 import shutil
-import subprocess
-import sys
 
 from tests.lib import system, tap
+from tests.release import new_debian
+from tests.release.new_debian import GUEST, call
 
 LINUX = os.environ["LINUX"]
 WORK = f"build/debian-{LINUX}"
-GUEST = "tests/release/debian-guest"
 printed = {}
-
-
-def call(*argv, **options):
-    subprocess.run(argv, stdout=sys.stderr, check=True, **options)
 
 
 def build():
     """make deb builds the configuration of Debian's kernel"""
     shutil.rmtree(WORK, ignore_errors=True)
-    call("scripts/fetch", f"linux-headers-{LINUX}", f"{WORK}/headers")
-    config, = glob.glob(f"{WORK}/headers/usr/src/*/.config")
+    os.mkdir(WORK)
+    call("make", "-s", f"build/linux-{LINUX}/debian/vmlinux")
+    config = shutil.copy(f"build/linux-{LINUX}/debian/kbuild/.config", WORK)
     # A configuration for Secure Boot names a file that only its distribution has.
     call(f"build/linux-{LINUX}/pristine/scripts/config", "--file", config,
          "--set-str", "EFI_SBAT_FILE", "debian/sbat.csv")
@@ -35,34 +31,16 @@ def build():
 
 def install():
     """apt installs the packages on a new Debian, which makes an initramfs"""
-    hooks = [f"copy-in {WORK}/debs {GUEST}/check build/selftests/cqm_load /opt",
-             f"copy-in {GUEST}/cqm-check.service /etc/systemd/system",
-             'chroot "$1" sh -c "apt-get install -y /opt/debs/[cp]*.deb /opt/debs/linux-image*"',
-             f"sync-out /boot {WORK}/boot"]
-    os.mkdir(f"{WORK}/boot")
-    call("mmdebstrap", "--variant=apt", "--include=systemd-sysv,udev,initramfs-tools",
-         *(f"--customize-hook={hook}" for hook in hooks), "bookworm", f"{WORK}/root.ext2")
+    new_debian.install(WORK, f"{GUEST}/check", [
+        'chroot "$1" sh -c "apt-get install -y /opt/debs/[cp]*.deb /opt/debs/linux-image*"'])
     tap.check(glob.glob(f"{WORK}/boot/initrd.img-*-cqm"), "no initramfs")
 
 
 def boot():
     """It boots with systemd, loads modules, and logs no warning"""
-    kernel, = glob.glob(f"{WORK}/boot/vmlinuz-*")
-    call("build/bin/qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
-         *system.run("build/bin/qemu-args", "cascadelake").splitlines(),
-         "-accel", "tcg,thread=multi", "-L", "/usr/share/qemu", "-L", "/usr/share/seabios",
-         "-drive", f"file={WORK}/root.ext2,format=raw,if=virtio",
-         "-serial", f"file:{WORK}/console", "-serial", f"file:{WORK}/output",
-         "-kernel", kernel, "-initrd", kernel.replace("vmlinuz", "initrd.img"),
-         "-append", "root=/dev/vda rootfstype=ext4 rw console=ttyS0 panic=-1 no_timer_check "
-         "systemd.wants=cqm-check.service", timeout=1800)
-    output = system.read(f"{WORK}/output")
-    tap.note(output)
-    printed.update(re.findall(r"^== (\S+)\n?((?s:.*?))(?=^== |\Z)", output, re.MULTILINE))
-    tap.check("end" in printed, f"see {WORK}/console")
+    printed.update(new_debian.boot(WORK, "*", "cascadelake"))
     tap.check(re.fullmatch(rf"{LINUX}\.\d+-cqm\n", printed["release"]), "another kernel")
     tap.check({"ext4", "msr", "kvm", "intel_uncore"} <= set(printed["modules"].split()), "modules")
-    tap.check(not int(printed["tainted"]) & 1 << 9, f"a warning: see {WORK}/console")
 
 
 def count(part, event):
