@@ -11,6 +11,8 @@
 /* A batch is short, so that most hold no timer tick and the median holds none. */
 #define BATCHES		101
 
+/* The guest's clock counts instructions. */
+extern bool icount;
 /* "ns", or "instructions" in a guest whose clock counts them */
 extern const char *time_unit;
 /* The time in that unit */
@@ -37,6 +39,9 @@ void measure(const char *name, void (*fn)(void *arg), void *arg, int operations)
 /* Fail unless the guest runs with --icount, then count in instructions. */
 void count_instructions(void);
 
+/* At equal real-time priority, none of the caller and its later children preempts another. */
+void become_real_time(void);
+
 /* Die if @result is an -errno, otherwise return it. */
 __s64 must(__s64 result, const char *what);
 
@@ -62,6 +67,7 @@ struct cgroup *cgroup_numbered(const struct cgroup *parent);
 void join_new_group(const char *group, pid_t tid);
 
 void bench_switch(void);
+void bench_top_switch(void);
 void bench_wakeup(void);
 void bench_read(void);
 void bench_remote(void);

@@ -10,23 +10,27 @@
 
 #include "bench.h"
 
+/* BUILT_IN is for the suites that need the cgroup files, resctrl or a read that does not wait. */
+enum need { NOTHING, PMU, BUILT_IN };
+
 static const struct suite {
 	const char *name;
 	void (*run)(void);
-	bool needs_pmu;
+	enum need need;
 	const char *subject;
 } suites[] = {
-	{ "memory", bench_memory, false, "the kernel's heap" },
-	{ "switch", bench_switch, false, "a context switch" },
-	{ "wakeup", bench_wakeup, true, "a wake-up among more cgroups than there are RMIDs" },
-	{ "read", bench_read, false, "reading the local L3" },
-	{ "remote", bench_remote, true, "reading from another CPU or L3" },
-	{ "scale", bench_scale, true, "ten times the monitors, threads or cgroups" },
-	{ "capacity", bench_capacity, true, "more cgroups than there are RMIDs" },
-	{ "limits", bench_limits, true, "full L3s under the deepest nesting, for the profiler" },
-	{ "top", bench_top, true, "a refresh of cqmtop, which must be on the PATH" },
-	{ "perf_stat", bench_perf_stat, true, "an interval of perf, which must be on the PATH" },
-	{ "idle", bench_idle, true, "ten seconds with nothing watched" },
+	{ "memory", bench_memory, NOTHING, "the kernel's heap" },
+	{ "switch", bench_switch, NOTHING, "a context switch" },
+	{ "top_switch", bench_top_switch, NOTHING, "a switch under the cqmtop on the PATH" },
+	{ "wakeup", bench_wakeup, BUILT_IN, "a wake-up among more cgroups than there are RMIDs" },
+	{ "read", bench_read, NOTHING, "reading the local L3" },
+	{ "remote", bench_remote, PMU, "reading from another CPU or L3" },
+	{ "scale", bench_scale, BUILT_IN, "ten times the monitors, threads or cgroups" },
+	{ "capacity", bench_capacity, BUILT_IN, "more cgroups than there are RMIDs" },
+	{ "limits", bench_limits, BUILT_IN, "full L3s and the deepest nesting, for the profiler" },
+	{ "top", bench_top, PMU, "a refresh of cqmtop, which must be on the PATH" },
+	{ "perf_stat", bench_perf_stat, PMU, "an interval of perf, which must be on the PATH" },
+	{ "idle", bench_idle, PMU, "ten seconds with nothing watched" },
 };
 
 #define NR_SUITES	((int)(sizeof(suites) / sizeof(*suites)))
@@ -39,7 +43,7 @@ static __noreturn void usage(FILE *out, int status)
 	      "With --icount, in scripts/vm --icount --cpus 1, times are instructions.\n"
 	      "With --sections it names what the profiler of bench/run has recorded.\n\n", out);
 	for (int i = 0; i < NR_SUITES; i++)
-		fprintf(out, "  %-10s%s\n", suites[i].name, suites[i].subject);
+		fprintf(out, "  %-12s%s\n", suites[i].name, suites[i].subject);
 	exit(status);
 }
 
@@ -58,7 +62,11 @@ static int run_suite(const struct suite *suite)
 	int status;
 	pid_t pid;
 
-	if (suite->needs_pmu && !pmu_present()) {
+	if (suite->need == BUILT_IN && pmu_is_module()) {
+		printf("# %s: left out, as it does not suit the module\n", suite->name);
+		return 0;
+	}
+	if (suite->need != NOTHING && !pmu_present()) {
 		printf("# %s: left out, as there is no %s\n", suite->name, PMU_DIR);
 		return 0;
 	}

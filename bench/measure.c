@@ -16,7 +16,7 @@ enum { TIME, PQR_WRITES, OTHER_MSRS, NR_COSTS };
 
 const char *time_unit = "ns";
 bool name_sections;
-static bool icount;
+bool icount;
 
 void figure(double value, const char *unit, const char *name, ...)
 {
@@ -138,6 +138,14 @@ void measure(const char *name, void (*fn)(void *arg), void *arg, int operations)
 	figure(median(samples[PQR_WRITES]) / operations, "MSRs", "%s.pqr_writes", name);
 	figure(median(samples[OTHER_MSRS]) / operations, "MSRs", "%s.other_msrs", name);
 	figure(ipis, "IPIs", "%s.ipis", name);
+}
+
+void become_real_time(void)
+{
+	const struct sched_param priority = { .sched_priority = 1 };
+
+	if (sched_setscheduler(0, SCHED_FIFO, &priority))
+		die("become a real-time process: %m");
 }
 
 __s64 must(__s64 result, const char *what)

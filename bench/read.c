@@ -78,7 +78,7 @@ static void read_group(const char *name, struct watch watch, struct worker *w)
 void bench_read(void)
 {
 	struct cgroup *cgroup = cgroup_numbered(perf_cgroup_root());
-	int cpu = near_cpu(0), dir;
+	int cpu = near_cpu(0);
 	struct worker *w = worker_start(cpu);
 	struct watch dummy;
 
@@ -94,10 +94,13 @@ void bench_read(void)
 	if (!pmu_present())
 		return;
 
-	dir = resctrl_open(GROUP);
-	read_watch("task_group", watch_dir(CQM, dir, cpu, false), w);
-	read_group("read.task_group.group", watch_dir(CQM, dir, cpu, true), w);
-	close(dir);
+	if (!pmu_is_module()) {
+		int dir = resctrl_open(GROUP);
+
+		read_watch("task_group", watch_dir(CQM, dir, cpu, false), w);
+		read_group("read.task_group.group", watch_dir(CQM, dir, cpu, true), w);
+		close(dir);
+	}
 	must(resctrl_umount(), "unmount resctrl");
 	read_watch("task", watch_task(CQM, w->tid, 0), w);
 	read_watch("cgroup", watch_dir(CQM, cgroup->fd, cpu, false), w);

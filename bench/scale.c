@@ -12,6 +12,13 @@
 
 #define MAX_TARGETS	2000
 
+/* Each starts with how many the kernel has. */
+#define DENTRIES	"/proc/sys/fs/dentry-state"
+#define INODES		"/proc/sys/fs/inode-nr"
+
+/* The kernel ends a worker thread that has been idle for five minutes. */
+#define WORKER_TIMEOUT	310
+
 enum subject { IDLE_CGROUP, CGROUP, TASK, MERGED_THREAD };
 
 static struct cgroup *cgroups[MAX_TARGETS], *bystander_cgroup;
@@ -26,23 +33,34 @@ static __s64 cpu_time(clockid_t clock)
 	return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
-/* Work that a call leaves to workers and to RCU is part of its cost. */
-static __s64 kernel_thread_time(void)
+static clockid_t kernel_threads[16384];
+static int nr_kernel_threads;
+
+/* This takes the longer the more tasks there are, so what runs meanwhile must not be counted. */
+static void find_kernel_threads(void)
 {
 	DIR *proc = opendir("/proc");
 	struct dirent *entry;
-	__s64 sum = 0;
-	clockid_t clock;
 	char text[2];
 
-	while ((entry = readdir(proc))) {
+	nr_kernel_threads = 0;
+	while ((entry = readdir(proc)) && nr_kernel_threads < (int)ARRAY_SIZE(kernel_threads)) {
 		pid_t pid = atoi(entry->d_name);
 
 		if (pid && !file_read(text, sizeof(text), "/proc/%d/cmdline", pid) &&
-		    !clock_getcpuclockid(pid, &clock))
-			sum += cpu_time(clock);
+		    !clock_getcpuclockid(pid, &kernel_threads[nr_kernel_threads]))
+			nr_kernel_threads++;
 	}
 	closedir(proc);
+}
+
+/* Work that a call leaves to workers and to RCU is part of its cost. */
+static __s64 kernel_thread_time(void)
+{
+	__s64 sum = 0;
+
+	for (int i = 0; i < nr_kernel_threads; i++)
+		sum += cpu_time(kernel_threads[i]);
 	return sum;
 }
 
@@ -54,12 +72,18 @@ static __s64 heap_part(const char *field)
 	return atoll(strstr(text, field) + strlen(field)) * KIB;
 }
 
-/* Free cached inodes, and what waits for RCU. */
+/*
+ * Free cached inodes, and what waits for RCU. One write does not free them all: the kernel
+ * gives up on a pass that frees little, and a folder can go only after its files.
+ */
 static void drop_caches(void)
 {
-	for (int i = 0; i < 2; i++) {
+	for (int idle = 0; idle < 2;) {
+		__s64 before = file_number(DENTRIES) + file_number(INODES);
+
 		file_write("2", "/proc/sys/vm/drop_caches");
 		sleep(1);
+		idle = file_number(DENTRIES) + file_number(INODES) < before ? 0 : idle + 1;
 	}
 }
 
@@ -117,8 +141,10 @@ static void close_all(enum subject target, int nr)
 static void phase(const char *name, void (*fn)(enum subject, int), enum subject target, int nr,
 		  const char *step)
 {
-	__s64 others = kernel_thread_time(), own;
+	__s64 others, own;
 
+	find_kernel_threads();
+	others = kernel_thread_time();
 	section_begin();
 	own = cpu_time(CLOCK_THREAD_CPUTIME_ID);
 	fn(target, nr);
@@ -226,6 +252,9 @@ void bench_memory(void)
 		watch_dir(CQM, NO_DIR, near_cpu(0), false);
 	else
 		watch_dir(DUMMY, NO_DIR, near_cpu(0), false);
+	/* How many the boot has left is chance, and each takes 23 KiB. This clock skips a sleep. */
+	if (icount)
+		sleep(WORKER_TIMEOUT);
 	figure(kernel_heap(), "bytes", "memory.heap");
 	if (!pmu_present())
 		return;

@@ -10,21 +10,29 @@ from pathlib import Path
 USER_SPACE = "(user space)"
 
 
+def functions_of(objects: list[Path]) -> set[str]:
+    listing = subprocess.run(["objdump", "-t", *objects], check=True, text=True,
+                             stdout=subprocess.PIPE).stdout
+    return {line.split()[-1] for line in listing.splitlines() if " F .text\t" in line}
+
+
 class Symbols:
     """A kernel's functions, and the range of addresses that the driver's fill."""
 
-    def __init__(self, system_map: Path, driver_objects: list[Path]) -> None:
-        rows = [line.split() for line in system_map.read_text().splitlines()]
-        self.table = sorted((int(address, 16), name) for address, kind, name in rows
-                            if kind in "tTW")
-        listing = subprocess.run(["objdump", "-t", *driver_objects], check=True, text=True,
-                                 stdout=subprocess.PIPE).stdout
-        ours = {line.split()[-1] for line in listing.splitlines() if " F .text\t" in line}
-        # The objects are linked side by side. A static name may also occur elsewhere.
-        uses = Counter(name for _, name in self.table)
-        places = [index for index, (_, name) in enumerate(self.table)
-                  if name in ours and uses[name] == 1]
-        self.driver = range(self.table[places[0]][0], self.table[places[-1] + 1][0])
+    def __init__(self, listing: Path, driver_objects: list[Path] | None = None) -> None:
+        """listing is a System.map, or for the module, which has no objects, /proc/kallsyms."""
+        rows = sorted((int(address, 16), name, module) for address, kind, name, *module
+                      in map(str.split, listing.read_text().splitlines()) if kind in "tTW")
+        self.table = [(address, name) for address, name, _ in rows]
+        if driver_objects:
+            # The objects are linked side by side. A static name may also occur elsewhere.
+            ours, uses = functions_of(driver_objects), Counter(name for _, name in self.table)
+            places = [index for index, (_, name) in enumerate(self.table)
+                      if name in ours and uses[name] == 1]
+        else:
+            places = [index for index, row in enumerate(rows) if row[2] == ["[intel_cqm]"]]
+        starts = [address for address, _ in self.table] + [2**64]
+        self.driver = range(starts[places[0]], starts[places[-1] + 1])
 
     def name(self, address: int) -> str:
         index = bisect.bisect(self.table, address, key=lambda symbol: symbol[0])

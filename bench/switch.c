@@ -4,8 +4,10 @@
  * equal real-time priority none preempts another, so a pass is one switch.
  * Each "plain" figure is the same ring in the same place, with nothing watched.
  */
-#include <sched.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -92,11 +94,12 @@ static void finish(struct watch *watches, int nr)
 		for (int j = 0; j < watches[i].nr; j++) {
 			__s64 value = event_value(watches[i].fd[j]);
 
-			if (value != -EIO)
+			if (value != pmu_failure(EIO))
 				must(value, "read an event");
 		}
-		watch_close(&watches[i]);
 	}
+	for (int i = 0; i < nr; i++)
+		watch_close(&watches[i]);
 }
 
 static void with_tasks(struct ring *ring, enum kind kind, __u64 config, const char *state)
@@ -210,12 +213,10 @@ static void beside_scheduled(struct cgroup *top, struct cgroup **cgroups)
 
 void bench_switch(void)
 {
-	const struct sched_param priority = { .sched_priority = 1 };
 	struct cgroup *top = perf_cgroup_root(), *flat[2], *nested[NR_NESTED];
 	struct ring ring;
 
-	if (sched_setscheduler(0, SCHED_FIFO, &priority))
-		die("become a real-time process: %m");
+	become_real_time();
 	ring_start(&ring, 2);
 	settle();
 	ring_measure(&ring, "tasks", "plain");
@@ -244,5 +245,55 @@ void bench_switch(void)
 	else
 		printf("# switch.nested_all: left out, as it needs %d RMIDs\n", NR_NESTED);
 
-	beside_scheduled(top, flat);
+	/* The module refuses a group with another PMU's events. */
+	if (!pmu_is_module())
+		beside_scheduled(top, flat);
+}
+
+/* It runs at the usual priority, as it would for a user. */
+static pid_t start_cqmtop(void)
+{
+	char *const argv[] = { "chrt", "--other", "0", "cqmtop", "--batch", NULL };
+	posix_spawn_file_actions_t files;
+	pid_t pid;
+
+	posix_spawn_file_actions_init(&files);
+	posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	errno = posix_spawnp(&pid, argv[0], &files, NULL, argv, environ);
+	if (errno)
+		die("start cqmtop: %m");
+	posix_spawn_file_actions_destroy(&files);
+	return pid;
+}
+
+/* This needs no cgroup files and no resctrl, so it suits the module. */
+void bench_top_switch(void)
+{
+	struct cgroup *top = perf_cgroup_root();
+	struct ring ring;
+	pid_t cqmtop;
+
+	become_real_time();
+	ring_start(&ring, 2);
+	cgroup_enter(cgroup_numbered(top), ring.pid[0]);
+	cgroup_enter(cgroup_numbered(top), ring.pid[1]);
+	settle();
+	ring_measure(&ring, "top", "plain");
+
+	if (pmu_present()) {
+		cqmtop = start_cqmtop();
+		while (pmu_status(ALL_L3S).open <= ring.nr) {
+			if (waitpid(cqmtop, NULL, WNOHANG))
+				die("cqmtop has ended");
+			usleep(10000);
+		}
+		settle();
+		ring_measure(&ring, "top", "cqm");
+
+		kill(cqmtop, SIGTERM);
+		waitpid(cqmtop, NULL, 0);
+		settle();
+		ring_measure(&ring, "top", "after");
+	}
+	ring_stop(&ring);
 }

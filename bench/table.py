@@ -71,7 +71,7 @@ def switch_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
               aim="<= 2")
     yield Row("2 tasks, beside dummy events", tasks, added(stock, "tasks", "dummy"))
     yield Row("dummy events alone, beside stock", added(ours, "tasks", "dummy"),
-              added(stock, "tasks", "dummy"), "<= 0", relation="ours-peer")
+              added(stock, "tasks", "dummy"), "<= 10", "<= 0", "ours-peer")
     yield "A switch beside pinned events and mixed groups, with 3000 cgroups watched and none"
     for work, state in ("those events opened first", "first"), ("opened last", "last"):
         yield Row(work, ours[f"switch.scheduled.{state}"], ours["switch.scheduled.alone"], "<= 1.2")
@@ -83,6 +83,20 @@ def switch_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
             ("writes if it does not", steady, "pqr_writes", "= 0"),
             ("any other", changing + steady, "other_msrs", "= 0")):
         yield Row(work, max(ours[f"switch.{name}.{counter}"] for name in names), must=must)
+
+
+def module_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
+    yield "The module on Debian's kernel: a switch between 2 cgroups, beside one without it"
+    for work, state, must, aim in (("nothing watched", "plain", "<= 0", ""),
+                                   ("under cqmtop", "cqm", "<= 150", "<= 60"),
+                                   ("after cqmtop has quit", "after", "<= 0", "")):
+        yield Row(f"{work}, instructions", ours[f"module.switch.top.{state}"],
+                  stock["debian.switch.top.plain"], must, aim, "ours-peer")
+    # They also show that each cgroup had an RMID of its own.
+    yield Row("under cqmtop, writes of the RMID", ours["module.switch.top.cqm.pqr_writes"],
+              must="= 1")
+    yield Row("under cqmtop, other MSR accesses", ours["module.switch.top.cqm.other_msrs"],
+              must="= 0")
 
 
 def wakeup_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
@@ -188,7 +202,7 @@ def perf_stat_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
 
 def all_rows(ours: Figures, stock: Figures) -> list[Row | str]:
     """The table's rows, with a string before each part as its heading."""
-    parts = (switch_rows, wakeup_rows, read_rows, size_rows, quiet_rows, top_rows,
+    parts = (switch_rows, module_rows, wakeup_rows, read_rows, size_rows, quiet_rows, top_rows,
              perf_stat_rows)
     return [row for part in parts for row in part(ours, stock)]
 

@@ -8,7 +8,6 @@
  * At equal real-time priority none preempts another. So the scheduler does the same
  * both times: a wake-up is one switch to the cgroup, and one away from it.
  */
-#include <sched.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -57,13 +56,11 @@ static void sample(const char *state)
 
 void bench_wakeup(void)
 {
-	const struct sched_param priority = { .sched_priority = 1 };
 	struct cgroup *parent = cgroup_numbered(perf_cgroup_root());
 	struct region *regions[NR_CGROUPS];
 	int cpus = 0;
 
-	if (sched_setscheduler(0, SCHED_FIFO, &priority))
-		die("become a real-time process: %m");
+	become_real_time();
 	while (near_cpu(cpus) >= 0)
 		cpus++;
 	figure(cpus, "CPUs", "wakeup.cpus");

@@ -12,7 +12,8 @@ GUEST += $(B)/bin/cqm_bench
 
 .PHONY: bench bench-deps
 bench-deps: emulator-deps $(B)/bin/cqm_bench $(B)/bin/profiler.so $(B)/linux-$(LINUX)/bin/perf \
-	$(foreach kernel,stock patched large,$(B)/linux-$(LINUX)/$(kernel)/bzImage)
+	$(foreach kernel,stock patched large,$(B)/linux-$(LINUX)/$(kernel)/bzImage) \
+	$(B)/linux-$(LINUX)/debian/intel_cqm.ko
 
 bench: ## Measure the driver beside resctrl and the perf core, in guest instructions [LINUX=VERSION]
 	@bench/run --linux=$(LINUX)
