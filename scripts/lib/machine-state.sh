@@ -11,6 +11,16 @@ saved_in_order=()
 loaded_msr=false
 resctrl_is_ours=false
 
+is_module()
+{
+	[ -e /sys/module/intel_cqm/initstate ]
+}
+
+had_module=false
+if is_module; then
+	had_module=true
+fi
+
 # save FILE...: of those that can be read, which some of resctrl's can in one mode only.
 # Of a list of choices, keep the one in brackets.
 save()
@@ -35,7 +45,8 @@ save_state()
 		loaded_msr=true
 	fi
 
-	if [ ! -d $resctrl/info ]; then
+	# The module needs no resctrl, and the kernel may have none.
+	if [ ! -d $resctrl/info ] && grep -qw resctrl /proc/filesystems; then
 		resctrl_is_ours=true
 		mount -t resctrl resctrl $resctrl
 		# These outlive the mount. The mode goes first, as a change of it resets the next two.
@@ -98,6 +109,14 @@ restore_state()
 	rmdir $resctrl/mon_groups/cqm-report-* 2>/dev/null
 	if $resctrl_is_ours && [ -d $resctrl/info ]; then
 		umount $resctrl
+	fi
+	if is_module && ! $had_module; then
+		# The killed tests' events take a moment to go.
+		for _ in {1..100}; do
+			[ "$(</sys/module/intel_cqm/refcnt)" != 0 ] || break
+			sleep 0.1
+		done
+		rmmod intel_cqm
 	fi
 	with_resctrl write_back
 	if $loaded_msr; then

@@ -25,26 +25,26 @@ def judge(output: str, expected_skips: list[str]) -> Verdict:
         if plan := PLAN.fullmatch(line):
             planned += int(plan[1])
             if not int(plan[1]):
-                skips.append(line)
+                skips.append((line, ""))
         elif result := RESULT.fullmatch(line):
             results += 1
             failed, name, directive, reason = result.groups("")
             if failed or directive.lower() in ("todo", "xfail"):
                 verdict.failures.append(line)
             elif directive:
-                skips.append(name or reason)
+                skips.append((name or reason, reason))
             else:
                 verdict.passed += 1
         elif line.startswith("Bail out!"):
             verdict.failures.append(line)
 
-    for name in skips:
-        if any(fnmatchcase(name, glob) for glob in expected_skips):
+    for name, reason in skips:
+        if any(fnmatchcase(text, glob) for text in (name, reason) for glob in expected_skips):
             verdict.skipped += 1
         else:
             verdict.failures.append(f"unexpected skip: {name}")
     verdict.failures += [f"expected a skip that matches {glob}" for glob in expected_skips
-                         if not any(fnmatchcase(name, glob) for name in skips)]
+                         if not any(fnmatchcase(text, glob) for skip in skips for text in skip)]
     if planned != results:
         verdict.failures.append(f"planned {planned} tests, but reported {results}")
     elif not results and not skips:

@@ -268,4 +268,31 @@ TEST_F(wide, R17_the_next_oldest_move_up)
 	EXPECT_NE(0, run_in_turn(_metadata, self, true));
 }
 
+/* The thread is exact in the other L3, and then joins the crowd. */
+TEST_F(wide, R17_bytes_that_were_read_excuse_no_later_range)
+{
+	struct worker *w = worker_start(far_cpu(0));
+	int read_often = open_task(TOTAL_BYTES, w->tid), read_once;
+	int min = open_task(TOTAL_MIN, w->tid), max = open_task(TOTAL_MAX, w->tid);
+	int64_t bytes;
+
+	read_once = open_task(TOTAL_BYTES | MERGE(1), w->tid);
+	bytes = worker_stream(w, 4 * STREAM);
+	EXPECT_NEAR(event_value(read_often), bytes);
+
+	crowd_run(self->crowd, 1);
+	worker_move(w, near_cpu(0));
+	for (int i = 0; event_value(max) - event_value(min) < 2 * TOLERANCE; i++) {
+		ASSERT_GT(10 * self->crowd.nr, i);
+		worker_stream(w, CHUNK);
+		crowd_run(crowd_part(self->crowd, i % self->crowd.nr, 1), 1);
+	}
+	EXPECT_EQ(-ENOSPC, event_value(read_often));
+	EXPECT_NEAR(event_value(read_once), bytes);
+
+	worker_move(w, far_cpu(0));
+	bytes += worker_stream(w, 4 * STREAM);
+	EXPECT_NEAR(event_value(read_often), bytes);
+}
+
 CQM_TEST_MAIN

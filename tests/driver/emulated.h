@@ -21,11 +21,22 @@ static inline long cpu_stat(int cpu, enum channel_stat stat)
 	return emulator(CHANNEL_STAT, cpu, 0, stat);
 }
 
+/*
+ * Rounding can hide lines in an RMID that has never read more than zero. The driver
+ * does not see CHANNEL_FLUSH, and frees many such only when the cache has turned over.
+ */
+static inline bool turn_over_and_see_drained(void)
+{
+	cache_flush();
+	emulator(CHANNEL_FLUSH, CHANNEL_ALL, 0, 0);
+	await_drained();
+	return !pmu_status(ALL_L3S).draining;
+}
+
 /* Drop every line, and wait until no RMID of ours is left draining. */
 static inline void drain(struct __test_metadata *_metadata)
 {
-	emulator(CHANNEL_FLUSH, CHANNEL_ALL, 0, 0);
-	ASSERT_TRUE(eventually(!pmu_status(ALL_L3S).draining));
+	ASSERT_TRUE(eventually(turn_over_and_see_drained()));
 }
 
 #endif

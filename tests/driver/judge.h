@@ -146,16 +146,22 @@ static inline struct verdict judge_range(struct __test_metadata *_metadata,
 }
 
 /*
- * The same, and sharing must have added nothing to the range. The rounding of many
- * members' RMIDs can still be too much for llc_occupancy.
+ * Has sharing added nothing to the range of @crowd? The rounding of many members'
+ * RMIDs can still be too much for llc_occupancy.
  */
+static inline bool is_exact(struct verdict verdict, struct crowd crowd)
+{
+	return verdict.range <= rounding(crowd.nr) + leeway(verdict.truth) &&
+	       (crowd.nr > 1 || !verdict.unanswered);
+}
+
+/* As judge_range(), and @crowd must be exact. */
 static inline struct verdict judge_exact(struct __test_metadata *_metadata,
 					 const struct cgroup *cgroup, struct crowd crowd)
 {
 	struct verdict verdict = judge_range(_metadata, cgroup, crowd);
 
-	EXPECT_TRUE(verdict.range <= rounding(crowd.nr) + leeway(verdict.truth) &&
-		    (crowd.nr > 1 || !verdict.unanswered))
+	EXPECT_TRUE(is_exact(verdict, crowd))
 		TH_LOG("%s holds %ld, and its range is %ld wide", cgroup->path, verdict.truth,
 		       verdict.range);
 	return verdict;

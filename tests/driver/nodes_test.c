@@ -63,11 +63,11 @@ TEST_F(node, R17_80_writers_beside_100_near_idle_readers)
 		judge_range(_metadata, m->cgroup, alone(m));
 		/* A writer that fetches nothing looks idle in its turns. Only its bounds hold. */
 		if (!model_has(CHANNEL_WHOLE_LINE_WRITES)) {
-			int64_t most = MAX(3 * truth, truth + tolerance);
+			int64_t least = MIN(truth / 3, truth - tolerance) - noise(truth);
+			int64_t most = MAX(3 * truth, truth + tolerance) + noise(t.estimate);
 
 			readers_too_high += !m->writes && t.estimate > most;
-			EXPECT_FROM_TO(t.estimate, MIN(truth / 3, truth - tolerance),
-				       m->writes ? most : INT64_MAX);
+			EXPECT_FROM_TO(t.estimate, least, m->writes ? most : INT64_MAX);
 		}
 		spread_add(&spread[m->writes], (double)t.estimate / truth);
 		children += t.estimate;
@@ -75,10 +75,13 @@ TEST_F(node, R17_80_writers_beside_100_near_idle_readers)
 	}
 	TH_LOG("estimates over the truth: writers %.2f to %.2f, readers %.2f to %.2f",
 	       spread[1].low, spread[1].high, spread[0].low, spread[0].high);
-	/* As the manual says, only most are near: a long turn gets others' write-backs. */
+	/*
+	 * If the host stalls a reader's CPU while a writer with an RMID of its own runs on the
+	 * other, the write-backs pass for a burst of the reader's. That is rare.
+	 */
 	if (!model_has(CHANNEL_WHOLE_LINE_WRITES)) {
 		TH_LOG("%d of 100 readers are over three times the truth", readers_too_high);
-		EXPECT_GT(50, readers_too_high);
+		EXPECT_GE(3, readers_too_high);
 	}
 	TH_LOG("%d of %d lack total_bytes; the kernel moved %ld bytes for a turn", unanswered,
 	       crowd.nr, per_turn);
@@ -96,12 +99,39 @@ static int smaller_first(const void *a, const void *b)
 #define NR_MEDIUM	20
 #define NR_LARGE	5
 
+/* Run @crowd for a second, which has a poll, and on until the cache has turned over. */
+static void poll_and_turn_over(struct crowd crowd)
+{
+	int64_t start = channel(CHANNEL_MEMORY, near_l3(), 0, 0);
+
+	crowd_rounds(crowd, ROUNDS_PER_SEC);
+	while (channel(CHANNEL_MEMORY, near_l3(), 0, 0) - start < topo()->l3_size)
+		crowd_rounds(crowd, 1);
+}
+
+static bool all_are_exact(struct __test_metadata *_metadata, struct crowd crowd)
+{
+	bool exact = true;
+
+	for_each_member(crowd)
+		exact &= is_exact(judge_range(_metadata, m->cgroup, alone(m)), alone(m));
+	return exact;
+}
+
+/*
+ * One turnover of the cache is not enough for a key that began on a shared RMID. Small keys'
+ * RMIDs must drain for it to get its own, and then the one that it shared. Each of those steps
+ * waits for a poll, and with few clean RMIDs not all keys can take a step in the same poll.
+ */
+#define MAX_POLLS	8
+
 /* The large ones start last, when the others have taken what RMIDs they can. */
 TEST_F(node, R17_5_large_20_medium_175_tiny)
 {
 	struct crowd crowd = populate(self->top, NR_TINY + NR_MEDIUM + NR_LARGE);
 	struct crowd large = crowd_part(crowd, NR_TINY + NR_MEDIUM, NR_LARGE);
 	int64_t ranges[NR_TINY + NR_MEDIUM];
+	int polls = 0;
 
 	for_each_member(crowd) {
 		m->bytes = m - crowd.first < NR_TINY ? 16 * KIB : 256 * KIB;
@@ -110,15 +140,18 @@ TEST_F(node, R17_5_large_20_medium_175_tiny)
 	}
 	crowd_set_bytes(large, 2 * MIB);
 	ASSERT_EQ(0, cgroup_subtree(self->top, "1"));
+	crowd_run(crowd_part(crowd, 0, ARRAY_SIZE(ranges)), 1);
 
-	/* To free RMIDs, promote keys and drain their old ones takes some five polls. */
-	crowd_rounds(crowd, 4 * ROUNDS_PER_SEC);
+	do {
+		poll_and_turn_over(crowd);
+	} while (++polls < MAX_POLLS && !all_are_exact(_metadata, large));
+	TH_LOG("the large ones took %d polls", polls);
 
 	/* The second look is for ranges that go on widening. */
 	for (int look = 0; look < 2; look++) {
 		int64_t of_large = 0;
 
-		crowd_rounds(crowd, 4 * ROUNDS_PER_SEC);
+		crowd_rounds(crowd, look * 4 * ROUNDS_PER_SEC);
 		for_each_member(crowd_part(crowd, 0, ARRAY_SIZE(ranges)))
 			ranges[m - crowd.first] = judge_range(_metadata, m->cgroup, alone(m)).range;
 		for_each_member(large) {
@@ -250,12 +283,15 @@ FIXTURE_TEARDOWN_PARENT(containers)
 	crowd_teardown();
 }
 
-/* Run @crowd, and give what each member's resctrl group counted beside the truth. */
+/*
+ * Run @crowd, and give what each member's resctrl group counted beside the truth. One of the
+ * driver's interrupts can fetch 200 KiB for whoever it hits, so each must move far more.
+ */
 static void run_in_groups(struct crowd crowd, int64_t *counted, int64_t *truth)
 {
 	for (int sign = -1; sign <= 1; sign += 2) {
 		if (sign > 0)
-			crowd_rounds(crowd, 3 * ROUNDS_PER_SEC);
+			crowd_rounds(crowd, 8 * ROUNDS_PER_SEC);
 		for (int i = 0; i < crowd.nr; i++) {
 			struct crowd one = crowd_part(crowd, i, 1);
 

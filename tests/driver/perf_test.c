@@ -12,6 +12,9 @@
 #define MERGED_EVENT	"-e intel_cqm/llc_occupancy,merge=1/"
 #define FILTERED_EVENT	"-e intel_cqm/llc_occupancy,cpu_filter=1/"
 
+/* Three of these are within the tolerance. */
+#define TURN		(128 * KIB)
+
 /* Two threads that read without end, in a cgroup and in resctrl group "a" */
 FIXTURE(final) {
 	struct crowd hogs;
@@ -42,7 +45,7 @@ FIXTURE_SETUP(final)
 	member_move(self->hogs.first + 1, near_cpu(1));
 	for_each_member(self->hogs)
 		ASSERT_EQ(0, resctrl_enter("a", m->tid));
-	crowd_set_bytes(self->hogs, MIB);
+	crowd_set_bytes(self->hogs, TURN);
 }
 
 FIXTURE_TEARDOWN_PARENT(final)
@@ -81,12 +84,40 @@ static void be_slow(struct __test_metadata *_metadata, const FIXTURE_VARIANT(fin
 	await_turnover(_metadata);
 }
 
+/*
+ * The kernel reads a target's RMIDs one after another, on one of the hogs' CPUs. A real
+ * one takes a microsecond for that, but the host can stop a virtual one for long enough
+ * that the other hog moves the whole cache from one RMID to the other. So no hog gets ahead.
+ */
+static struct crowd in_step;
+
+static void take_turn_in_step(struct member *hog)
+{
+	for_each_member(in_step) {
+		if (turns_taken(alone(m), near_l3()) < turns_taken(alone(hog), near_l3())) {
+			/* The emulator takes a spin as the sign to run another CPU. */
+			for (int i = 0; i < 16; i++)
+				__builtin_ia32_pause();
+			return;
+		}
+	}
+	member_take_turn(hog);
+}
+
+static void begin_in_step(struct crowd hogs)
+{
+	in_step = hogs;
+	for_each_member(hogs)
+		m->instead = take_turn_in_step;
+	crowd_begin(hogs, INT_MAX);
+}
+
 /* Set the first @nr hogs going, and have perf watch them with @options until @end. */
 #define EXPECT_HOGS_SEEN(nr, end, options, ...) do {				\
 	struct crowd hogs = crowd_part(self->hogs, 0, nr);			\
 	struct perf_stat stat;							\
 										\
-	crowd_begin(hogs, INT_MAX);						\
+	begin_in_step(hogs);							\
 	await_turnover(_metadata);						\
 	stat = perf_stat_start(variant->perf, "", "%s " options,		\
 			       control_option(variant), ##__VA_ARGS__);		\

@@ -73,6 +73,25 @@ TEST_F(quiet, R13_R16_closing_a_monitor_takes_nothing_from_another)
 	EXPECT_STILL(cgroup_stat(cgroup, near_l3(), "llc_occupancy_min"), kept);
 }
 
+/* No reading has shown that they are empty, and rounding can hide more than the tolerance. */
+TEST_F(quiet, R17_rmids_that_always_read_zero_come_back)
+{
+	struct crowd threads = crowd_of_threads(NULL, THREADS / 2, near_cpu(0));
+	int fds[THREADS / 2];
+
+	ASSERT_LT(TOLERANCE, threads.nr * resolution());
+	for (int i = 0; i < threads.nr; i++)
+		fds[i] = open_task(OCCUPANCY, threads.first[i].tid);
+	crowd_run(threads, 1);
+	emulator(CHANNEL_FLUSH, CHANNEL_ALL, 0, 0);
+	ASSERT_EQ(threads.nr, pmu_status(ALL_L3S).used);
+	for (int i = 0; i < threads.nr; i++)
+		close(fds[i]);
+
+	drain(_metadata);
+	EXPECT_TRUE(eventually(pmu_status(near_l3()).free == pmu_budget()));
+}
+
 /* Open, read some memory, close. The test measures itself. */
 static void short_runs(struct __test_metadata *_metadata, int runs)
 {
@@ -106,6 +125,17 @@ static void short_runs(struct __test_metadata *_metadata, int runs)
 TEST_F(quiet, R17_70_short_runs)
 {
 	short_runs(_metadata, 70);
+}
+
+/* Each is the oldest monitor, so it may take the last clean RMID, and leaves lines there. */
+TEST_F(quiet, R16_short_runs_leave_resctrl_its_reserve)
+{
+	int rmids = usable_rmids();
+
+	short_runs(_metadata, rmids);
+	ASSERT_EQ(0, resctrl_mount(NULL));
+	for (int i = 0; i < rmids / 16; i++)
+		EXPECT_EQ(0, resctrl_mkdir(group_name(i)));
 }
 
 TEST_F(quiet, R17_10000_short_runs)

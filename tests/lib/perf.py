@@ -86,12 +86,19 @@ class Session(Program):
 
     def wait_for_interval(self) -> None:
         """With -I, wait until perf has read its events again."""
+        self._wait_for_occupancy()
         self.wait_until_counting()
         before = self.printed()
         self.wait_for("an interval", lambda: self.printed() != before)
         self.wait_until_counting()
 
+    def _wait_for_occupancy(self) -> None:
+        """On the module it is up to 20 ms old. Bandwidth gets no such grace."""
+        if any("occupancy" in arg for arg in self.args):
+            system.catch_up()
+
     def stop(self) -> None:
+        self._wait_for_occupancy()
         self.wait_until_counting()
         super().stop()
 

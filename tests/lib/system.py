@@ -13,6 +13,8 @@ MIB = 1 << 20
 CGROUP = "/sys/fs/cgroup"
 RESCTRL = "/sys/fs/resctrl"
 PMU = "/sys/devices/intel_cqm"
+# A built-in driver has the folder too, for its parameters, but not this file.
+MODULE = "/sys/module/intel_cqm/initstate"
 CPUS = "/sys/devices/system/cpu"
 # Haswell and Broadwell
 INCLUSIVE_MODELS = 0x3f, 0x4f, 0x56
@@ -94,6 +96,18 @@ def nested_keys(text: str) -> dict[str, dict[str, int]]:
 def status() -> dict[str, dict[str, int]]:
     """The PMU's status file, as in status()["L3_00"]["used"]."""
     return nested_keys(read(f"{PMU}/status"))
+
+
+def catch_up() -> None:
+    """The module works in the background. Wait until it has caught up with the present."""
+    def caught_up() -> bool:
+        now = status()
+        return now["module"]["refreshes"] >= goal or not now["monitors"]["open"]
+
+    if os.path.exists(MODULE):
+        # The pass that ends next may have begun already.
+        goal = status()["module"]["refreshes"] + 2
+        tap.wait_for("the module to refresh its events", caught_up)
 
 
 def rmids_used(l3: int) -> int:

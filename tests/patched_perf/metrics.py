@@ -3,6 +3,7 @@
 
 import json
 import re
+import time
 
 from tests.lib import perf, system, tap
 from tests.lib.system import MIB
@@ -16,6 +17,8 @@ def occupancy():
     """A task's occupancy, its share of all L3s and its turnover"""
     with Workload(4) as load, metrics(f"-M {ALL_METRICS} -p {load.pid}") as result:
         touched = load.stream(FILL)
+        # Each metric has its own clock. Let the run dwarf a stall of the host between two.
+        time.sleep(2)
     result.check_occupancy(touched, 2 * system.l3_size())
     for bound in "min", "max":
         system.check_held(bound, result.value(f"rdt_llc_occupancy_{bound}", "MiB") * MIB, touched)

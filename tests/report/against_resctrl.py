@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Measure one load with resctrl alone and with perf alone. Runs on real hardware too."""
+"""Measure one load with resctrl alone and with perf alone. Runs on real hardware too.
+
+They take turns, as the module gives way while resctrl is mounted.
+"""
 
 import glob
 import os
@@ -29,10 +32,21 @@ def mon_data(group, event):
     return sum(int(text) for text in map(system.read, files) if text != "Unavailable")
 
 
+def resctrl():
+    return nullcontext() if os.path.exists(f"{system.RESCTRL}/info") else system.resctrl()
+
+
+def resctrl_events():
+    """The module can have events that the kernel's rdt= option has taken from resctrl."""
+    if "resctrl" not in system.read("/proc/filesystems").split():
+        return []
+    with resctrl():
+        features = f"{system.RESCTRL}/info/L3_MON/mon_features"
+        return system.read(features).split() if os.path.exists(features) else []
+
+
 def by_resctrl(event, size):
-    mounted = os.path.exists(f"{system.RESCTRL}/info")
-    with nullcontext() if mounted else system.resctrl(), \
-         system.resctrl_group(GROUP) as group, workload() as load:
+    with resctrl(), system.resctrl_group(GROUP) as group, workload() as load:
         load.join_resctrl(group)
         load.stream(1 << 16)
         before = mon_data(group, event)
@@ -42,7 +56,8 @@ def by_resctrl(event, size):
 
 def by_perf(event, size):
     with workload() as load:
-        with perf.Session(perf.PATCHED, "stat", "-x", ";", "-e", f"intel_cqm/{event}/",
+        # The patched one on a patched kernel, and otherwise the distribution's
+        with perf.Session("perf", "stat", "-x", ";", "-e", f"intel_cqm/{event}/",
                           "-p", load.pid) as stat:
             load.stream(size)
     return stat.value()
@@ -60,5 +75,6 @@ def comparison(event):
     return test
 
 
-tap.main([comparison(event) for event in RESCTRL_NAMES
-          if os.path.exists(f"{system.PMU}/events/{event}")])
+offered = resctrl_events()
+tap.main([comparison(event) for event, name in RESCTRL_NAMES.items()
+          if os.path.exists(f"{system.PMU}/events/{event}") and name in offered])

@@ -19,19 +19,24 @@ MACHINE = system.read("/proc/cpuinfo").split("Emulated ")[1].split()[0]
 # The percentage of write-backs that counts, after errata
 WRITE_BACK = {"skylake": 50, "granite": 150}.get(MACHINE.split("-")[0], 100)
 
+# Out of tree, and unsigned
+TAINTS_OF_A_MODULE = 3 << 12
+
 
 def state():
     """All that the report could leave changed."""
     files = [f"{system.CPUS}/online", "/proc/sys/kernel/perf_event_paranoid", "/proc/self/cgroup",
-             "/proc/self/mounts", "/proc/sys/kernel/tainted",
+             "/proc/self/mounts",
              *glob.glob("/sys/kernel/mm/transparent_hugepage/khugepaged/*_millisecs")]
     found = {path: system.read(path) for path in files}
+    found["taint"] = int(system.read("/proc/sys/kernel/tainted")) & ~TAINTS_OF_A_MODULE
     with nullcontext() if os.path.exists(INFO) else system.resctrl():
         # Which of these can be read depends on the mode.
         found["resctrl"] = subprocess.getoutput(
             f"cd {INFO}; grep -rs . mbm_assign_* max_threshold_occupancy *_config event_configs")
         found["groups"] = glob.glob(f"{RESCTRL}/mon_groups/*")
     found["programs"] = subprocess.getoutput("ps -eo stat=,exe= | grep -E '^[^Z].*_test$'")
+    found["module"] = os.path.exists(system.MODULE)
     return found | {"cgroups": glob.glob(f"{system.CGROUP}/*/")}
 
 
@@ -142,6 +147,35 @@ def interrupted():
         interrupt("probe_test", lambda: glob.glob(f"{RESCTRL}/mon_groups/*"))
 
 
+def loads_module():
+    """With no driver, the report loads the module for its own time, even if it is interrupted"""
+    tap.check(not os.path.exists(system.PMU), "there is a driver already")
+    text = passing_report("sysfs_test")
+    tap.equal("driver", finding(text, "driver"), "the module")
+    tap.equal("comparisons", len(re.findall(r"^ok . perf and resctrl agree", text, re.M)), 3)
+    with report("hotplug_test") as (process, _):
+        tap.wait_for("an event", lambda: os.path.exists(f"{system.PMU}/status") and
+                     system.status()["monitors"]["open"])
+        process.send_signal(signal.SIGINT)
+    tap.equal("exit status", process.returncode, 130)
+
+
+def beside_resctrl():
+    """The report refuses to test the module while resctrl monitors, and says what to do"""
+    with system.resctrl(), report(stderr=subprocess.PIPE) as (process, _):
+        said = process.communicate()[1]
+    tap.check(process.returncode == 1 and b"umount /sys/fs/resctrl" in said, said)
+
+
+def refused_module():
+    """If the module refuses the machine, the report describes the machine and gives the reason"""
+    with report() as (process, path):
+        process.wait()
+        text = system.read(path)
+    tap.check(process.returncode == 1 and "Failed: Driver" in text and "L3 ids: 0" in text and
+              "intel_cqm: " in text.split("== Kernel log")[1], text)
+
+
 def choose_mbm_event_mode():
     with system.resctrl():
         system.write(f"{INFO}/mbm_assign_mode", "mbm_event")
@@ -181,5 +215,5 @@ def lost_counters():
     tap.equal(text, (status, text.count("Run again"), "Failed: " in text), (1, 2, True))
 
 
-tap.main([whole, kinds, findings, interrupted, in_either_mode, from_mbm_event_mode,
-          lost_counters])
+tap.main([whole, kinds, findings, interrupted, loads_module, beside_resctrl, refused_module,
+          in_either_mode, from_mbm_event_mode, lost_counters])

@@ -58,6 +58,16 @@ static long value_of(int fd)
 	return value;
 }
 
+/* The caller's own count is fresh on the module too, and waiting would add to it. */
+static long own_value(int fd)
+{
+	struct reading reading;
+
+	if (read(fd, &reading, sizeof(reading)) != sizeof(reading))
+		die("a read of our own event failed");
+	return reading.value;
+}
+
 static long percent(long part, long whole)
 {
 	return (100 * part + whole / 2) / whole;
@@ -217,10 +227,10 @@ static void kind_of_count(void)
 	/* After one round, each page is the one that was read longest ago. */
 	read_scattered_pages(memory_pool(LOCAL_NODE)->size / PAGE_SIZE);
 	for (int i = 0; i < NR_STEPS; i++) {
-		long before = value_of(total);
+		long before = own_value(total);
 
 		read_scattered_pages(pages);
-		steps[i] = (value_of(total) - before + unit / 2) / unit;
+		steps[i] = (own_value(total) - before + unit / 2) / unit;
 	}
 	close(total);
 

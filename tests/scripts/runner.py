@@ -22,6 +22,8 @@ CASES = [
     ("an unplanned skip", "1..1\nok 1 a # SKIP no", "-", 0, "0 passed, 1 failed"),
     ("an empty plan", "1..0 # SKIP no", "-", 0, "0 passed, 1 failed"),
     ("a planned skip", "1..2\nok 1 a b # SKIP no\nok 2 c", "'a *'", 0, "1 passed, 0 failed"),
+    ("a skip planned by its reason", "1..2\nok 1 a # SKIP no x\nok 2 b # SKIP no y", "'no x'", 0,
+     "0 passed, 1 failed"),
     ("a planned skip that ran", "1..1\nok 1 a", "a", 0, "1 passed, 1 failed"),
 ]
 

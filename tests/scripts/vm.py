@@ -51,7 +51,7 @@ def timeout():
 def refusals():
     """Bad options are named, and boot nothing"""
     for option, value in (("--machine", "vax"), ("--rmids", "many"), ("--linux", "2.6"),
-                          ("--timeout", "soon"), ("--share", "/no/such")):
+                          ("--linux", "6.1"), ("--timeout", "soon"), ("--share", "/no/such")):
         done = vm(option, value, "--", "echo", "booted")
         tap.check(done.returncode == 2 and not done.stdout and value.encode() in done.stderr,
                   f"{option} {value}: {done}")

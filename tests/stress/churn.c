@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "channel.h"
 #include "churn.h"
 
 #define BURST		(32 * MIB)
@@ -50,6 +51,8 @@ static struct witness {
 	const char *name;
 	int fd[LAST_EVENT + 1];
 	__s64 value[LAST_EVENT + 1], bytes;	/* at the start of the window */
+	__s64 counters_lost;			/* by the model, up to the last reset */
+	long windows, resets;
 	double worst;
 } witnesses[] = { { .name = "the task witness" }, { .name = "the cgroup witness" } };
 
@@ -103,16 +106,41 @@ bool rmids_ran_short(void)
 	return world->ran_short;
 }
 
+/*
+ * How often AMD's pool has taken a bandwidth counter from one RMID for another. The RMID
+ * of a removed group keeps its counter, so the churn can use up the pool.
+ */
+static __s64 counters_lost(void)
+{
+	if (!__builtin_cpu_is("amd"))
+		return 0;
+	return allow(channel(CHANNEL_POOL_LOST, CHANNEL_ALL, 0, 0), "ask the model");
+}
+
 static __s64 read_witness(const struct witness *w, int event)
 {
 	__s64 value = event_value(w->fd[event]);
-	bool excused = rmids_ran_short() && is_plain(event) && value == -ENOSPC;
+	bool crowded = rmids_ran_short() && is_plain(event);
 	char status[4096];
 
-	if (value >= 0 || excused)
+	if (value >= 0 || (value == -ENOSPC && crowded) ||
+	    (value == -EIO && counters_lost() > w->counters_lost))
 		return value;
 	file_read(status, sizeof(status), PMU_DIR "/status");
 	die("%s of %s: %s\n%s", event_name(event), w->name, strerror(-value), status);
+}
+
+/* Count from zero after a lost counter, as the manual tells users to. */
+static void reset_witness(struct witness *w, __s64 bytes)
+{
+	__s64 lost = counters_lost();
+
+	for (int event = OCCUPANCY; event <= LAST_EVENT; event++)
+		allow(event_ioctl(w->fd[event], PERF_EVENT_IOC_RESET, 0), "reset the witness");
+	memset(w->value, 0, sizeof(w->value));
+	w->bytes = bytes;
+	w->counters_lost = lost;
+	w->resets++;
 }
 
 /* The worker is asleep, so @bytes is all that it has read. */
@@ -120,8 +148,11 @@ static void check_witness(struct witness *w, __s64 bytes)
 {
 	__s64 value[LAST_EVENT + 1] = {}, truth = bytes - w->bytes, least, most;
 
-	for (int event = OCCUPANCY; event <= LAST_EVENT; event++)
+	for (int event = OCCUPANCY; event <= LAST_EVENT; event++) {
 		value[event] = read_witness(w, event);
+		if (value[event] == -EIO)
+			return reset_witness(w, bytes);
+	}
 	if (truth < WINDOW)
 		return;
 
@@ -138,6 +169,7 @@ static void check_witness(struct witness *w, __s64 bytes)
 	}
 	memcpy(w->value, value, sizeof(value));
 	w->bytes = bytes;
+	w->windows++;
 }
 
 static struct worker *start_witness(const struct cgroup *home)
@@ -182,7 +214,11 @@ static void report(long kills)
 		note("resctrl left too few RMIDs for the witness to be sure of staying exact");
 	note("%ld probes were right, %ld refused", world->probes, world->probes_refused);
 	for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++)
-		note("%s was off by at most %.2f%%", witnesses[i].name, witnesses[i].worst);
+		note("%s was off by at most %.2f%% in %ld windows, and lost %ld counts",
+		     witnesses[i].name, witnesses[i].worst, witnesses[i].windows,
+		     witnesses[i].resets);
+	if (counters_lost())
+		note("the pool took %lld counters", counters_lost());
 }
 
 void test_churn(long seconds)
@@ -205,7 +241,7 @@ void test_churn(long seconds)
 		start_actor(i);
 
 	end = now_ns() + seconds * NS_PER_SEC;
-	while (!check_actors() || now_ns() < end || !witnesses[0].bytes || !kills) {
+	while (!check_actors() || now_ns() < end || !witnesses[0].windows || !kills) {
 		const struct witness *running = &one_of(witnesses);
 		__s64 bytes = witness->bytes + BURST;
 

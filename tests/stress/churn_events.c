@@ -279,7 +279,8 @@ void step_probe(void)
 		worker_call(w, read_and_flush, 1);
 		world->target[TARGET_PROBE] = w->tid;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+	/* The maximum is opened before the minimum and read after it, so it covers all of that. */
+	for (size_t i = ARRAY_SIZE(events); i--;)
 		fds[i] = allow(open_task(events[i], w->tid), "open the probe");
 	worker_call(w, read_and_flush, PROBE_PASSES);
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {

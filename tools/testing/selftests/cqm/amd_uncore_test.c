@@ -154,6 +154,7 @@ TEST_F(uncore, R15_our_event_fails_when_its_group_has_moved)
 	struct perf_event_attr attr = event_attr(TOTAL_BYTES | MERGE(1));
 	int cpu = far_cpu(0), moved = -EINVAL, fresh;
 
+	REQUIRE_MIXED_GROUPS();
 	REQUIRE(pmu_present() && far_cpu(1) >= 0 && cpu_can_unplug(cpu), "CPU hotplug");
 	pin(0, near_cpu(0));
 	/* Only on the PMU's own CPU can the two form a group. */

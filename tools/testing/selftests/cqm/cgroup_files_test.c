@@ -12,6 +12,7 @@ static const char *content(const struct cgroup *cgroup, const char *name)
 
 TEST_F(cgroup, R14_on_and_off)
 {
+	REQUIRE_CGROUP_FILES();
 	EXPECT_STREQ("0\n", content(self->cgroup, "cqm_monitor"));
 	EXPECT_EQ(-ENODATA, cgroup_stat(self->cgroup, ALL_L3S, "total_bytes"));
 	EXPECT_EQ(0, cgroup_monitor(self->cgroup, "0"));
@@ -34,6 +35,7 @@ TEST_F(cgroup, R14_format)
 	struct cgroup *empty = cgroup_new(self->root, "empty");
 	char text[8192], *end = text;
 
+	REQUIRE_CGROUP_FILES();
 	for (int i = 0; i < topo()->nr_l3s; i++) {
 		end += sprintf(end, "L3_%02d", topo()->l3s[i]);
 		for (int event = OCCUPANCY; event <= LAST_EVENT; event++)
@@ -55,6 +57,7 @@ TEST_F(cgroup, R14_junk)
 		"2", "-1", "10", "1 1", "1x", "yes", "\n", "4294967297", "18446744073709551617",
 	};
 
+	REQUIRE_CGROUP_FILES();
 	for (int on = 0; on < 2; on++) {
 		ASSERT_EQ(0, cgroup_monitor(self->cgroup, on ? "1" : "0"));
 		for (size_t i = 0; i < ARRAY_SIZE(junk); i++) {
@@ -67,6 +70,7 @@ TEST_F(cgroup, R14_junk)
 
 TEST_F(cgroup, R6_R14_three_values_per_l3)
 {
+	REQUIRE_CGROUP_FILES();
 	REQUIRE(topo()->node_of[near_cpu(0)] != topo()->node_of[far_cpu(0)], "two nodes");
 	ASSERT_EQ(0, cgroup_monitor(self->cgroup, "1"));
 	self->w->node = topo()->node_of[near_cpu(0)];
@@ -90,6 +94,7 @@ TEST_F(cgroup, R14_a_late_event_sees_a_warm_cgroup_only_if_it_was_kept)
 	struct worker *w = worker_in(kept, near_cpu(1));
 	struct events cold, warm;
 
+	REQUIRE_CGROUP_FILES();
 	ASSERT_EQ(0, cgroup_monitor(kept, "1"));
 	worker_fill(self->w, FILL);
 	worker_fill(w, FILL);
@@ -108,6 +113,7 @@ TEST_F(cgroup, R14_files_and_events_start_and_stop_apart)
 {
 	struct events events;
 
+	REQUIRE_CGROUP_FILES();
 	WATCH(&events, TOTAL_BYTES, self->cgroup);
 	EXPECT_STREQ("0\n", content(self->cgroup, "cqm_monitor"));
 	worker_stream(self->w, STREAM);
@@ -128,6 +134,7 @@ TEST_F(cgroup, R13_R14_a_child_is_covered_but_not_switched_on)
 {
 	struct cgroup *child;
 
+	REQUIRE_CGROUP_FILES();
 	ASSERT_EQ(0, cgroup_monitor(self->cgroup, "1"));
 	child = cgroup_new(self->cgroup, "child");
 	EXPECT_STREQ("0\n", content(child, "cqm_monitor"));
@@ -138,6 +145,7 @@ TEST_F(cgroup, R13_R14_a_child_is_covered_but_not_switched_on)
 
 TEST_F(cgroup, R14_the_root)
 {
+	REQUIRE_CGROUP_FILES();
 	ASSERT_EQ(0, cgroup_monitor(self->root, "1"));
 	worker_stream(self->w, STREAM);
 	EXPECT_NEAR(cgroup_stat(self->root, ALL_L3S, "total_bytes"), STREAM);
@@ -146,6 +154,7 @@ TEST_F(cgroup, R14_the_root)
 
 TEST_F(cgroup, R14_removal_ends_the_monitor)
 {
+	REQUIRE_CGROUP_FILES();
 	ASSERT_EQ(0, cgroup_monitor(self->cgroup, "1"));
 	worker_stream(self->w, FILL);
 	EXPECT_EQ(1, pmu_status(ALL_L3S).open);

@@ -7,6 +7,7 @@ TEST_F(cgroup, R6_one_fd_reports_each_l3)
 	struct worker *outsider = worker_start(near_cpu(0));
 	struct events all;
 
+	REQUIRE_ONE_REPORTER();
 	REQUIRE_TWO_L3S();
 	WATCH(&all, TOTAL_BYTES, self->cgroup);
 	worker_begin(outsider, STREAM);
@@ -159,6 +160,7 @@ TEST_F(cgroup, R6_a_set_is_opened_while_another_closes)
 {
 	int old[2], new[2];
 
+	REQUIRE_ONE_REPORTER();
 	for (int i = 0; i < 2; i++)
 		old[i] = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(i));
 	worker_stream(self->w, STREAM);
@@ -197,6 +199,7 @@ TEST_F(cgroup, an_idle_second_set_takes_no_bytes_away)
 	int second = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(1));
 	int idle = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(0));
 
+	REQUIRE_ONE_REPORTER();
 	ASSERT_EQ(0, event_ioctl(idle, PERF_EVENT_IOC_DISABLE, 0));
 	worker_stream(self->w, STREAM);
 	close(first);
@@ -237,6 +240,25 @@ TEST_F(cgroup, a_running_task_is_moved)
 	EXPECT_BETWEEN(sum(&from), before, after);
 	EXPECT_BETWEEN(sum(&to), end - after, end - before);
 	EXPECT_NEAR(sum(&from) + sum(&to), end);
+}
+
+/* A watched task remembers its RMID, and no interrupt reaches it while it sleeps. */
+TEST_F(cgroup, a_watched_task_is_moved_in_its_sleep)
+{
+	struct cgroup *other = cgroup_new(self->root, "other");
+	int task = open_task(TOTAL_BYTES, self->w->tid);
+	struct events from, to;
+
+	WATCH(&from, TOTAL_BYTES, self->cgroup);
+	WATCH(&to, TOTAL_BYTES, other);
+	for (int move = 0; move < 4; move++) {
+		cgroup_enter(move % 2 ? other : self->cgroup, self->w->pid);
+		worker_stream(self->w, STREAM / 2);
+	}
+
+	EXPECT_NEAR(sum(&from), STREAM);
+	EXPECT_NEAR(sum(&to), STREAM);
+	EXPECT_NEAR(event_value(task), 2 * STREAM);
 }
 
 TEST_F(cgroup, occupancy_stays_with_the_cgroup_that_filled)

@@ -65,8 +65,10 @@ TEST_F(target, prctl_switches_the_callers_events)
 
 	worker_stream(self->w, STREAM);
 	ASSERT_EQ(0, prctl(PR_TASK_PERF_EVENTS_DISABLE, 0, 0, 0, 0));
+	pmu_catch_up();
 	worker_stream(self->w, STREAM);
 	ASSERT_EQ(0, prctl(PR_TASK_PERF_EVENTS_ENABLE, 0, 0, 0, 0));
+	pmu_catch_up();
 	worker_stream(self->w, STREAM);
 	EXPECT_NEAR(event_value(fd), 2 * STREAM);
 }
@@ -177,6 +179,7 @@ TEST_F(target, R12_times)
 	struct reading busy, idle;
 	int64_t start = now_ns();
 
+	REQUIRE_WALL_TIME();
 	worker_stream(self->w, STREAM);
 	worker_settle(self->w);
 	ASSERT_EQ(0, event_read(fd, &busy));

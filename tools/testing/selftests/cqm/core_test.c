@@ -74,8 +74,9 @@ TEST_F(core, R4_merged_tasks_cost_one_rmid)
 
 	worker_stream(self->w, self->unit);
 	worker_stream(other, self->unit);
-	EXPECT_UNITS(event_value(first), 2);
-	EXPECT_EQ(0, event_value(second));
+	EXPECT_UNITS(event_value(first) + event_value(second), 2);
+	if (!pmu_is_module())
+		EXPECT_EQ(0, event_value(second));
 	EXPECT_RMIDS(ALL_L3S, 1);
 }
 
@@ -153,6 +154,7 @@ TEST_F(core, R14_the_cgroup_files)
 	struct cgroup *cgroup = cgroup_top("kept");
 	const char *key = event_name(variant->event);
 
+	REQUIRE_CGROUP_FILES();
 	cgroup_enter(cgroup, self->w->pid);
 	worker_move(self->w, far_cpu(0));
 	ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));

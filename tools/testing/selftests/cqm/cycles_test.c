@@ -34,6 +34,7 @@ static int open_pair(struct __test_metadata *_metadata, const struct target *tar
 	int leader = event_open(&cycles, 0, -1, -1, 0);
 
 	REQUIRE(leader >= 0, "a core PMU");
+	REQUIRE_MIXED_GROUPS();
 	close(leader);
 
 	first.disabled = 1;
@@ -210,6 +211,7 @@ static void expect_descendants(struct __test_metadata *_metadata, bool ours_lead
 	struct worker *child;
 
 	REQUIRE_TWO_L3S();
+	REQUIRE_MIXED_GROUPS();
 	ours.inherit = 1;
 	cycles.inherit = 1;
 	cycles.read_format = ours.read_format;

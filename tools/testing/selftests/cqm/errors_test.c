@@ -121,6 +121,8 @@ TEST_F(target, read_from_bpf)
 {
 	struct perf_event_attr clock = clock_attr();
 
+	if (variant->kind == TARGET_TASK)
+		REQUIRE_BUILT_IN("a way to keep a task's event from BPF");
 	REQUIRE(!access("/proc/sys/kernel/unprivileged_bpf_disabled", F_OK), "CONFIG_BPF_SYSCALL");
 	EXPECT_EQ(0, store_in_bpf_map(target_open_attr(&self->target, &clock, -1)));
 	EXPECT_EQ(-EOPNOTSUPP, store_in_bpf_map(target_open(&self->target, TOTAL_BYTES)));

@@ -29,7 +29,7 @@ static void silence(struct worker *w, long unused)
 
 FIXTURE_SETUP(exec)
 {
-	char path[PATH_MAX] = "";
+	char path[PATH_MAX] = "", name[] = "/tmp/cqm-XXXXXX";
 	int original, copy;
 
 	cqm_setup_aside(_metadata);
@@ -38,7 +38,8 @@ FIXTURE_SETUP(exec)
 	ASSERT_LT(0, readlink("/proc/self/exe", path, sizeof(path) - 1));
 	original = openat(open(dirname(path), O_PATH), "cqm_load", O_RDONLY);
 	ASSERT_LE(0, original);
-	copy = open("/tmp", O_TMPFILE | O_WRONLY, 0755);
+	copy = mkstemp(name);
+	ASSERT_EQ(0, unlink(name) ?: fchmod(copy, 0755));
 	ASSERT_LT(0, sendfile(copy, original, NULL, INT_MAX));
 	/* A file that is open for writing cannot be executed. */
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", copy);

@@ -36,12 +36,17 @@ static void setup_two_l3s(struct __test_metadata *_metadata)
 
 FIXTURE_SETUP(gauge)
 {
+	if (variant->kind >= TASK_GROUP)
+		REQUIRE_RESCTRL();
 	setup_two_l3s(_metadata);
 	ASSERT_TRUE(eventually(few_in_limbo()));
-	ASSERT_EQ(0, resctrl_mount(NULL));
+	if (!pmu_is_module())
+		ASSERT_EQ(0, resctrl_mount(NULL));
 	self->cgroup = cgroup_top("gauge");
 	for (int i = 0; i < 2; i++) {
 		self->w[i] = worker_in(self->cgroup, near_cpu(i));
+		if (pmu_is_module())
+			continue;
 		group_make("mon_groups/m");
 		ASSERT_EQ(0, resctrl_enter("mon_groups/m", self->w[i]->tid));
 	}

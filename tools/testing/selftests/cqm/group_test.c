@@ -24,7 +24,7 @@ static struct group_reading read_group(int fd)
 {
 	struct group_reading reading = {};
 
-	if (read(fd, &reading, sizeof(reading)) <= 0)
+	if (event_read_bytes(fd, &reading, sizeof(reading)) <= 0)
 		die("read a group: %m");
 	return reading;
 }
@@ -96,11 +96,13 @@ TEST_F(target, led_by_our_event)
 
 TEST_F(target, led_by_cpu_clock)
 {
+	REQUIRE_MIXED_GROUPS();
 	switch_by_leader(_metadata, &self->target, clock_attr(), event_attr(TOTAL_BYTES), 1);
 }
 
 TEST_F(target, with_cpu_clock_as_a_member)
 {
+	REQUIRE_MIXED_GROUPS();
 	switch_by_leader(_metadata, &self->target, event_attr(TOTAL_BYTES), clock_attr(), 0);
 }
 
@@ -111,6 +113,7 @@ TEST_F(cgroup, R12_a_group_that_never_ran_has_no_time)
 	int leader, fd, dir = self->cgroup->fd;
 	struct reading alone;
 
+	REQUIRE_MIXED_GROUPS();
 	clock.read_format |= PERF_FORMAT_GROUP;
 	leader = event_open(&clock, dir, near_cpu(1), -1, PERF_FLAG_PID_CGROUP);
 	fd = event_open(&attr, dir, near_cpu(1), leader, PERF_FLAG_PID_CGROUP);
@@ -134,6 +137,7 @@ TEST_F(worker, R4_R12_a_merged_value_comes_with_a_group_that_ran)
 	struct group_reading before[2] = {};
 	int leader[2];
 
+	REQUIRE_MIXED_GROUPS();
 	clock.read_format |= PERF_FORMAT_GROUP;
 	for (int i = 0; i < 2; i++) {
 		worker_settle(w[i]);
@@ -163,6 +167,7 @@ TEST_F(worker, R5_a_clock_joins_late_and_leaves)
 	struct worker *early, *late;
 	int fd, member;
 
+	REQUIRE_MIXED_GROUPS();
 	attr.inherit = 1;
 	clock.inherit = 1;
 	fd = event_open(&attr, self->w->tid, -1, -1, 0);
@@ -183,28 +188,50 @@ TEST_F(worker, R5_a_clock_joins_late_and_leaves)
 }
 
 /* Each move to another CPU makes the driver look at the task's events again. */
-static void stream_and_hop(struct worker *w, long bytes)
+static void stream_and_hop(struct worker *w, long step)
 {
-	for (int i = 0; i < 256; i++) {
+	for (int i = 0; !w->stop; i++) {
 		pin(0, near_cpu(i % 2));
-		stream(bytes / 256);
+		stream(step);
+		w->bytes += step;
 	}
 }
 
+/*
+ * The core takes the leader out of its context, and puts it back after all the members.
+ * So the task is likely to hop while a large group is out, and sure to in one of several.
+ */
 TEST_F(worker, a_task_counts_on_while_a_clock_joins_its_group)
 {
-	struct perf_event_attr clock = clock_attr();
-	int fds[16];
+	struct perf_event_attr clock = clock_attr(), attr = event_attr(TOTAL_BYTES);
+	int fds[500];
 
-	/* A monitor for each, so that no other event tags the task for it. */
-	for (int i = 0; i < ARRAY_SIZE(fds); i++)
-		fds[i] = open_task(TOTAL_BYTES | MERGE(i + 1), self->w->tid);
-	worker_post(self->w, stream_and_hop, STREAM);
-	for (int i = 0; i < ARRAY_SIZE(fds); i++)
-		ASSERT_LE(0, event_open(&clock, self->w->tid, -1, fds[i], 0));
-	worker_wait(self->w);
-	for (int i = 0; i < ARRAY_SIZE(fds); i++)
-		EXPECT_NEAR(event_value(fds[i]), STREAM);
+	REQUIRE_MIXED_GROUPS();
+	for (int round = 0; round < 8; round++) {
+		/* Another monitor, so that it does not tag the task for the group's. */
+		int witness = open_task(TOTAL_BYTES | MERGE(1), self->w->tid), joiner;
+
+		for (int i = 0; i < ARRAY_SIZE(fds); i++) {
+			fds[i] = event_open(&attr, self->w->tid, -1, i ? fds[0] : -1, 0);
+			ASSERT_LE(0, fds[i]);
+		}
+		ASSERT_EQ(0, event_ioctl(witness, PERF_EVENT_IOC_RESET, 0));
+		ASSERT_EQ(0, event_ioctl(fds[0], PERF_EVENT_IOC_RESET, 0));
+
+		worker_post(self->w, stream_and_hop, 64 * KIB);
+		worker_progress(self->w, FILL);
+		joiner = event_open(&clock, self->w->tid, -1, fds[0], 0);
+		worker_stop(self->w);
+
+		ASSERT_LE(0, joiner);
+		EXPECT_LT(FILL - margin(FILL), event_value(witness));
+		EXPECT_NEAR(event_value(fds[0]), event_value(witness));
+
+		for (int i = ARRAY_SIZE(fds); i--;)
+			close(fds[i]);
+		close(joiner);
+		close(witness);
+	}
 }
 
 TEST_F(target, a_disabled_leader_is_closed)
@@ -213,6 +240,7 @@ TEST_F(target, a_disabled_leader_is_closed)
 	struct reading reading;
 	int leader, fd;
 
+	REQUIRE_MIXED_GROUPS();
 	clock.disabled = 1;
 	leader = target_open_attr(&self->target, &clock, -1);
 	fd = target_open_attr(&self->target, &attr, leader);
@@ -233,6 +261,7 @@ TEST_F(target, no_leader_that_disables_itself)
 	struct perf_event_attr clock = clock_attr(), attr = event_attr(TOTAL_BYTES);
 	int leader, fd;
 
+	REQUIRE_MIXED_GROUPS();
 	clock.sample_period = 1000000000;
 	leader = target_open_attr(&self->target, &clock, -1);
 	fd = target_open_attr(&self->target, &attr, leader);
@@ -258,6 +287,7 @@ TEST_F(worker, leader_is_switched_by_new_attributes)
 	int leader = event_open(&breakpoint, -1, near_cpu(0), -1, 0);
 	int fd = event_open(&attr, -1, near_cpu(0), leader, 0);
 
+	REQUIRE_MIXED_GROUPS();
 	ASSERT_LE(0, leader);
 	for (int disabled = 0; disabled <= 1; disabled++) {
 		breakpoint.disabled = disabled;
@@ -315,6 +345,7 @@ TEST_F(target, sampled)
 	int64_t value = 0;
 	int leader;
 
+	REQUIRE_MIXED_GROUPS();
 	attr.sample_period = 10000000;
 	attr.sample_type = PERF_SAMPLE_READ;
 	leader = open_member(&self->target, attr, -1);
@@ -338,6 +369,7 @@ TEST_F(worker, R5_a_mixed_group_is_inherited)
 	struct worker *child;
 	int leader;
 
+	REQUIRE_MIXED_GROUPS();
 	clock.inherit = 1;
 	ours.inherit = 1;
 	leader = open_member(&task, clock, -1);

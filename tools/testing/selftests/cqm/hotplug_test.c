@@ -171,6 +171,19 @@ TEST_F(hotplug, R15_round_fails_if_the_gauges_cpu_goes_before_its_read)
 	EXPECT_EQ(0, event_value(fds[0]));
 }
 
+TEST_F(hotplug, R10_closed_gauge_does_not_come_again_from_an_ended_fd)
+{
+	int live = open_cpu(OCCUPANCY | MERGE(2), far_cpu(0));
+	int ended = open_cpu(OCCUPANCY | MERGE(2), far_cpu(1));
+
+	ASSERT_EQ(0, cpu_set_online(far_cpu(1), false));
+	worker_stream(self->w, STREAM);
+	EXPECT_NEAR(event_value(live), topo()->l3_size);
+	close(live);
+	EXPECT_EQ(0, event_value(ended));
+	EXPECT_NEAR(event_value(ended), topo()->l3_size);
+}
+
 /* A tool that sees a CPU return opens a new set of fds before it closes the old one. */
 TEST_F(hotplug, R15_fds_are_replaced)
 {

@@ -7,6 +7,8 @@
 /* The rest of the kernel also disturbs the CPU, but not in every window. */
 #define WINDOWS		20
 
+#define LLC_BALANCING	"/sys/kernel/debug/sched/llc_balancing/enabled"
+
 FIXTURE(isolated) {
 	int cpu;
 };
@@ -22,6 +24,8 @@ FIXTURE_SETUP(isolated)
 	/* kcompactd would wake twice a second, on any CPU of its node. */
 	file_read(text, sizeof(text), "/proc/sys/vm/compaction_proactiveness");
 	REQUIRE(!atoi(text), "vm.compaction_proactiveness=0");
+	/* With CONFIG_SCHED_CACHE the scheduler interrupts a running task once a second. */
+	REQUIRE(access(LLC_BALANCING, F_OK) || !file_number(LLC_BALANCING), "0 in " LLC_BALANCING);
 	REQUIRE_BANDWIDTH();
 	resctrl_setup_mounted(_metadata);
 }

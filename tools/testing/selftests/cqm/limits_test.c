@@ -35,7 +35,8 @@ TEST_F(worker, open_monitors)
 	EXPECT_TRUE(eventually(klog_count(log, "intel_cqm:", "max_monitors")));
 	EXPECT_EQ(-ENOSPC, open_task(TOTAL_BYTES, 0));
 	EXPECT_EQ(-ENOSPC, open_dir(TOTAL_BYTES, cgroup->fd, near_cpu(0)));
-	EXPECT_EQ(-ENOSPC, cgroup_monitor(cgroup, "1"));
+	if (!pmu_is_module())
+		EXPECT_EQ(-ENOSPC, cgroup_monitor(cgroup, "1"));
 
 	/* An event that shares a monitor is not one more. */
 	EXPECT_LE(0, open_task(OCCUPANCY, self->w->tid));
@@ -97,7 +98,7 @@ TEST_F(per_thread, one_too_many)
 		ASSERT_LE(0, fds[i]);
 	}
 	worker_stream(w, STREAM);
-	EXPECT_EQ(-E2BIG, event_value(fds[max]));
+	EXPECT_EQ(pmu_failure(E2BIG), event_value(fds[max]));
 	for (int i = 0; i < max; i++)
 		EXPECT_NEAR(event_value(fds[i]), 2 * STREAM);
 	EXPECT_TRUE(eventually(klog_count(log, "intel_cqm:", "max_monitors_per_thread")));

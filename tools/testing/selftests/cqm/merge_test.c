@@ -50,6 +50,7 @@ TEST_F(merge, R4_one_fd_reports_for_all)
 {
 	int occupancy[THREADS];
 
+	REQUIRE_ONE_REPORTER();
 	for (int i = 0; i < THREADS; i++)
 		occupancy[i] = open_task(OCCUPANCY | MERGE(1), self->w[i]->tid);
 	for (int i = 0; i < THREADS; i++)
@@ -68,6 +69,7 @@ TEST_F(merge, R12_times_advance_for_a_blocked_reporter)
 {
 	struct reading before, after;
 
+	REQUIRE_WALL_TIME();
 	worker_settle(self->w[REPORTER]);
 	for (int i = 1; i <= 2; i++) {
 		ASSERT_EQ(0, event_read(self->fd[REPORTER], &before));
@@ -81,6 +83,7 @@ TEST_F(merge, R12_times_advance_for_a_blocked_reporter)
 
 TEST_F(merge, R4_the_reporter_is_closed)
 {
+	REQUIRE_ONE_REPORTER();
 	worker_stream(self->w[0], STREAM);
 	EXPECT_NEAR(event_value(self->fd[REPORTER]), STREAM);
 	close(self->fd[REPORTER]);
@@ -125,6 +128,7 @@ TEST_F(merge, R4_a_gauge_is_summed_once_while_its_fds_are_disabled)
 
 TEST_F(merge, R4_unread_bytes_outlast_the_last_enabled_fd)
 {
+	REQUIRE_ONE_REPORTER();
 	worker_stream(self->w[0], STREAM);
 	ASSERT_EQ(0, event_ioctl(self->fd[0], PERF_EVENT_IOC_DISABLE, 0));
 	for (int i = 1; i < THREADS; i++)
@@ -183,6 +187,7 @@ TEST_F(merge, R4_sets_belong_to_a_process)
 {
 	int64_t *value = shared_alloc(sizeof(*value));
 
+	REQUIRE_ONE_REPORTER();
 	worker_call(worker_start(near_cpu(0)), measure_self, (long)value);
 	EXPECT_NEAR(*value, 2 * STREAM);
 	EXPECT_NONE_OF(add_up(self->fd, THREADS), STREAM);
@@ -219,6 +224,7 @@ TEST_F(worker, R10_some_cpus)
 {
 	int fds[] = { open_cpu(MERGED, near_cpu(0)), open_cpu(MERGED, near_cpu(1)) };
 
+	REQUIRE_ONE_REPORTER();
 	for (int i = 0; i < 3; i++) {
 		worker_move(self->w, i < 2 ? near_cpu(i) : topo()->cpus[topo()->nr_cpus - 1]);
 		worker_stream(self->w, STREAM);

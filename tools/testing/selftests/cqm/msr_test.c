@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Another program writes IA32_PQR_ASSOC, as Intel PCM does when it starts and ends. */
+#include <sched.h>
+
 #include "lib/fixtures.h"
 #include "lib/processor.h"
+
+/* The module takes a zero for resctrl's change of class, which costs no count. */
+#define OTHER_RMID	(pmu_is_module() ? 1 : 0)
 
 static void overwrite_own_rmid(struct worker *w, long rmid)
 {
@@ -12,7 +17,7 @@ TEST_F(target, a_write_fails_what_it_touched_until_a_reset)
 {
 	struct worker *other = worker_start(near_cpu(1));
 	int fd = target_open(&self->target, TOTAL_BYTES);
-	int untouched = open_task(TOTAL_BYTES, other->tid);
+	int untouched = open_task(TOTAL_BYTES | MERGE(1), other->tid);
 	int log = klog_open();
 
 	REQUIRE(msr_present(), "the MSR driver");
@@ -22,15 +27,19 @@ TEST_F(target, a_write_fails_what_it_touched_until_a_reset)
 	worker_stream(other, STREAM);
 	ASSERT_LT(0, event_value(fd));
 
+	worker_call(self->w, overwrite_own_rmid, OTHER_RMID);
 	worker_call(self->w, overwrite_own_rmid, 0);
-	worker_call(self->w, overwrite_own_rmid, 0);
-	EXPECT_EQ(-EIO, event_value(fd));
+	EXPECT_EQ(pmu_failure(EIO), event_value(fd));
 	EXPECT_NEAR(event_value(untouched), STREAM);
 	EXPECT_EQ(1, klog_count(log, "intel_cqm:", "PCM_NO_RDT=1"));
 
 	ASSERT_EQ(0, event_ioctl(fd, PERF_EVENT_IOC_RESET, 0));
 	worker_stream(self->w, STREAM);
-	EXPECT_NEAR(event_value(fd), STREAM);
+	/* The module's failures are final. */
+	if (!pmu_is_module())
+		EXPECT_NEAR(event_value(fd), STREAM);
+	else
+		EXPECT_EQ(pmu_failure(EIO), event_value(fd));
 }
 
 TEST_F(worker, a_write_to_an_idle_cpu_fails_its_event)
@@ -38,8 +47,8 @@ TEST_F(worker, a_write_to_an_idle_cpu_fails_its_event)
 	int fd = open_cpu(TOTAL_BYTES, near_cpu(1));
 
 	REQUIRE(msr_present(), "the MSR driver");
-	msr_write(near_cpu(1), MSR_IA32_PQR_ASSOC, 0);
-	EXPECT_EQ(-EIO, event_value(fd));
+	msr_write(near_cpu(1), MSR_IA32_PQR_ASSOC, OTHER_RMID);
+	EXPECT_EQ(pmu_failure(EIO), event_value(fd));
 }
 
 TEST_F(worker, a_write_stays_until_something_is_watched)

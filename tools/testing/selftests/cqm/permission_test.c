@@ -2,7 +2,6 @@
 /* Who may monitor. Occupancy is a side channel, and RMIDs are shared by all. */
 #include <linux/capability.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 
 #include "lib/fixtures.h"
 
@@ -22,6 +21,8 @@ FIXTURE_SETUP(permission)
 	ASSERT_LT(0, file_read(self->paranoid, sizeof(self->paranoid), PARANOID));
 	self->cgroup = cgroup_top("delegated");
 	ASSERT_EQ(0, fchown(self->cgroup->fd, NOBODY, NOBODY));
+	if (pmu_is_module())
+		return;
 	ASSERT_EQ(0, fchownat(self->cgroup->fd, "perf_event.cqm_monitor", NOBODY, NOBODY, 0));
 }
 
@@ -35,16 +36,9 @@ FIXTURE_TEARDOWN_PARENT(permission)
 /* Become an ordinary user with only the effective capabilities in @caps. */
 static void drop_to(uint64_t caps, const char *paranoid)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct data[2];
-
-	if (seteuid(0) || file_write(paranoid, PARANOID) || seteuid(NOBODY) ||
-	    syscall(SYS_capget, &header, data))
+	if (seteuid(0) || file_write(paranoid, PARANOID) || seteuid(NOBODY))
 		die("drop privileges: %m");
-	data[0].effective = caps;
-	data[1].effective = caps >> 32;
-	if (syscall(SYS_capset, &header, data))
-		die("capset: %m");
+	set_capabilities(caps);
 }
 
 TEST_F(permission, a_user_gets_nothing)
@@ -66,6 +60,7 @@ TEST_F(permission, paranoid_0_lets_a_user_monitor)
 {
 	int fd;
 
+	REQUIRE_BUILT_IN("monitoring without CAP_PERFMON");
 	drop_to(0, "0");
 	fd = open_task(TOTAL_BYTES, 0);
 	stream(STREAM);
@@ -82,16 +77,19 @@ TEST_F(permission, cap_perfmon_is_enough)
 	task = open_task(TOTAL_BYTES, w->tid);
 	cpu = open_cpu(TOTAL_BYTES, near_cpu(0));
 	cgroup = open_dir(TOTAL_BYTES, self->cgroup->fd, near_cpu(0));
-	EXPECT_EQ(0, cgroup_monitor(self->cgroup, "1"));
+	if (!pmu_is_module())
+		EXPECT_EQ(0, cgroup_monitor(self->cgroup, "1"));
 	worker_stream(w, STREAM);
 	EXPECT_NEAR(event_value(task), STREAM);
 	EXPECT_NEAR(event_value(cpu), STREAM);
 	EXPECT_NEAR(event_value(cgroup), STREAM);
-	EXPECT_NEAR(cgroup_stat(self->cgroup, ALL_L3S, "total_bytes"), STREAM);
+	if (!pmu_is_module())
+		EXPECT_NEAR(cgroup_stat(self->cgroup, ALL_L3S, "total_bytes"), STREAM);
 }
 
 TEST_F(permission, R14_a_cgroups_owner_cannot_switch_monitoring)
 {
+	REQUIRE_CGROUP_FILES();
 	drop_to(0, "2");
 	EXPECT_EQ(-EACCES, cgroup_monitor(self->cgroup, "1"));
 	EXPECT_EQ(0, pmu_status(ALL_L3S).open);

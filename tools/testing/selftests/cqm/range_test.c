@@ -96,7 +96,7 @@ TEST_F(target, R17_bandwidth_bounds_are_equal_while_rmids_suffice)
 		worker_stream(self->w, round * STREAM);
 		ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_DISABLE, PERF_IOC_FLAG_GROUP));
 		worker_stream(self->w, STREAM);
-		ASSERT_EQ(sizeof(group), read(leader, &group, sizeof(group)));
+		ASSERT_EQ(sizeof(group), event_read_bytes(leader, &group, sizeof(group)));
 		for (size_t i = 0; i < ARRAY_SIZE(configs); i++)
 			EXPECT_NEAR(group.value[i], round * STREAM);
 		ASSERT_EQ(0, event_ioctl(leader, PERF_EVENT_IOC_RESET, PERF_IOC_FLAG_GROUP));
@@ -108,6 +108,7 @@ TEST_F(cgroup, R14_R17_cqm_stat_has_one_figure_while_rmids_suffice)
 	char line[8192];
 	int64_t total;
 
+	REQUIRE_CGROUP_FILES();
 	ASSERT_EQ(0, cgroup_monitor(self->cgroup, "1"));
 	worker_stream(self->w, STREAM);
 	ASSERT_LT(0, file_read(line, sizeof(line), "%s/perf_event.cqm_stat", self->cgroup->path));
@@ -130,7 +131,7 @@ TEST_F(target, R17_one_group_read_gives_both_bounds)
 	attr.config = OCCUPANCY_MAX;
 	ASSERT_LE(0, target_open_attr(&self->target, &attr, leader));
 	worker_fill(self->w, FILL);
-	ASSERT_EQ(sizeof(group), read(leader, &group, sizeof(group)));
+	ASSERT_EQ(sizeof(group), event_read_bytes(leader, &group, sizeof(group)));
 	EXPECT_HELD(group.min, FILL);
 	EXPECT_HELD(group.max, FILL);
 }
@@ -146,14 +147,16 @@ TEST_F(cgroup, R6_R17_each_l3_counts_once)
 		name_l3(&attr, near_l3());
 		WATCH(&events, event, cgroup);
 		ASSERT_EQ(0, events_open_attr(&masked, &attr, cgroup->fd));
-		ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
+		if (!pmu_is_module())
+			ASSERT_EQ(0, cgroup_monitor(cgroup, "1"));
 		worker_fill(worker_in(cgroup, near_cpu(0)), FILL);
 		worker_fill(worker_in(cgroup, far_cpu(0)), 2 * FILL);
 
 		EXPECT_HELD(events_value(&events, near_l3()), FILL);
 		EXPECT_HELD(sum(&events), 3 * FILL);
 		EXPECT_HELD(sum(&masked), FILL);
-		EXPECT_HELD(cgroup_stat(cgroup, far_l3(), event_name(event)), 2 * FILL);
+		if (!pmu_is_module())
+			EXPECT_HELD(cgroup_stat(cgroup, far_l3(), event_name(event)), 2 * FILL);
 	}
 }
 
@@ -174,6 +177,7 @@ FIXTURE_SETUP(shortage)
 {
 	struct worker **workers = self->workers;
 
+	REQUIRE_CGROUP_FILES();
 	warm_setup(_metadata);
 	REQUIRE_TWO_L3S();
 	self->nr = 2 * usable_rmids();
@@ -387,6 +391,10 @@ TEST_F(threads, R17_fds_with_no_number_are_judged_as_their_sum)
 {
 	int fds[ARRAY_SIZE(self->workers)];
 	int64_t bytes = 0;
+
+	/* An earlier crowd may have left no clean RMID, and then even the oldest can fail. */
+	run_together(self->workers, self->nr, FILL / 2);
+	await_drained();
 
 	for (int i = 0; i < self->nr; i++)
 		fds[i] = open_task(TOTAL_BYTES, self->workers[i]->tid);

@@ -146,6 +146,7 @@ FIXTURE(beside) {};
 
 FIXTURE_SETUP(beside)
 {
+	REQUIRE_RESCTRL();
 	REQUIRE(pmu_has(TOTAL_BYTES) && pmu_has(LOCAL_BYTES), "both bandwidth events");
 	resctrl_setup(_metadata);
 }

@@ -27,6 +27,8 @@ FIXTURE_SETUP(set)
 {
 	struct cgroup *cgroup;
 
+	if (variant->task_group)
+		REQUIRE_RESCTRL();
 	warm_setup(_metadata);
 	REQUIRE_BANDWIDTH();
 	REQUIRE(topo()->nr_l3s > 1 && near_cpu(1) >= 0 && far_cpu(1) >= 0, "two L3s of two CPUs");
@@ -103,6 +105,7 @@ TEST_F(set, R6_read_and_close_gives_the_value_once)
 	static struct events sets[ARRAY_SIZE(events)][4];
 	int64_t bytes;
 
+	REQUIRE_ONE_REPORTER();
 	for (int e = 0; e < ARRAY_SIZE(events); e++) {
 		for (int i = 0; i < 4; i++) {
 			uint64_t config = events[e] | MERGE(i < 2 ? 0 : i);
@@ -122,6 +125,7 @@ TEST_F(set, R6_polled_set_can_be_read_and_closed)
 	struct events set;
 	int64_t bytes;
 
+	REQUIRE_ONE_REPORTER();
 	ASSERT_EQ(0, events_open(&set, OCCUPANCY, self->dir));
 	bytes = work(self);
 	for (int poll = 0; poll < 3; poll++)
@@ -134,6 +138,7 @@ TEST_F(set, R6_the_rest_report_after_one_is_closed_between_polls)
 	struct events set = { 2, { open_dir(OCCUPANCY, self->dir, near_cpu(0)),
 				   open_dir(OCCUPANCY, self->dir, near_cpu(1)) } };
 
+	REQUIRE_ONE_REPORTER();
 	worker_fill(self->near, FILL);
 	EXPECT_HELD(read_set(&set), FILL);
 	close(set.fd[0]);
@@ -278,7 +283,7 @@ TEST_F(set, R15_replacing_a_set_after_hotplug)
 	ASSERT_EQ(0, cpu_set_online(far_cpu(1), false));
 	ASSERT_EQ(0, cpu_set_online(far_cpu(1), true));
 	work(self);
-	EXPECT_EQ(-ENODEV, read_set(&old));
+	EXPECT_EQ(pmu_failure(ENODEV), read_set(&old));
 
 	new = open_per_l3(TOTAL_BYTES | MERGE(2), self->dir, 1);
 	bytes = work(self);

@@ -3,7 +3,6 @@
 #include <linux/capability.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "lib/fixtures.h"
 #include "lib/warm_harness.h"
@@ -49,6 +48,7 @@ FIXTURE_VARIANT_ADD(subtree, v1_event) { 1, true };
 
 FIXTURE_SETUP(subtree)
 {
+	REQUIRE_CGROUP_FILES();
 	warm_setup(_metadata);
 	self->root = cgroup_root(variant->version);
 	REQUIRE(self->root, "the perf_event controller");
@@ -305,7 +305,10 @@ TEST_F(cgroup, R18_too_many)
 	struct cgroup *second = cgroup_new(self->cgroup, "second"), *born;
 	struct worker *in_first = worker_in(first, near_cpu(0));
 	struct worker *in_second = worker_in(second, near_cpu(0));
-	int fd = use_up_monitors(_metadata, LEFT_BY_SUBTREES + 2), task;
+	int fd, task;
+
+	REQUIRE_CGROUP_FILES();
+	fd = use_up_monitors(_metadata, LEFT_BY_SUBTREES + 2);
 
 	/* There is room for the top and one child. */
 	ASSERT_EQ(0, cgroup_subtree(self->cgroup, "1"));
@@ -336,6 +339,7 @@ TEST_F(cgroup, R18_file_takes_only_0_and_1)
 	static const char * const junk[] = { "2", "-1", "1 1", "1x", "yes", "\n", "4294967297" };
 	struct cgroup *child = cgroup_new(self->cgroup, "child");
 
+	REQUIRE_CGROUP_FILES();
 	for (int on = 0; on < 2; on++) {
 		ASSERT_EQ(0, cgroup_subtree(self->cgroup, on ? "1\n" : "0\n"));
 		for (size_t i = 0; i < ARRAY_SIZE(junk); i++) {
@@ -358,6 +362,7 @@ TEST_F(cgroup, R18_the_root)
 {
 	struct events events;
 
+	REQUIRE_CGROUP_FILES();
 	WATCH(&events, TOTAL_BYTES | SUBTREE, self->root);
 	worker_stream(self->w, STREAM);
 	EXPECT_NEAR(total(self->cgroup), STREAM);
@@ -381,6 +386,7 @@ FIXTURE(rules) {
 
 FIXTURE_SETUP(rules)
 {
+	REQUIRE_CGROUP_FILES();
 	warm_setup(_metadata);
 	ASSERT_LT(0, file_read(self->paranoid, sizeof(self->paranoid), PARANOID));
 	self->cgroup = cgroup_top("delegated");
@@ -399,15 +405,9 @@ FIXTURE_TEARDOWN_PARENT(rules)
 /* Become that user, with only the effective capabilities in @caps. */
 static void become_user(uint64_t caps)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct data[2];
-
-	if (seteuid(0) || seteuid(NOBODY) || syscall(SYS_capget, &header, data))
+	if (seteuid(0) || seteuid(NOBODY))
 		die("drop privileges: %m");
-	data[0].effective = caps;
-	data[1].effective = caps >> 32;
-	if (syscall(SYS_capset, &header, data))
-		die("capset: %m");
+	set_capabilities(caps);
 }
 
 TEST_F(rules, R18_it_takes_the_right_to_monitor)

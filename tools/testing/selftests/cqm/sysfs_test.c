@@ -140,7 +140,7 @@ static bool status_is_idle(void)
 		if (strcmp(expected, line))
 			return false;
 	}
-	return rest && !*rest;
+	return rest && (!*rest || pmu_is_module());
 }
 
 /* The flush is for RMIDs that removed groups have left in resctrl's limbo. */

@@ -166,17 +166,13 @@ int cgroup_subtree(const struct cgroup *cgroup, const char *text)
 	return file_write(text, "%s/perf_event.cqm_subtree", cgroup->path);
 }
 
-int64_t cgroup_stat(const struct cgroup *cgroup, int l3, const char *key)
+int64_t stat_value(char *text, int l3, const char *key)
 {
-	char buf[8192], *rest = buf, *line;
 	int64_t sum = 0;
 	int lines = 0;
-	int err;
+	char *line;
 
-	err = file_read(buf, sizeof(buf), "%s/perf_event.cqm_stat", cgroup->path);
-	if (err < 0)
-		return err;
-	while ((line = strsep(&rest, "\n")) && *line) {
+	while ((line = strsep(&text, "\n")) && *line) {
 		int64_t value = line_value(line, key);
 
 		if (l3 != ALL_L3S && atoi(line + strlen("L3_")) != l3)
@@ -187,4 +183,12 @@ int64_t cgroup_stat(const struct cgroup *cgroup, int l3, const char *key)
 		lines++;
 	}
 	return lines ? sum : -ENOENT;
+}
+
+int64_t cgroup_stat(const struct cgroup *cgroup, int l3, const char *key)
+{
+	char text[8192];
+	int len = file_read(text, sizeof(text), "%s/perf_event.cqm_stat", cgroup->path);
+
+	return len < 0 ? len : stat_value(text, l3, key);
 }

@@ -40,5 +40,7 @@ int cgroup_subtree(const struct cgroup *cgroup, const char *text);
  * -ENOKEY if any of those lines leaves the key out.
  */
 int64_t cgroup_stat(const struct cgroup *cgroup, int l3, const char *key);
+/* The same from the file's @text, which is cut into lines. */
+int64_t stat_value(char *text, int l3, const char *key);
 
 #endif

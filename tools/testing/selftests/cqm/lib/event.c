@@ -70,7 +70,13 @@ int open_dir(uint64_t config, int dir, int cpu)
 	return event_open(&attr, dir, cpu, -1, PERF_FLAG_PID_CGROUP);
 }
 
-int event_read(int fd, struct reading *reading)
+ssize_t event_read_bytes(int fd, void *buf, size_t size)
+{
+	pmu_catch_up();
+	return read(fd, buf, size);
+}
+
+static int read_now(int fd, struct reading *reading)
 {
 	ssize_t len;
 
@@ -81,6 +87,12 @@ int event_read(int fd, struct reading *reading)
 		return -errno;
 	/* An event in the error state reads as end of file. */
 	return len == sizeof(*reading) ? 0 : -ENODATA;
+}
+
+int event_read(int fd, struct reading *reading)
+{
+	pmu_catch_up();
+	return read_now(fd, reading);
 }
 
 int64_t event_value(int fd)
@@ -95,7 +107,10 @@ int event_ioctl(int fd, unsigned long request, unsigned long arg)
 {
 	if (fd < 0)
 		return fd;
-	return ioctl(fd, request, arg) ? -errno : 0;
+	if (ioctl(fd, request, arg))
+		return -errno;
+	pmu_catch_up();
+	return 0;
 }
 
 int events_open_attr(struct events *events, const struct perf_event_attr *attr, int dir)
@@ -126,15 +141,17 @@ int64_t events_value(const struct events *events, int l3)
 
 	if (!events->nr)
 		return -EBADF;
+	pmu_catch_up();
 	for (int i = 0; i < events->nr; i++) {
-		int64_t value;
+		struct reading reading;
+		int err;
 
 		if (l3 != ALL_L3S && l3 != topo()->l3_of[topo()->cpus[i]])
 			continue;
-		value = event_value(events->fd[i]);
-		if (value < 0)
-			return value;
-		sum += value;
+		err = read_now(events->fd[i], &reading);
+		if (err)
+			return err;
+		sum += reading.value;
 	}
 	return sum;
 }

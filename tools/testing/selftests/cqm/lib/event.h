@@ -39,6 +39,8 @@ int open_dir(uint64_t config, int dir, int cpu);
 int event_read(int fd, struct reading *reading);
 int64_t event_value(int fd);
 int event_ioctl(int fd, unsigned long request, unsigned long arg);
+/* read(), for the other formats */
+ssize_t event_read_bytes(int fd, void *buf, size_t size);
 
 /* One event on every CPU, as "perf stat -a" opens it. */
 struct events {

@@ -85,6 +85,14 @@ static inline void require(struct __test_metadata *_metadata, bool cond, const c
 #define REQUIRE_BANDWIDTH()	REQUIRE(pmu_has(TOTAL_BYTES), "bandwidth events")
 #define REQUIRE_TWO_L3S()	REQUIRE(topo()->nr_l3s > 1, "two L3s")
 
+/* What only the built-in driver has */
+#define REQUIRE_BUILT_IN(what)	REQUIRE(!pmu_is_module(), what ", which the module lacks")
+#define REQUIRE_CGROUP_FILES()	REQUIRE_BUILT_IN("the cgroup files")
+#define REQUIRE_RESCTRL()	REQUIRE_BUILT_IN("counting while resctrl monitors")
+#define REQUIRE_MIXED_GROUPS()	REQUIRE_BUILT_IN("groups with another PMU's events")
+#define REQUIRE_ONE_REPORTER()	REQUIRE_BUILT_IN("one fd at a time that reports for its set")
+#define REQUIRE_WALL_TIME()	REQUIRE_BUILT_IN("times that pass while the target sleeps")
+
 #define EXPECT_RMIDS(l3, count)	EXPECT_EQ(count, pmu_status(l3).used)
 
 /* The driver's poll runs once a second. */

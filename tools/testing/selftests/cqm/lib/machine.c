@@ -31,8 +31,9 @@ bool machine_has(int event)
 	};
 
 	event = counter_of(event);
+	/* rdt= is resctrl's option, and the module does without resctrl. */
 	return file_holds("/proc/cpuinfo", names[event].flag) &&
-	       !file_holds("/proc/cmdline", names[event].option) &&
+	       (pmu_is_module() || !file_holds("/proc/cmdline", names[event].option)) &&
 	       !file_holds("/proc/cmdline", "intel_cqm.enable=0");
 }
 

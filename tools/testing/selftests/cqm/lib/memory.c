@@ -15,11 +15,12 @@ static struct region *pools[MAX_NODES];
 /* A slice for each CPU of an L3. Lines of a pool that stayed in an L2 would not miss. */
 static struct region *l2_scratch;
 
+/* LOCAL_NODE gets a policy too. NUMA balancing moves what has none, and that is traffic. */
 static void bind_to_node(void *mem, int64_t size, int node)
 {
-	uint64_t mask = 1ULL << node;
+	uint64_t mask = node == LOCAL_NODE ? 0 : 1ULL << node;
 
-	if (syscall(SYS_mbind, mem, size, MPOL_BIND, &mask, MAX_NODES + 1, 0))
+	if (syscall(SYS_mbind, mem, size, mask ? MPOL_BIND : MPOL_LOCAL, &mask, MAX_NODES + 1, 0))
 		die("bind memory to node %d: %m", node);
 }
 
@@ -38,7 +39,7 @@ struct region *region_new(int64_t size, int node)
 	/* Huge pages spread evenly over the cache's sets; small ones will do. */
 	madvise(mem, size, MADV_HUGEPAGE);
 	/* A kernel without NUMA has no mbind(). */
-	if (node > 0 || (!node && topo()->nr_nodes > 1))
+	if (node > 0 || topo()->nr_nodes > 1)
 		bind_to_node(mem, size, node);
 	if (madvise(mem, size, MADV_POPULATE_WRITE))
 		die("fault in %lld bytes: %m", (long long)size);

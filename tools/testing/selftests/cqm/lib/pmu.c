@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +58,44 @@ int pmu_budget(void)
 	return pmu_cap("rmids") - 1;
 }
 
+/* The module's passes over its events so far, or -ENOKEY if the driver is built in */
+static int64_t refreshes(void)
+{
+	char buf[8192];
+
+	file_read(buf, sizeof(buf), PMU_DIR "/status");
+	return line_value(buf, "refreshes");
+}
+
+static bool is_module;
+
+static void __attribute__((constructor)) find_module(void)
+{
+	is_module = refreshes() >= 0;
+}
+
+bool pmu_is_module(void)
+{
+	return is_module;
+}
+
+void pmu_catch_up(void)
+{
+	int64_t goal;
+
+	if (!pmu_is_module())
+		return;
+	/* The pass that ends next may have begun already. */
+	goal = refreshes() + 2;
+	if (!eventually(refreshes() >= goal || !pmu_status(ALL_L3S).open))
+		die("the module does not refresh its events");
+}
+
+int pmu_failure(int error)
+{
+	return pmu_is_module() ? -ENODATA : -error;
+}
+
 struct pmu_status pmu_status(int l3)
 {
 	char buf[8192], *rest = buf, *line;
@@ -68,7 +107,7 @@ struct pmu_status pmu_status(int l3)
 	if (sscanf(line, "monitors open=%d", &status.open) != 1)
 		die("bad status line '%s'", line);
 
-	while ((line = strsep(&rest, "\n")) && *line) {
+	while ((line = strsep(&rest, "\n")) && !strncmp(line, "L3_", 3)) {
 		if (sscanf(line + strcspn(line, " "), " used=%d draining=%d free=%d",
 			   &used, &draining, &free) != 3 || sscanf(line, "L3_%d", &id) != 1)
 			die("bad status line '%s'", line);

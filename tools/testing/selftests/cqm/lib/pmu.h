@@ -28,6 +28,13 @@ int64_t pmu_cap(const char *name);
 /* The RMIDs that one L3 has for us while resctrl has only its default group. */
 int pmu_budget(void);
 
+/* Is the driver the module for unpatched kernels? harness.h lists what that lacks. */
+bool pmu_is_module(void);
+/* The module works in the background. Wait until it has caught up with the present. */
+void pmu_catch_up(void);
+/* What event_read() returns for an event that has failed with @error */
+int pmu_failure(int error);
+
 struct pmu_status {
 	int open;			/* monitors */
 	int used, draining, free;	/* RMIDs */

@@ -42,6 +42,7 @@ static inline void resctrl_setup(struct __test_metadata *_metadata)
 /* For a set-up that goes on to make groups. */
 static inline void resctrl_setup_mounted(struct __test_metadata *_metadata)
 {
+	REQUIRE_RESCTRL();
 	resctrl_setup(_metadata);
 	ASSERT_EQ(0, resctrl_mount(NULL));
 	*teardown_owed = true;

@@ -2,11 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -94,6 +96,19 @@ int64_t line_value(const char *line, const char *key)
 
 	field = strstr(line, label);
 	return field ? strtoll(field + len, NULL, 10) : -ENOKEY;
+}
+
+void set_capabilities(uint64_t caps)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[2];
+
+	if (syscall(SYS_capget, &header, data))
+		die("capget: %m");
+	data[0].effective = caps;
+	data[1].effective = caps >> 32;
+	if (syscall(SYS_capset, &header, data))
+		die("capset: %m");
 }
 
 void *shared_alloc(size_t size)

@@ -27,6 +27,9 @@ __printf(1, 2) int64_t file_number(const char *path, ...);
 /* The number after " @key=" in @line, or -ENOKEY. */
 int64_t line_value(const char *line, const char *key);
 
+/* Keep only the effective capabilities in the mask @caps. */
+void set_capabilities(uint64_t caps);
+
 /* Zeroed memory that stays shared across fork(). */
 void *shared_alloc(size_t size);
 
