@@ -200,6 +200,7 @@ FIXTURE_TEARDOWN_PARENT(unmerged)
 }
 
 #define BOTH_EVENTS	"-e intel_cqm/total_bytes/,intel_cqm/llc_occupancy/"
+#define GROUP		"-e '{intel_cqm/llc_occupancy_max/,intel_cqm/total_bytes/}'"
 
 /* The least that perf may print as the sum for @crowd. Each fd's own unit of rounding is extra. */
 static int64_t least_sum(struct crowd crowd, int l3)
@@ -230,6 +231,24 @@ TEST_F_TIMEOUT(unmerged, R17_2000_busy_threads, 10 * DEADLINE_SEC)
 	if (occupancy != -ENODATA)
 		EXPECT_FROM_TO(occupancy, least_sum(threads, near_l3()),
 			       topo()->l3_size + noise(topo()->l3_size));
+}
+
+/* One scan serves a whole group, whatever leads it. */
+TEST_F(unmerged, R17_threads_in_groups_that_a_gauge_leads)
+{
+	struct crowd threads = crowd_of_threads(NULL, 2 * usable_rmids(), NEAR_CPUS);
+	struct perf_stat stat = perf_stat_start(DEBIAN_PERF, "", GROUP " -p %d",
+						threads.first->tid);
+	int64_t total, truth;
+
+	half_write(threads, MIB / 2);
+	crowd_run(threads, 1);
+	perf_stat_finish(&stat);
+
+	total = perf_stat_value(&stat, TOTAL_BYTES, NULL);
+	truth = true_traffic(threads, near_l3()) + stray_traffic(threads, near_l3());
+	TH_LOG("bandwidth %.2f%% of the truth", 100.0 * total / truth);
+	EXPECT_NEAR(total, truth);
 }
 
 /* Each thread's range is narrow by itself, but they add up to most of what the process holds. */

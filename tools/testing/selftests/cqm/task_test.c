@@ -227,6 +227,37 @@ TEST_F(worker, R5_ioctls_reach_children)
 	EXPECT_NEAR(event_value(fd), 2 * STREAM);
 }
 
+static void enable(struct worker *w, long fd)
+{
+	if (event_ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+		die("PERF_EVENT_IOC_ENABLE: %m");
+}
+
+/* An enable takes long to reach the last of many threads, which starts another meanwhile. */
+TEST_F(worker, R5_an_enable_reaches_a_child_that_is_being_born)
+{
+	struct worker *enabler, *last, *newborn;
+	int fd;
+
+	REQUIRE_BUILT_IN("a fix to the perf core");
+	fd = open_inherit(TOTAL_BYTES, self->w->tid);
+	enabler = worker_start_thread(near_cpu(1));
+	pin(0, near_cpu(0));
+	for (int i = 0; i < 500; i++)
+		last = worker_fork_thread(self->w, near_cpu(0));
+
+	for (int round = 0; round < 4; round++) {
+		ASSERT_EQ(0, event_ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
+		worker_post(enabler, enable, fd);
+		newborn = worker_fork_thread(last, near_cpu(0));
+		worker_wait(enabler);
+
+		ASSERT_EQ(0, event_ioctl(fd, PERF_EVENT_IOC_RESET, 0));
+		worker_stream(newborn, STREAM);
+		EXPECT_NEAR(event_value(fd), STREAM);
+	}
+}
+
 TEST_F(worker, R5_close_releases_living_children)
 {
 	int fd = open_inherit(TOTAL_BYTES, self->w->tid);
