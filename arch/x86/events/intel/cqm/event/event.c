@@ -10,13 +10,10 @@
 #include "tolerance.h"
 
 /* Read @events of the monitor in all the L3s that @set covers. */
-static __always_inline void set_scan(struct cqm_monitor *m, struct cqm_set *set,
+static __always_inline void scan_l3s(struct cqm_monitor *m, struct cqm_set *set,
 				     unsigned int events, struct cqm_scan *scan)
 {
 	struct cqm_l3 *l3 = set->l3;
-
-	if (unlikely(set->reporter->task_tag.sum))
-		cqm_sum_refresh(set->reporter);
 
 	*scan = (struct cqm_scan){
 		.type	= CQM_SCAN_MONITOR,
@@ -34,6 +31,20 @@ static __always_inline void set_scan(struct cqm_monitor *m, struct cqm_set *set,
 		if (cqm_l3_passes(l3, &set->filter))
 			cqm_scan_l3(l3, scan);
 	}
+}
+
+/* If @ce is judged by the monitor of its sum, that must be as fresh as @ce's own. */
+static __always_inline void refresh_sum_of(struct cqm_event *ce)
+{
+	if (unlikely(ce->task_tag.sum))
+		cqm_sum_refresh(ce);
+}
+
+static __always_inline void set_scan(struct cqm_monitor *m, struct cqm_set *set,
+				     unsigned int events, struct cqm_scan *scan)
+{
+	refresh_sum_of(set->reporter);
+	scan_l3s(m, set, events, scan);
 }
 
 /* The oldest member that is on, or else the oldest that has not ended, or NULL. */
@@ -365,13 +376,14 @@ static int read_members(struct cqm_event **members, unsigned int nr)
 		if (mixed)
 			prefer_reporter_that_ran(members[i]);
 		if (event_needs_scan(members[i])) {
+			refresh_sum_of(members[i]);
 			events |= BIT(members[i]->set->counter);
 			scanned |= BIT(i);
 		}
 	}
 
 	if (events)
-		set_scan(m, members[0]->set, events, &scan);
+		scan_l3s(m, members[0]->set, events, &scan);
 
 	for (i = 0; i < nr; i++) {
 		err = event_finish(members[i], scanned & BIT(i) ? &scan.sum : NULL) ?: err;
@@ -463,9 +475,14 @@ void cqm_event_set_counting(struct perf_event *event, bool on)
 	scoped_guard(mutex, &ce->monitor->mutex)
 		event_set_enabled(ce, on);
 
-	/* An exec tells us before it enables, and it enables one task alone. */
+	/*
+	 * An exec tells us before it enables, and it enables one task alone. If that is a
+	 * descendant, only RCU keeps the leader of @event.
+	 */
+	rcu_read_lock();
 	if (on && ce->task_tag.gauge && (!event->hw.target || perf_tag_event_is_enabled(event)))
 		WRITE_ONCE(ce->task_tag.follows, true);
+	rcu_read_unlock();
 
 	if (ce->monitor->target.kind == CQM_MERGED_CPUS) {
 		guard(mutex)(&cqm_mutex);
