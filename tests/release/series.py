@@ -90,8 +90,7 @@ def mails():
     with users_tree(in_git=True) as tree:
         for folder, patches in written().items():
             cover = Path(OUT.name, folder, "0000-cover-letter.patch")
-            tap.equal(f"{folder} has a cover letter", cover.exists(), len(patches) > 1)
-            tap.check(len(patches) == 1 or "***" not in cover.read_text(),
+            tap.check("***" not in cover.read_text(),
                       f"the cover letter of {folder} has a placeholder")
             git(tree, "am", *patches)
         check_applied(tree)
