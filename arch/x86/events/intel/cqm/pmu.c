@@ -13,7 +13,9 @@
  * The target is a task, a CPU, a cgroup or a resctrl group, and targets may
  * overlap, up to a limit for each thread. Counts are in the hardware's units, and
  * interrupts count for whatever they interrupt. DMA is not counted, nor on most
- * processors what only an L2 holds. Some have errata of unknown size: see quirks.c.
+ * processors what only an L2 holds, and there a line may count for the task that
+ * hit it. AMD's local_bytes has no write-backs. Some processors have errata of
+ * unknown size: see quirks.c.
  *
  * With more targets than RMIDs, some are known only within bounds. Events 1 to 3
  * then may be off by a tolerance, and past that fail with an errno, unless the
