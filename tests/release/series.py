@@ -115,7 +115,8 @@ def apart():
 def write_toy(files):
     """Run scripts/series in a repository whose one patch adds these files."""
     with TemporaryDirectory() as tmp:
-        shutil.copytree("scripts", Path(tmp, "scripts"))
+        for folder in ("scripts", "docs", "patches/cover-letters"):
+            shutil.copytree(folder, Path(tmp, folder))
         for name, text in {"MAINTAINERS": "INTEL B\n", **files,
                            f"{PRISTINE}/MAINTAINERS": "\n\nINTEL A\n\nINTEL C\n",
                            "patches/linux-common/0010-a.patch":

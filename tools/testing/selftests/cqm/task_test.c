@@ -245,6 +245,8 @@ TEST_F(worker, R5_an_enable_reaches_a_child_that_is_being_born)
 	pin(0, near_cpu(0));
 	for (int i = 0; i < 500; i++)
 		last = worker_fork_thread(self->w, near_cpu(0));
+	/* Their new stacks are dirty, and the first stream writes them back. */
+	worker_stream(last, STREAM);
 
 	for (int round = 0; round < 4; round++) {
 		ASSERT_EQ(0, event_ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
