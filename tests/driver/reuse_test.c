@@ -100,19 +100,23 @@ static void short_runs(struct __test_metadata *_metadata, int runs)
 	pin(0, near_cpu(0));
 	member_inline(near_cpu(0), 0);
 	for (int run = 1; run <= runs; run++) {
+		int64_t before = channel_stat(near_cpu(0), CHANNEL_FETCHED_KIB);
 		int occupancy_fd = open_task(OCCUPANCY, 0), total_fd = open_task(TOTAL_BYTES, 0);
 		struct member *m = member_inline(near_cpu(0), SHORT_RUN);
 		int64_t value = event_value(occupancy_fd), total = event_value(total_fd);
+		/* The hardware charges the task for what an interrupt fetches, too. */
+		int64_t fetched = (channel_stat(near_cpu(0), CHANNEL_FETCHED_KIB) - before) * KIB;
 
 		close(occupancy_fd);
 		close(total_fd);
 		if (run % 100 == 1)
 			ASSERT_EQ(SHORT_RUN, true_cached(alone(m), near_l3()));
 		EXPECT_FROM_TO(value, SHORT_RUN - TOLERANCE - late_lines(),
-			       SHORT_RUN + 2 * OWN_LINES + late_lines());
+			       fetched + OWN_LINES + late_lines());
 		EXPECT_FROM_TO(total, SHORT_RUN - resolution(), SHORT_RUN + TOLERANCE);
 		ASSERT_TRUE(__test_passed(_metadata))
-			TH_LOG("in run %d", run);
+			TH_LOG("in run %d, where the CPU fetched %ld and the task moved %ld",
+			       run, fetched, total);
 		over = MAX(over, value - SHORT_RUN);
 		under = MAX(under, SHORT_RUN - value);
 	}
