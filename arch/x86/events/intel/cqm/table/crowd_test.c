@@ -156,6 +156,24 @@ static void a_spare_is_left_for_an_asker_that_has_not_run(struct kunit *test)
 	EXPECT_HOLDS(rig, 2, 1000, 1010);
 }
 
+/* The tolerance is 80 lines. The one spare that holds less has only just run. */
+static void a_spare_within_the_tolerance_goes_first(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 7, RIG_MONITORS);
+	unsigned int rmid, newest = RIG_BASES + 1;
+
+	protect_one_and_leave_spares(rig, 90);
+	rig->table.inclusive = false;
+	for (rmid = RIG_BASES; rmid < RIG_RMIDS; rmid++)
+		rig->table.cells[rmid].since = rmid == newest ? jiffies : jiffies - HZ;
+	rig_evict(rig, newest, 30);
+	rig_poll(rig);
+
+	rig_ask(rig, 2);
+	rig_run(rig, 0, BIT(2), 100);
+	EXPECT_HOLDS(rig, 2, 100, 160);
+}
+
 static void a_new_hog_has_its_own_rmid_after_one_poll(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 31, RIG_MONITORS);
@@ -627,6 +645,7 @@ static struct kunit_case crowd_cases[] = {
 	KUNIT_CASE(with_no_rmid_left_a_key_shares_one_of_its_class),
 	KUNIT_CASE(the_oldest_of_overlapping_askers_stays_exact),
 	KUNIT_CASE(a_spare_is_left_for_an_asker_that_has_not_run),
+	KUNIT_CASE(a_spare_within_the_tolerance_goes_first),
 	KUNIT_CASE(a_new_hog_has_its_own_rmid_after_one_poll),
 	KUNIT_CASE(the_range_of_an_idle_guest_ends),
 	KUNIT_CASE(write_backs_go_to_those_who_move_most),

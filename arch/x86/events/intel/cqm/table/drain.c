@@ -186,6 +186,20 @@ static bool cell_restock(struct cqm_table *t, u32 rmid)
 	       (cell->key.base != CQM_NO_BASE || cell->occupancy <= t->size / t->nr_rmids);
 }
 
+/*
+ * The spare with the lowest score is reused first. Lines that may yet come from an L2 count,
+ * but a spare that is past the tolerance already comes last: a plain read of it would fail.
+ */
+static u64 spare_score(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	u64 score = cell->occupancy;
+
+	if (may_be_in_l2(t, cell))
+		score += (u64)cell->recent * CQM_LINE;
+
+	return cell->occupancy > cqm_tolerance_of(t->size) ? score | BIT_ULL(63) : score;
+}
+
 /* Put @spares, which are sorted, at the front of their lists. The first are then the emptiest. */
 static void list_spares(struct cqm_table *t, const struct cqm_rank *spares, unsigned int nr)
 {
@@ -226,10 +240,8 @@ void cqm_table_restock(struct cqm_table *t)
 		cqm_locked(t) {
 			if (!cell_restock(t, rmid) || !spares)
 				break;
-			spares[nr] = (struct cqm_rank){ .id = rmid, .score = cell->occupancy };
-			if (may_be_in_l2(t, cell))
-				spares[nr].score += (u64)cell->recent * CQM_LINE;
-			nr++;
+			spares[nr].id = rmid;
+			spares[nr++].score = spare_score(t, cell);
 		}
 	}
 
