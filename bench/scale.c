@@ -64,6 +64,29 @@ static __s64 kernel_thread_time(void)
 	return sum;
 }
 
+/*
+ * The driver's poll runs once a second, and would fall into one close by chance and miss the
+ * next. Find it as the kernel threads' busiest tenth of a second, and return well after it.
+ */
+static void let_poll_pass(void)
+{
+	const int tenths = 11;
+	__s64 most = 0;
+	int busiest = 0;
+
+	for (int i = 0; i < tenths; i++) {
+		__s64 before = kernel_thread_time(), spent;
+
+		usleep(100000);
+		spent = kernel_thread_time() - before;
+		if (spent > most) {
+			most = spent;
+			busiest = i;
+		}
+	}
+	usleep((busiest + 13 - tenths) * 100000);
+}
+
 static __s64 heap_part(const char *field)
 {
 	char text[8192];
@@ -144,6 +167,8 @@ static void phase(const char *name, void (*fn)(enum subject, int), enum subject 
 	__s64 others, own;
 
 	find_kernel_threads();
+	if (fn == close_all)
+		let_poll_pass();
 	others = kernel_thread_time();
 	section_begin();
 	own = cpu_time(CLOCK_THREAD_CPUTIME_ID);
