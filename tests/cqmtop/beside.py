@@ -2,7 +2,6 @@
 """cqmtop beside the rest of a server: Intel PCM, perf, and an isolated CPU."""
 
 import os
-import signal
 
 from tests.cqmtop.common import (FAR_CPU, STREAM, Exporter, Json, by_path, cgroups, load_in, main,
                                  monitors, snapshot)
@@ -17,11 +16,11 @@ def foreign_write():
     with cgroups("a"), load_in("a") as load, Exporter() as top:
         load.run()
         top.fresh()
-        top.process.send_signal(signal.SIGSTOP)
+        top.pause()
         with open(f"/dev/cpu/{FAR_CPU}/msr", "wb", buffering=0) as msr:
             os.pwrite(msr.fileno(), bytes(8), MSR_IA32_PQR_ASSOC)
         load.stop()
-        top.process.send_signal(signal.SIGCONT)
+        top.resume()
         top.fresh()
         before = top.counted("/a")
         load.stream(STREAM)

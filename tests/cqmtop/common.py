@@ -7,6 +7,7 @@ They need two L3s. The test and cqmtop stay on CPU 0, and the loads run on FAR_C
 import json
 import os
 import re
+import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
@@ -18,6 +19,7 @@ from tests.lib.workload import Workload
 
 FAR_CPU = os.cpu_count() - 1
 STREAM = 64 * MIB
+SYS_PPOLL = 271
 
 
 @contextmanager
@@ -114,6 +116,21 @@ class Json(Program):
 
     def refreshes(self):
         return [json.loads(line) for line in (self.output or self.printed()).splitlines()]
+
+    def pause(self):
+        """Stop it between two refreshes, so that one interval has all that happens meanwhile."""
+        def stopped_asleep():
+            self.process.send_signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            if system.read(f"/proc/{self.process.pid}/syscall").startswith(f"{SYS_PPOLL} "):
+                return True
+            self.resume()
+            return False
+
+        self.wait_for("its sleep", stopped_asleep)
+
+    def resume(self):
+        self.process.send_signal(signal.SIGCONT)
 
     def fresh(self):
         """The cgroups in a refresh that began after this call."""

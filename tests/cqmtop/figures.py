@@ -105,12 +105,12 @@ def restarted(writes_before=0):
     with cgroups("a") as path, load_in("a") as load, Json(delay=0.2) as top:
         load.stream(STREAM // 4)
         top.fresh()
-        top.process.send_signal(signal.SIGSTOP)
+        top.pause()
         for write in range(writes_before):
             system.write(f"{path}/cgroup.max.{'depth' if write % 2 else 'descendants'}", "max")
         system.write(f"{path}/perf_event.cqm_monitor", 1)
         load.stream(STREAM)
-        top.process.send_signal(signal.SIGCONT)
+        top.resume()
         top.wait_for("the error", lambda: "restarted the count" in top.printed())
         top.wait_for("a rate", lambda: top.fresh()["/a"]["total_bytes_per_sec"] is not None)
     tap.check(top.moved("/a", lambda cgroup: cgroup["total_bytes_per_sec"] or 0) < STREAM / 2,

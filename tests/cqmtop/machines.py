@@ -2,7 +2,6 @@
 """cqmtop on machines that lack events or RMIDs, or have many L3s."""
 
 import re
-import signal
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
@@ -84,10 +83,10 @@ def crowd_in_json():
     """in a crowd a rate is right or null, and the bounds beside a null hold the truth"""
     with crowd() as loads, Json() as top:
         # With cqmtop stopped, all of the traffic falls into one interval.
-        top.process.send_signal(signal.SIGSTOP)
+        top.pause()
         for load in loads:
             load.stream(STREAM // 4)
-        top.process.send_signal(signal.SIGCONT)
+        top.resume()
         top.fresh()
     unsure = 0
     for path in (f"/{i}" for i in range(len(loads))):
@@ -131,11 +130,11 @@ def lost_counter():
         load.stream(STREAM)
         top.fresh()
         tap.equal("losses at first", exported("losses", "/"), 0)
-        top.process.send_signal(signal.SIGSTOP)
+        top.pause()
         load.stream(STREAM)
         system.run("rdt-channel", "lose", "--l3", str(far))
         load.stream(MIB)
-        top.process.send_signal(signal.SIGCONT)
+        top.resume()
         top.wait_for("the loss", lambda: "lost some traffic" in top.printed())
         top.fresh()
         before = {path: exported("bytes", path) for path in ("/", "/a")}

@@ -2,7 +2,6 @@
 """What only the module has: its device, and giving way while resctrl monitors."""
 
 import json
-import signal
 import subprocess
 from tempfile import TemporaryDirectory
 
@@ -83,7 +82,7 @@ def no_wrong_interval():
         load.stream(STREAM)
         sleeper.fresh()
         top.fresh()
-        sleeper.process.send_signal(signal.SIGSTOP)
+        sleeper.pause()
         with system.resctrl():
             top.wait_for("the cause", lambda: "resctrl is monitoring" in top.printed())
             late.stream(STREAM)
@@ -91,7 +90,7 @@ def no_wrong_interval():
         # Past its old count, so that a difference would look right
         load.stream(2 * STREAM)
         late.stream(STREAM)
-        sleeper.process.send_signal(signal.SIGCONT)
+        sleeper.resume()
         wait_for_rate(sleeper)
         load.stream(STREAM)
         sleeper.fresh()

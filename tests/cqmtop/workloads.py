@@ -115,7 +115,7 @@ def remade():
           TemporaryDirectory() as folder, Json("--prometheus", f"{folder}/c.prom") as top):
         load.stream(STREAM)
         top.fresh()
-        top.process.send_signal(signal.SIGSTOP)
+        top.pause()
         load.join_cgroup(system.CGROUP)
         os.rmdir(path)
         let_module_catch_up()
@@ -123,7 +123,7 @@ def remade():
         let_module_catch_up()
         load.join_cgroup(path)
         load.stream(2 * STREAM)
-        top.process.send_signal(signal.SIGCONT)
+        top.resume()
         top.fresh()
         found = {name: value for name, value in series(system.read(f"{folder}/c.prom")).items()
                  if '_traffic_bytes_total{id="/web.service"' in name and "remote" not in name}
