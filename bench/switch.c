@@ -240,10 +240,11 @@ void bench_switch(void)
 	for (int i = 0; i < NR_NESTED; i++)
 		nested[i] = cgroup_numbered(i % DEPTH ? nested[i - 1] : top);
 	in_cgroups("nested", 2, nested, NR_NESTED, DEPTH);
-	if (pmu_status(topo()->l3s[0]).free >= NR_NESTED)
+	/* Past three quarters of the RMIDs, cgroups would share them. */
+	if (pmu_status(topo()->l3s[0]).free >= NR_NESTED && 3 * pmu_budget() / 4 >= NR_NESTED)
 		in_cgroups("nested_all", NR_NESTED, nested, NR_NESTED, 1);
 	else
-		printf("# switch.nested_all: left out, as it needs %d RMIDs\n", NR_NESTED);
+		printf("# switch.nested_all: left out, as it needs %d own RMIDs\n", NR_NESTED);
 
 	/* The module refuses a group with another PMU's events. */
 	if (!pmu_is_module())
