@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <linux/mempolicy.h>
 #include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
@@ -233,8 +232,7 @@ static void init(void)
 	if (all == MAP_FAILED)
 		die("mmap: %m");
 	/* Without a policy, NUMA balancing has some member copy a huge page, outside its turns. */
-	if (syscall(SYS_mbind, all, sizeof(*all), MPOL_LOCAL, NULL, 0, 0))
-		die("mbind: %m");
+	bind_to_node(all, sizeof(*all), LOCAL_NODE);
 	all->arena = (char *)region_new(ARENA_SIZE, LOCAL_NODE)->base;
 	all->nr_members = 1;
 	/* After a fork(), a write would move the page. */

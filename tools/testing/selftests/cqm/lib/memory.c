@@ -16,7 +16,7 @@ static struct region *pools[MAX_NODES];
 static struct region *l2_scratch;
 
 /* LOCAL_NODE gets a policy too. NUMA balancing moves what has none, and that is traffic. */
-static void bind_to_node(void *mem, int64_t size, int node)
+void bind_to_node(void *mem, int64_t size, int node)
 {
 	uint64_t mask = node == LOCAL_NODE ? 0 : 1ULL << node;
 

@@ -25,6 +25,8 @@ struct region {
 
 /* Allocate and fault in @size bytes on @node. */
 struct region *region_new(int64_t size, int node);
+/* Keep NUMA balancing from moving @mem. */
+void bind_to_node(void *mem, int64_t size, int node);
 /* Read the next @bytes. Returns the position at which they started. */
 int64_t region_read(struct region *region, int64_t bytes);
 /* Read @bytes again from a position that region_read() returned. */
