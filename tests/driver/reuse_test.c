@@ -100,8 +100,9 @@ static void short_runs(struct __test_metadata *_metadata, int runs)
 	pin(0, near_cpu(0));
 	member_inline(near_cpu(0), 0);
 	for (int run = 1; run <= runs; run++) {
+		int occupancy_fd = open_task(OCCUPANCY, 0);
 		int64_t before = channel_stat(near_cpu(0), CHANNEL_FETCHED_KIB);
-		int occupancy_fd = open_task(OCCUPANCY, 0), total_fd = open_task(TOTAL_BYTES, 0);
+		int total_fd = open_task(TOTAL_BYTES, 0);
 		struct member *m = member_inline(near_cpu(0), SHORT_RUN);
 		int64_t value = event_value(occupancy_fd), total = event_value(total_fd);
 		/* The hardware charges the task for what an interrupt fetches, too. */
