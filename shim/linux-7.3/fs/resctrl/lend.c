@@ -32,19 +32,6 @@ struct resctrl_lend_domain *resctrl_lend_domain(unsigned int cpu, int *id, int *
 	return NULL;
 }
 
-int resctrl_lend_read(struct resctrl_lend_domain *domain, u32 rmid, u32 evt, u64 *val)
-{
-	struct rdt_l3_mon_domain *d = (struct rdt_l3_mon_domain *)domain;
-	struct rdt_resource *r = l3_resource();
-
-	/* The client has yet to hear of the mode. A read by RMID would spoil the saved state. */
-	if (resctrl_is_mbm_event(evt) && resctrl_arch_mbm_cntr_assign_enabled(r))
-		return -EINVAL;
-
-	return resctrl_arch_rmid_read(r, &d->hdr, RESCTRL_RESERVED_CLOSID, rmid, evt, NULL,
-				      val, NULL);
-}
-
 void resctrl_lend_reset(struct resctrl_lend_domain *domain, u32 rmid, u32 evt)
 {
 	resctrl_arch_reset_rmid(l3_resource(), (struct rdt_l3_mon_domain *)domain,

@@ -326,7 +326,7 @@ static bool load_key(struct cqm_table *t, struct cqm_turn *turn, u64 stamp, u32 
 	return !with_others;
 }
 
-static noinline void end_turn(void)
+static void end_turn(void)
 {
 	struct cpu_state *cpu = this_cpu_ptr(&cpu_state);
 	struct cqm_table *t = &__this_cpu_read(cqm_home)->table;
@@ -407,15 +407,12 @@ static bool stamp_is_valid(u64 stamp, u32 base)
 	return stamp - (raw_cpu_read(resctrl_client_cpu.stamp.counter) & ~STAMP_TASKS) == base;
 }
 
-/* Run @task under @closid, and under @base or one of the cells that have that base. */
-void cqm_tag_sched_in(struct task_struct *task, u32 closid, u32 base)
+/* Speed 1, or else the others. This CPU is in no turn. */
+static __always_inline void sched_in(struct task_struct *task, u32 closid, u32 base)
 {
 	struct perf_event_context *ctx = perf_tag_context(task);
 	bool valid;
 	u32 rmid;
-
-	if (unlikely(raw_cpu_read(resctrl_client_cpu.stamp.counter) & STAMP_TURN))
-		end_turn();
 
 	if (ctx) {
 		/* The core may be zeroing this on another CPU, but then it interrupts us next. */
@@ -439,6 +436,22 @@ void cqm_tag_sched_in(struct task_struct *task, u32 closid, u32 base)
 		resctrl_lend_load(closid, rmid);
 	else
 		sched_in_slowly(task, ctx, closid, base);
+}
+
+/* Out of line, so that a switch that ends no turn has no registers to save. */
+static noinline void sched_in_after_turn(struct task_struct *task, u32 closid, u32 base)
+{
+	end_turn();
+	sched_in(task, closid, base);
+}
+
+/* Run @task under @closid, and under @base or one of the cells that have that base. */
+void cqm_tag_sched_in(struct task_struct *task, u32 closid, u32 base)
+{
+	if (unlikely(raw_cpu_read(resctrl_client_cpu.stamp.counter) & STAMP_TURN))
+		sched_in_after_turn(task, closid, base);
+	else
+		sched_in(task, closid, base);
 }
 
 /* The first monitor of tasks is about to get its events, or the last has stopped. */

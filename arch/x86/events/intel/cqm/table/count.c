@@ -132,12 +132,9 @@ void cqm_cell_lose(struct cqm_table *t, u32 rmid, unsigned int events, int error
 
 static int read_counter(struct cqm_table *t, u32 rmid, u32 evt, u64 *val)
 {
-	int err = t->ops->read(t, rmid, evt, val);
+	t->steps += CQM_STEPS_READ;
 
-	/* When one bandwidth counter is Unavailable, resctrl reads the other too. */
-	t->steps += CQM_STEPS_READ << (err == -EINVAL && evt != CQM_OCCUPANCY);
-
-	return err;
+	return t->ops->read(t, rmid, evt, val);
 }
 
 /* Could the counter have gone all the way round since it was last read? */
@@ -160,6 +157,9 @@ static int read_bandwidth(struct cqm_table *t, u32 rmid, u32 evt)
 	if (err == -EINVAL) {
 		/* Unless it is assigned, one counter serves both events. */
 		unsigned int events = t->assigned.nr ? BIT(evt) : CQM_BANDWIDTH;
+
+		/* When one bandwidth counter is Unavailable, resctrl reads the other too. */
+		t->steps += CQM_STEPS_READ;
 
 		/* The counter has restarted. That is a loss, unless a pooled one is new. */
 		if (!t->pooled || (cell->seen & events)) {

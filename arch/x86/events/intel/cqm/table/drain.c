@@ -200,7 +200,7 @@ static u64 spare_score(struct cqm_table *t, const struct cqm_cell *cell)
 	return cell->occupancy > cqm_tolerance_of(t->size) ? score | BIT_ULL(63) : score;
 }
 
-/* Put @spares, which are sorted, at the front of their lists. The first are then the emptiest. */
+/* Put @spares at the front of their lists, in the order that they have: by spare_score(). */
 static void list_spares(struct cqm_table *t, const struct cqm_rank *spares, unsigned int nr)
 {
 	unsigned long flags;

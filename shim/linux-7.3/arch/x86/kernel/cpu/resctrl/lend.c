@@ -48,6 +48,18 @@ int resctrl_lend_caps(struct resctrl_lend_caps *caps)
 	return 0;
 }
 
+int resctrl_lend_read(struct resctrl_lend_domain *domain, u32 rmid, u32 evt, u64 *val)
+{
+	struct rdt_hw_resource *hw_res = &rdt_resources_all[RDT_RESOURCE_L3];
+
+	/* The client has yet to hear of the mode. A read by RMID would spoil the saved state. */
+	if (hw_res->mbm_cntr_assign_enabled && resctrl_is_mbm_event(evt))
+		return -EINVAL;
+
+	return rdt_l3_rmid_read(&hw_res->r_resctrl, (struct rdt_l3_mon_domain *)domain, rmid, evt,
+				val);
+}
+
 void resctrl_lend_reload(void)
 {
 	resctrl_arch_sched_in(current);
