@@ -5,9 +5,7 @@
  * Each "plain" figure is the same ring in the same place, with nothing watched.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -110,6 +108,15 @@ static void with_tasks(struct ring *ring, enum kind kind, __u64 config, const ch
 		watches[i] = watch_task(kind, ring->pid[i], config);
 	ring_measure(ring, "tasks", state);
 	finish(watches, 2);
+}
+
+/* Another PMU's event on any task, here on init, puts the perf core's hooks in every switch. */
+static void with_core_hooks(struct ring *ring)
+{
+	struct watch elsewhere = watch_task(DUMMY, 1, 0);
+
+	with_tasks(ring, CQM, 0, "hooked");
+	watch_close(&elsewhere);
 }
 
 static void with_cgroups(struct ring *ring, const char *place, struct cgroup **cgroups, int nr,
@@ -221,10 +228,13 @@ void bench_switch(void)
 	settle();
 	ring_measure(&ring, "tasks", "plain");
 	in_resctrl_groups(&ring);
-	with_tasks(&ring, DUMMY, 0, "dummy");
 	if (pmu_present()) {
 		with_tasks(&ring, CQM, 0, "cqm");
 		with_tasks(&ring, CQM, MERGE(1), "merged");
+		with_core_hooks(&ring);
+	}
+	with_tasks(&ring, DUMMY, 0, "dummy");
+	if (pmu_present()) {
 		settle();
 		ring_measure(&ring, "tasks", "after");
 	}
@@ -251,20 +261,23 @@ void bench_switch(void)
 		beside_scheduled(top, flat);
 }
 
-/* It runs at the usual priority, as it would for a user. */
+/*
+ * It runs at the usual priority, as it would for a user. posix_spawn() would share our memory
+ * with the child for a moment, and Linux 7.3 then takes another path in each switch to us.
+ */
 static pid_t start_cqmtop(void)
 {
-	char *const argv[] = { "chrt", "--other", "0", "cqmtop", "--batch", NULL };
-	posix_spawn_file_actions_t files;
-	pid_t pid;
+	pid_t pid = fork();
 
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-	errno = posix_spawnp(&pid, argv[0], &files, NULL, argv, environ);
-	if (errno)
-		die("start cqmtop: %m");
-	posix_spawn_file_actions_destroy(&files);
-	return pid;
+	if (pid < 0)
+		die("fork: %m");
+	if (pid)
+		return pid;
+
+	if (freopen("/dev/null", "w", stdout))
+		execlp("chrt", "chrt", "--other", "0", "cqmtop", "--batch", NULL);
+	perror("start cqmtop");
+	_exit(1);
 }
 
 /* This needs no cgroup files and no resctrl, so it suits the module. */

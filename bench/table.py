@@ -67,6 +67,8 @@ def switch_rows(ours: Figures, stock: Figures) -> Iterator[Row | str]:
                   "<= 1.1", "<= 1")
     tasks = added(ours, "tasks", "cqm")
     yield Row("2 tasks", tasks, must="<= 150")
+    yield Row("2 tasks, and another PMU watches a third", added(ours, "tasks", "hooked"),
+              must="<= 150")
     yield Row("2 tasks, beside 2 resctrl groups", tasks, added(stock, "tasks", "resctrl"),
               aim="<= 2")
     yield Row("2 tasks, beside dummy events", tasks, added(stock, "tasks", "dummy"))
