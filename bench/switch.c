@@ -228,13 +228,12 @@ void bench_switch(void)
 	settle();
 	ring_measure(&ring, "tasks", "plain");
 	in_resctrl_groups(&ring);
+	with_tasks(&ring, DUMMY, 0, "dummy");
 	if (pmu_present()) {
+		settle();
 		with_tasks(&ring, CQM, 0, "cqm");
 		with_tasks(&ring, CQM, MERGE(1), "merged");
 		with_core_hooks(&ring);
-	}
-	with_tasks(&ring, DUMMY, 0, "dummy");
-	if (pmu_present()) {
 		settle();
 		ring_measure(&ring, "tasks", "after");
 	}
