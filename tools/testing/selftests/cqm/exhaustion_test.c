@@ -46,6 +46,8 @@ FIXTURE_SETUP(exhaustion)
 FIXTURE_TEARDOWN_PARENT(exhaustion)
 {
 	resctrl_teardown();
+	/* Every RMID is now in resctrl's limbo, and whatever runs next needs a few. */
+	EXPECT_TRUE(eventually(few_in_limbo()));
 }
 
 /* While both run, nothing can tell whose the traffic is. */
