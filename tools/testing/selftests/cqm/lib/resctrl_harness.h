@@ -39,11 +39,36 @@ static inline void resctrl_setup(struct __test_metadata *_metadata)
 	REQUIRE(!resctrl_mounted(), "resctrl to be unmounted");
 }
 
+/* The RMIDs of an L3 that are neither a resctrl group's nor in resctrl's limbo */
+static inline int rmids_on_loan(int l3)
+{
+	struct pmu_status status = pmu_status(l3);
+
+	/* With Sub-NUMA clustering, each node has every one of them. */
+	return (status.used + status.draining + status.free) / machine_nodes_per_l3();
+}
+
+/* A removed group leaves its RMID in resctrl's limbo, which is checked once a second. */
+static inline bool few_in_limbo(void)
+{
+	return rmids_on_loan(near_l3()) > pmu_budget() / 2;
+}
+
+/* Quick tests remove groups faster than the limbo empties. Give it time to catch up. */
+static inline void await_few_in_limbo(void)
+{
+	int64_t end = now_ns() + THREE_POLLS_NS;
+
+	while (!few_in_limbo() && now_ns() < end)
+		usleep(100000);
+}
+
 /* For a set-up that goes on to make groups. */
 static inline void resctrl_setup_mounted(struct __test_metadata *_metadata)
 {
 	REQUIRE_RESCTRL();
 	resctrl_setup(_metadata);
+	await_few_in_limbo();
 	ASSERT_EQ(0, resctrl_mount(NULL));
 	*teardown_owed = true;
 }
@@ -83,21 +108,6 @@ static inline struct cgroup *cgroup_around(struct worker *w)
 	cgroup = cgroup_top(name);
 	cgroup_enter(cgroup, w->pid);
 	return cgroup;
-}
-
-/* The RMIDs of an L3 that are neither a resctrl group's nor in resctrl's limbo */
-static inline int rmids_on_loan(int l3)
-{
-	struct pmu_status status = pmu_status(l3);
-
-	/* With Sub-NUMA clustering, each node has every one of them. */
-	return (status.used + status.draining + status.free) / machine_nodes_per_l3();
-}
-
-/* A removed group leaves its RMID in resctrl's limbo, which is checked once a second. */
-static inline bool few_in_limbo(void)
-{
-	return rmids_on_loan(near_l3()) > pmu_budget() / 2;
 }
 
 /*
