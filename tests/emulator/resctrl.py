@@ -108,10 +108,15 @@ def remote_traffic():
 
 def way_mask():
     """a class with two ways fills two ways"""
+    every_way = int(system.read(f"{RESCTRL}/info/L3/cbm_mask"), 16)
     with watched(0, name="narrow") as (load, group):
         system.write(f"{group}/schemata", "L3:0=3")
+        # This test may run in the same L3, and must not evict from those ways.
+        system.write(f"{RESCTRL}/schemata", f"L3:0={every_way & ~3:x}")
         load.stream(FLOOD)
-        tap.near("occupancy", system.mon_data(group, OCCUPANCY, 0), 2 * MIB)
+        held = system.mon_data(group, OCCUPANCY, 0)
+        system.write(f"{RESCTRL}/schemata", f"L3:0={every_way:x}")
+    tap.near("occupancy", held, 2 * MIB)
 
 
 def limbo():

@@ -17,14 +17,15 @@ def guide_step(text):
 
 def confine():
     """A pod that the guide's commands confine is counted throughout, and keeps to its ways"""
-    with system.cgroup("pod") as pod, Workload(2) as noisy:
+    # In the second socket: in the first, this test and perf would evict from the pod's ways.
+    with system.cgroup("pod") as pod, Workload(6) as noisy:
         noisy.join_cgroup(pod)
         shell = Shell()
         with stat(f"-a -e {OCCUPANCY},{TOTAL} -G pod") as run:
             touched = noisy.stream(FLOOD)
             shell.run([f"pod={pod}", *guide_step("confined/schemata")])
             # The old lines outside the mask stay until something evicts them.
-            with Workload(3, flush=False) as evicter:
+            with Workload(7, flush=False) as evicter:
                 evicter.stream(FLOOD)
             touched += noisy.stream(FLOOD)
         shell.run(guide_step("rmdir /sys/fs/resctrl/confined"))
