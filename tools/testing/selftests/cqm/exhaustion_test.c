@@ -46,7 +46,7 @@ FIXTURE_SETUP(exhaustion)
 FIXTURE_TEARDOWN_PARENT(exhaustion)
 {
 	resctrl_teardown();
-	/* Every RMID is now in resctrl's limbo, and whatever runs next needs a few. */
+	/* The groups had every RMID, and they must come back. */
 	EXPECT_TRUE(eventually(few_in_limbo()));
 }
 

@@ -39,7 +39,6 @@ FIXTURE_SETUP(gauge)
 	if (variant->kind >= TASK_GROUP)
 		REQUIRE_RESCTRL();
 	setup_two_l3s(_metadata);
-	ASSERT_TRUE(eventually(few_in_limbo()));
 	if (!pmu_is_module())
 		ASSERT_EQ(0, resctrl_mount(NULL));
 	self->cgroup = cgroup_top("gauge");

@@ -13,7 +13,7 @@ FIXTURE_SETUP(lifetime)
 FIXTURE_TEARDOWN_PARENT(lifetime)
 {
 	resctrl_teardown();
-	/* Some tests give every RMID to a group, and whatever runs next needs a few. */
+	/* Some tests give every RMID to a group, and they must come back. */
 	EXPECT_TRUE(eventually(few_in_limbo()));
 }
 

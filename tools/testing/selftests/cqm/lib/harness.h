@@ -98,16 +98,21 @@ static inline void require(struct __test_metadata *_metadata, bool cond, const c
 /* The driver's poll runs once a second. */
 #define THREE_POLLS_NS	3000000000LL
 
+/* Wait for something that a poll should bring about, but may not. */
+#define AWAIT_POLLS(cond) do {					\
+	int64_t __end = now_ns() + THREE_POLLS_NS;		\
+								\
+	while (!(cond) && now_ns() < __end)			\
+		usleep(100000);					\
+} while (0)
+
 /*
  * After the cache has turned over, let the driver see that the RMIDs of earlier
  * monitors are empty. A few may never be: the kernel keeps some lines hot.
  */
 static inline void await_drained(void)
 {
-	int64_t end = now_ns() + THREE_POLLS_NS;
-
-	while (pmu_status(ALL_L3S).draining && now_ns() < end)
-		usleep(100000);
+	AWAIT_POLLS(!pmu_status(ALL_L3S).draining);
 }
 
 /* For FIXTURE_SETUP(): no monitor is left, and no RMID holds a line. */

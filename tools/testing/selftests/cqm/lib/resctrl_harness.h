@@ -10,6 +10,21 @@
 /* The harness tears nothing down after a failed set-up. The next set-up or the exit does. */
 static bool *teardown_owed;
 
+/* The RMIDs of an L3 that are neither a resctrl group's nor in resctrl's limbo */
+static inline int rmids_on_loan(int l3)
+{
+	struct pmu_status status = pmu_status(l3);
+
+	/* With Sub-NUMA clustering, each node has every one of them. */
+	return (status.used + status.draining + status.free) / machine_nodes_per_l3();
+}
+
+/* A removed group leaves its RMID in resctrl's limbo, which is checked once a second. */
+static inline bool few_in_limbo(void)
+{
+	return rmids_on_loan(near_l3()) > pmu_budget() / 2;
+}
+
 /* In place of cqm_teardown(). */
 static inline void resctrl_teardown(void)
 {
@@ -17,6 +32,9 @@ static inline void resctrl_teardown(void)
 	cqm_teardown();
 	if (resctrl_mounted() && resctrl_umount())
 		die("unmount resctrl: %m");
+	/* Quick tests fill the limbo faster than it empties, and the next one needs RMIDs. */
+	if (pmu_present())
+		AWAIT_POLLS(few_in_limbo());
 }
 
 static void resctrl_catch_up(void)
@@ -39,36 +57,11 @@ static inline void resctrl_setup(struct __test_metadata *_metadata)
 	REQUIRE(!resctrl_mounted(), "resctrl to be unmounted");
 }
 
-/* The RMIDs of an L3 that are neither a resctrl group's nor in resctrl's limbo */
-static inline int rmids_on_loan(int l3)
-{
-	struct pmu_status status = pmu_status(l3);
-
-	/* With Sub-NUMA clustering, each node has every one of them. */
-	return (status.used + status.draining + status.free) / machine_nodes_per_l3();
-}
-
-/* A removed group leaves its RMID in resctrl's limbo, which is checked once a second. */
-static inline bool few_in_limbo(void)
-{
-	return rmids_on_loan(near_l3()) > pmu_budget() / 2;
-}
-
-/* Quick tests remove groups faster than the limbo empties. Give it time to catch up. */
-static inline void await_few_in_limbo(void)
-{
-	int64_t end = now_ns() + THREE_POLLS_NS;
-
-	while (!few_in_limbo() && now_ns() < end)
-		usleep(100000);
-}
-
 /* For a set-up that goes on to make groups. */
 static inline void resctrl_setup_mounted(struct __test_metadata *_metadata)
 {
 	REQUIRE_RESCTRL();
 	resctrl_setup(_metadata);
-	await_few_in_limbo();
 	ASSERT_EQ(0, resctrl_mount(NULL));
 	*teardown_owed = true;
 }
