@@ -375,9 +375,16 @@ void crowd_rounds(struct crowd crowd, int rounds)
 	for (; rounds; rounds--, round++) {
 		int64_t end = now_ns() + 1000000000 / ROUNDS_PER_SEC;
 
-		for_each_member(crowd)
+		/*
+		 * The first on a CPU pays for fetching the scheduler's data, up to 70 KiB
+		 * before its turn begins. The truth lacks that, so each is first in turn.
+		 */
+		for (int i = 0; i < crowd.nr; i++) {
+			struct member *m = crowd.first + (round + i) % crowd.nr;
+
 			if (m->period && (round + (m - all->members)) % m->period == 0)
 				crowd_begin(alone(m), 1);
+		}
 		crowd_wait();
 		usleep(MAX(end - now_ns(), 0) / 1000);
 	}
