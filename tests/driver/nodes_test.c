@@ -132,6 +132,7 @@ TEST_F(node, R17_5_large_20_medium_175_tiny)
 	struct crowd large = crowd_part(crowd, NR_TINY + NR_MEDIUM, NR_LARGE);
 	int64_t ranges[NR_TINY + NR_MEDIUM];
 	int polls = 0;
+	bool exact;
 
 	for_each_member(crowd) {
 		m->bytes = m - crowd.first < NR_TINY ? 16 * KIB : 256 * KIB;
@@ -142,9 +143,12 @@ TEST_F(node, R17_5_large_20_medium_175_tiny)
 	ASSERT_EQ(0, cgroup_subtree(self->top, "1"));
 	crowd_run(crowd_part(crowd, 0, ARRAY_SIZE(ranges)), 1);
 
+	/* A range moves by a few KiB between reads, so the read that ends the wait is the judge. */
 	do {
 		poll_and_turn_over(crowd);
-	} while (++polls < MAX_POLLS && !all_are_exact(_metadata, large));
+		exact = all_are_exact(_metadata, large);
+	} while (++polls < MAX_POLLS && !exact);
+	EXPECT_TRUE(exact);
 	TH_LOG("the large ones took %d polls", polls);
 
 	/* The second look is for ranges that go on widening. */
@@ -155,9 +159,10 @@ TEST_F(node, R17_5_large_20_medium_175_tiny)
 		for_each_member(crowd_part(crowd, 0, ARRAY_SIZE(ranges)))
 			ranges[m - crowd.first] = judge_range(_metadata, m->cgroup, alone(m)).range;
 		for_each_member(large) {
-			int64_t range = judge_exact(_metadata, m->cgroup, alone(m)).range;
+			struct verdict verdict =
+				(look ? judge_exact : judge_range)(_metadata, m->cgroup, alone(m));
 
-			of_large = MAX(of_large, range);
+			of_large = MAX(of_large, verdict.range);
 		}
 		qsort(ranges, NR_TINY, sizeof(*ranges), smaller_first);
 		TH_LOG("ranges in %% of the L3: tiny median %.2f, widest %.2f; large widest %.2f",
@@ -169,12 +174,12 @@ TEST_F(node, R17_5_large_20_medium_175_tiny)
 	EXPECT_EQ(self->lost, counters_lost());
 }
 
-static int without_occupancy(struct crowd crowd)
+static int without_occupancy(struct __test_metadata *_metadata, struct crowd crowd)
 {
 	int nr = 0;
 
 	for_each_member(crowd)
-		nr += cgroup_stat(m->cgroup, near_l3(), "llc_occupancy") < 0;
+		nr += judge_range(_metadata, m->cgroup, alone(m)).unanswered;
 	return nr;
 }
 
@@ -182,23 +187,23 @@ static int without_occupancy(struct crowd crowd)
 TEST_F(node, R17_20_of_a_busy_crowd_go_idle)
 {
 	struct crowd crowd = populate(self->top, 120), idle = crowd_part(crowd, 100, 20);
-	int seconds = 0, at_first;
+	int seconds = 0, at_first, at_last;
 
 	half_write(crowd, share_of_l3(crowd.nr));
 	ASSERT_EQ(0, cgroup_subtree(self->top, "1"));
 	crowd_rounds(crowd, 3 * ROUNDS_PER_SEC);
-	at_first = without_occupancy(idle);
+	at_first = without_occupancy(_metadata, idle);
 
 	for_each_member(idle)
 		m->period = 0;
 	do {
 		crowd_rounds(crowd, ROUNDS_PER_SEC);
-	} while (++seconds < 30 && without_occupancy(idle));
+		at_last = without_occupancy(_metadata, idle);
+	} while (++seconds < 30 && at_last);
 	TH_LOG("%d of %d lacked llc_occupancy while busy, and %d after %d s", at_first, idle.nr,
-	       without_occupancy(idle), seconds);
+	       at_last, seconds);
 	EXPECT_GT(idle.nr * CHUNK, true_occupancy(idle, near_l3()));
-	for_each_member(idle)
-		EXPECT_EQ(0, judge_range(_metadata, m->cgroup, alone(m)).unanswered);
+	EXPECT_EQ(0, at_last);
 	EXPECT_EQ(self->lost, counters_lost());
 }
 
