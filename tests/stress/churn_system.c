@@ -216,9 +216,10 @@ void step_storm(void)
 		/* stress-ng's exec stressor refuses to run as root. */
 		if (read(gate[0], &go, 1) || chdir("/tmp") || setuid(NOBODY))
 			die("prepare stress-ng: %m");
+		/* --sleep makes the threads: 0.15's --pthread can crash at exit, on any kernel. */
 		execlp("stress-ng", "stress-ng", "--quiet", "--fork", "1", "--fork-ops", ops,
 		       "--exec", "1", "--exec-ops", "2", "--exec-max", "2",
-		       "--pthread", "1", "--pthread-ops", ops, "--pthread-max", "10", NULL);
+		       "--sleep", "1", "--sleep-ops", ops, "--sleep-max", ops, NULL);
 		die("exec stress-ng: %m");
 	}
 	world->target[TARGET_STORM] = pid;

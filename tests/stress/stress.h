@@ -39,7 +39,7 @@ static inline int random_event(void)
 	int event = OCCUPANCY + below(LAST_EVENT);
 	bool allowed = event == TOTAL_BYTES || event == LOCAL_BYTES;
 
-	return allowed && one_in(2) ? event | ESTIMATE : event;
+	return allowed && one_in(2) ? event | (int)ESTIMATE : event;
 }
 
 static inline bool is_gauge(int event)
