@@ -57,8 +57,10 @@ compile_perf()
 
 	without=("${without[@]/#/NO_}")
 	mkdir -p "$1/$2"
-	make -C "$1/tools/perf" -f Makefile.perf -j"$JOBS" O="$1/$2" PYTHON=/usr/bin/python3 \
-		WERROR=0 prefix=/usr perfexecdir=lib/perf-cqm "${without[@]/%/=1}" "${@:3}" all
+	# Otherwise ccache preprocesses each file that it does not know, and then compiles it anew.
+	CCACHE_DEPEND=1 make -C "$1/tools/perf" -f Makefile.perf -j"$JOBS" O="$1/$2" \
+		PYTHON=/usr/bin/python3 WERROR=0 prefix=/usr perfexecdir=lib/perf-cqm \
+		"${without[@]/%/=1}" "${@:3}" all
 }
 
 # compile_small_perf TREE: build TREE/obj-perf/perf, which starts quickly in the guest.
