@@ -9,7 +9,7 @@ from tests.lib.program import Program
 
 # Its static key lies in the page allocator.
 SWITCH = "/proc/sys/vm/numa_stat"
-FLIPS = 200
+FLIPS = 1000
 
 
 def static_key():
