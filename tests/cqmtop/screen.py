@@ -90,21 +90,22 @@ def keys():
 
 def cpu_time():
     """among many cgroups, a row that comes into view gets its CPU use, and can be sorted by it"""
-    with (cgroups(*(f"{i:03}" for i in range(150)), "spin") as path,
-          Screen("--sort", "name", "--filter", "*[0-9n]") as screen,
+    # Only a subtree is watched, as the test, in the root, uses about as much CPU as the spinner.
+    with (cgroups("a", *(f"a/{i:03}" for i in range(150)), "a/spin") as path,
+          Screen("--sort", "name", "a") as screen,
           Program("sh", "-c", "while :; do :; done") as spinner):
         system.write(f"{path}/cgroup.procs", spinner.process.pid)
         screen.refresh()
-        screen.press("End", until="/spin")
+        screen.press("End", until="/a/spin")
         # Interrupts may have filled it enough to be a victim, whose time is read wherever it is.
-        first = screen.refresh().row("WORKLOAD", "/spin")["CPU%"]
+        first = screen.refresh().row("WORKLOAD", "/a/spin")["CPU%"]
         tap.check(first == "wait" or number(first) > 10, f"from afar: {first}")
-        tap.check(number(screen.refresh().row("WORKLOAD", "/spin")["CPU%"]) > 10, "no CPU use")
-        screen.press("Home", until="/000")
+        tap.check(number(screen.refresh().row("WORKLOAD", "/a/spin")["CPU%"]) > 10, "no CPU use")
+        screen.press("Home", until="/a/000")
         screen.refresh()
         screen.press("<", until="CPU%▾")
         screen.refresh()
-        tap.equal("the first row", screen.refresh().rows[0]["WORKLOAD"], "/spin")
+        tap.equal("the first row", screen.refresh().rows[0]["WORKLOAD"], "/a/spin")
 
 
 def stepping_in():
