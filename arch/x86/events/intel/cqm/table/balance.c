@@ -234,6 +234,17 @@ static void renew_own(struct cqm_table *t, u32 rmid)
 	}
 }
 
+/*
+ * Without the shared @cell, would the default group's next key have to run on its base? That
+ * never drains, so the key's range would never end. Once no key has an own RMID, those are
+ * spares, and the last monitor that needed any may have gone.
+ */
+static bool is_last_resort(struct cqm_table *t, const struct cqm_cell *cell)
+{
+	return t->states.nr[CQM_OWN] && !cell->key.base && !cell->sharing->class &&
+	       list_empty(&cell->link) && !cqm_stock_has(t, CQM_NEED_CLASS);
+}
+
 /* Close the shared RMIDs that no key goes to, and renew the others, the oldest first. */
 static void renew(struct cqm_table *t, struct ranking *r)
 {
@@ -248,7 +259,7 @@ static void renew(struct cqm_table *t, struct ranking *r)
 
 		cqm_locked(t) {
 			if (cell->state == CQM_SHARED && !cell->sharing->nr_seats &&
-			    !cqm_is_anchor(t, rmid))
+			    !cqm_is_anchor(t, rmid) && !is_last_resort(t, cell))
 				cqm_cell_close(t, rmid);
 			else if (cqm_cell_is_live(cell))
 				rank(r, rmid, U16_MAX - cell->age);

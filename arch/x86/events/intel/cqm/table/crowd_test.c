@@ -174,6 +174,73 @@ static void a_spare_within_the_tolerance_goes_first(struct kunit *test)
 	EXPECT_HOLDS(rig, 2, 100, 160);
 }
 
+/* A guest of the default group's base would have the unwatched lines in its maximum for ever. */
+static void expect_ranges_to_end(struct rig *rig, unsigned int first)
+{
+	struct kunit *test = rig->test;
+	unsigned int id;
+
+	for (id = first; id <= RIG_MONITORS; id++)
+		rig_run(rig, 0, BIT_ULL(id), 10);
+	rig_run(rig, 0, 0, RIG_LINES);
+	rig_poll(rig);
+
+	for (id = first; id <= RIG_MONITORS; id++)
+		EXPECT_HOLDS(rig, id, 0, 0);
+}
+
+/* Six keys get their own RMIDs, the first under @base, and two more share the last. */
+static void use_seven_rmids(struct rig *rig, u16 base)
+{
+	unsigned int id;
+
+	for (id = 1; id <= 8; id++)
+		rig_run(rig, id == 1 ? base : 0, BIT(id), 10);
+	rig_run(rig, 0, 0, 0);
+}
+
+static void the_last_shared_rmid_stays_while_none_is_clean(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 7, RIG_MONITORS);
+
+	use_seven_rmids(rig, 0);
+	rig_stop(rig, 7);
+	rig_stop(rig, 8);
+	rig_poll(rig);
+
+	expect_ranges_to_end(rig, RIG_MONITORS - 1);
+}
+
+/* Monitors that have no RMID keep none open. */
+static struct rig *setup_seven_spares(struct kunit *test, u16 base)
+{
+	struct rig *rig = rig_setup(test, 7, RIG_MONITORS);
+	unsigned int id;
+
+	use_seven_rmids(rig, base);
+	for (id = 1; id <= 8; id++)
+		rig_stop(rig, id);
+	rig_poll(rig);
+	rig_poll(rig);
+	KUNIT_ASSERT_EQ(test, rig->table.states.nr[CQM_DRAINING], 7);
+
+	return rig;
+}
+
+static void a_spare_is_left_to_share_beside_those_owed(struct kunit *test)
+{
+	struct rig *rig = setup_seven_spares(test, 0);
+
+	rig_ask(rig, 9);
+	rig_ask(rig, 10);
+	expect_ranges_to_end(rig, RIG_MONITORS - 7);
+}
+
+static void a_spare_is_left_to_share_beside_another_groups(struct kunit *test)
+{
+	expect_ranges_to_end(setup_seven_spares(test, 1), RIG_MONITORS - 7);
+}
+
 static void a_new_hog_has_its_own_rmid_after_one_poll(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 31, RIG_MONITORS);
@@ -646,6 +713,9 @@ static struct kunit_case crowd_cases[] = {
 	KUNIT_CASE(the_oldest_of_overlapping_askers_stays_exact),
 	KUNIT_CASE(a_spare_is_left_for_an_asker_that_has_not_run),
 	KUNIT_CASE(a_spare_within_the_tolerance_goes_first),
+	KUNIT_CASE(the_last_shared_rmid_stays_while_none_is_clean),
+	KUNIT_CASE(a_spare_is_left_to_share_beside_those_owed),
+	KUNIT_CASE(a_spare_is_left_to_share_beside_another_groups),
 	KUNIT_CASE(a_new_hog_has_its_own_rmid_after_one_poll),
 	KUNIT_CASE(the_range_of_an_idle_guest_ends),
 	KUNIT_CASE(write_backs_go_to_those_who_move_most),

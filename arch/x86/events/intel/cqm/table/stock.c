@@ -162,18 +162,35 @@ static u32 first_spare(struct cqm_table *t, struct list_head *spares, const stru
 	return cell - t->cells;
 }
 
+/*
+ * Would the default group's keys have no RMID to share, if its new @key took a spare? They would
+ * run on their base, which never drains. The class of unprotected keys is their base.
+ */
+static bool is_last_spare(struct cqm_table *t, const struct cqm_key *key, unsigned int not_owed)
+{
+	const struct list_head *orphans = &t->stock.orphans, *spares = &t->cells[0].link;
+
+	if (key->base || cqm_stock_has(t, CQM_NEED_CLASS) || cqm_class_lookup(t, 0, 0))
+		return false;
+
+	return not_owed == 1 || (list_empty(orphans) && list_is_singular(spares)) ||
+	       (list_empty(spares) && list_is_singular(orphans));
+}
+
 /* An RMID for @key that the caller may start: a clean one, or one that holds less than @slack. */
 u32 cqm_stock_take(struct cqm_table *t, const struct cqm_key *key, enum cqm_need need, u32 slack)
 {
-	const unsigned int *nr = t->states.nr;
+	unsigned int unused = t->states.nr_clean + t->states.nr[CQM_DIRTY] +
+			      t->states.nr[CQM_DRAINING];
 
 	/* The lowest goes first, so that the high ones stay clean in every domain. */
 	if (cqm_stock_has(t, need))
 		return find_first_bit(t->states.clean, t->nr_rmids);
 
 	/* Leave one RMID, clean or spare, for each protected monitor that has none yet. */
-	if (need != CQM_NEED_OWED &&
-	    t->states.nr_clean + nr[CQM_DIRTY] + nr[CQM_DRAINING] <= t->members.nr_owed)
+	if (need != CQM_NEED_OWED && unused <= t->members.nr_owed)
+		return 0;
+	if (need == CQM_NEED_NEW && is_last_spare(t, key, unused - t->members.nr_owed))
 		return 0;
 
 	return first_spare(t, &t->stock.orphans, key, slack) ?:
