@@ -241,6 +241,20 @@ static void a_spare_is_left_to_share_beside_another_groups(struct kunit *test)
 	expect_ranges_to_end(setup_seven_spares(test, 1), RIG_MONITORS - 7);
 }
 
+/* All three RMIDs come with lines of nobody's, and one has too many to be a spare. */
+static void a_spare_with_no_base_is_left_to_share(struct kunit *test)
+{
+	struct rig *rig = test->priv;
+	unsigned int id;
+
+	for (id = 0; id < 3; id++)
+		rig->counters[RIG_BASES + id][CQM_OCCUPANCY] = id ? 10 : RIG_LINES / 2;
+	rig_setup(test, 3, 3);
+
+	for (id = 1; id <= 3; id++)
+		KUNIT_EXPECT_NE(test, rig_run(rig, 0, BIT(id), 10), 0);
+}
+
 static void a_new_hog_has_its_own_rmid_after_one_poll(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 31, RIG_MONITORS);
@@ -716,6 +730,7 @@ static struct kunit_case crowd_cases[] = {
 	KUNIT_CASE(the_last_shared_rmid_stays_while_none_is_clean),
 	KUNIT_CASE(a_spare_is_left_to_share_beside_those_owed),
 	KUNIT_CASE(a_spare_is_left_to_share_beside_another_groups),
+	KUNIT_CASE(a_spare_with_no_base_is_left_to_share),
 	KUNIT_CASE(a_new_hog_has_its_own_rmid_after_one_poll),
 	KUNIT_CASE(the_range_of_an_idle_guest_ends),
 	KUNIT_CASE(write_backs_go_to_those_who_move_most),
