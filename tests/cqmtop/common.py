@@ -173,5 +173,5 @@ def unpacked(package, program=None):
 
 
 def main(tests):
-    os.sched_setaffinity(0, {0})
+    system.stay_on_cpu0()
     tap.main(tests)

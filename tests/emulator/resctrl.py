@@ -215,5 +215,6 @@ MACHINES = {
 MACHINE = MACHINES[system.read("/proc/cpuinfo").split("Emulated ")[1].split()[0]]
 
 if __name__ == "__main__":
+    system.stay_on_cpu0()
     with system.resctrl():
         tap.main(MACHINE.tests)

@@ -83,6 +83,16 @@ def l3_cpus() -> dict[int, list[int]]:
     return domains
 
 
+def stay_on_cpu0() -> None:
+    """Keep this process and what it starts out of the other L3s.
+
+    That includes khugepaged, which on Debian's kernels copies our heaps to huge pages.
+    Each copy evicts 4 MiB from the L3 that it runs in.
+    """
+    for pid in 0, *subprocess.getoutput("pgrep -x khugepaged").split():
+        os.sched_setaffinity(int(pid), {0})
+
+
 def nested_keys(text: str) -> dict[str, dict[str, int]]:
     """Parse lines of the form `NAME key=N key=N`."""
     table = {}

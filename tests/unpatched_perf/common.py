@@ -98,5 +98,5 @@ def variant(test, label, *args):
 
 
 def main(tests):
-    os.sched_setaffinity(0, {0})
+    system.stay_on_cpu0()
     tap.main(tests)
