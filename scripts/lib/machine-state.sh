@@ -21,6 +21,16 @@ if is_module; then
 	had_module=true
 fi
 
+# It is busy for as long as another program, such as a monitoring daemon, looks into it.
+unmount_resctrl()
+{
+	for _ in {1..100}; do
+		umount $resctrl 2>/dev/null && return
+		sleep 0.1
+	done
+	umount $resctrl
+}
+
 # save FILE...: of those that can be read, which some of resctrl's can in one mode only.
 # Of a list of choices, keep the one in brackets.
 save()
@@ -52,7 +62,7 @@ save_state()
 		# These outlive the mount. The mode goes first, as a change of it resets the next two.
 		save $info/mbm_assign_mode $info/mbm_assign_on_mkdir $info/event_configs/*/event_filter \
 		     $info/max_threshold_occupancy
-		umount $resctrl
+		unmount_resctrl
 	fi
 }
 
@@ -63,7 +73,7 @@ with_resctrl()
 
 	$resctrl_is_ours && mount -t resctrl resctrl $resctrl
 	"$@" || status=$?
-	$resctrl_is_ours && umount $resctrl
+	$resctrl_is_ours && unmount_resctrl
 	return $status
 }
 
@@ -108,7 +118,7 @@ restore_state()
 	remove_test_cgroups /sys/fs/cgroup
 	rmdir $resctrl/mon_groups/cqm-report-* 2>/dev/null
 	if $resctrl_is_ours && [ -d $resctrl/info ]; then
-		umount $resctrl
+		unmount_resctrl
 	fi
 	if is_module && ! $had_module; then
 		# The killed tests' events take a moment to go.

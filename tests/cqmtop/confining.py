@@ -25,7 +25,8 @@ def confine():
         system.check_held("web", number(after[WEB]["LLC"]), WORKING_SET * MIB)
         tap.negligible("web's traffic", number(after[WEB]["TOTAL/s"]),
                        number(after[POD]["TOTAL/s"]))
-        shell.run([*undo, f"umount {system.RESCTRL}"])
+        shell.run(undo)
+        system.unmount_resctrl()
 
 
 if __name__ == "__main__":

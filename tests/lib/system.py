@@ -151,6 +151,12 @@ def use_cgroup_v1() -> None:
         run("mount", "-t", "cgroup", "-o", "perf_event", "cgroup", CGROUP)
 
 
+def unmount_resctrl() -> None:
+    """It is busy for as long as another program, such as cqmtop, looks into it."""
+    tap.wait_for("resctrl to be unmounted",
+                 lambda: subprocess.run(["umount", RESCTRL]).returncode == 0)
+
+
 @contextmanager
 def resctrl() -> Iterator[str]:
     """Mount resctrl and yield its path."""
@@ -158,7 +164,7 @@ def resctrl() -> Iterator[str]:
     try:
         yield RESCTRL
     finally:
-        run("umount", RESCTRL)
+        unmount_resctrl()
 
 
 @contextmanager

@@ -122,10 +122,21 @@ def findings():
         tap.check(70 <= figures(text, "controller")[0] <= 80, "the erratum does not show")
 
 
+def has_group_a():
+    """Look as slowly as a monitoring daemon may. Meanwhile resctrl cannot be unmounted."""
+    with os.scandir(RESCTRL) as entries:
+        time.sleep(0.02)
+        return any(entry.name == "a" for entry in entries)
+
+
 def interrupt(selftest, in_the_thick, hang_up=False):
     """With hang_up, the report's messages have nowhere to go, as when ssh has ended."""
-    with report(selftest, stderr=subprocess.PIPE) as (process, _):
-        tap.wait_for(f"{selftest} to change the machine", in_the_thick)
+    with report(selftest, stderr=subprocess.PIPE) as (process, path):
+        tap.wait_for(f"{selftest} to change the machine",
+                     lambda: in_the_thick() or process.poll() is not None)
+        if process.returncode is not None:
+            tap.note(system.read(path) if os.path.exists(path) else "")
+            raise tap.Failure(f"the report ended by itself: {process.stderr.read().decode()}")
         if hang_up:
             process.stderr.close()
         process.send_signal(signal.SIGHUP if hang_up else signal.SIGINT)
@@ -142,7 +153,7 @@ def interrupted():
     offline = system.read(f"{system.CPUS}/offline")
     interrupt("hotplug_test", cpu_is_offline)
     interrupt("cgroup_test", lambda: glob.glob("/run/cqm-cgroup-v1/cqm-*"))
-    interrupt("resctrl_test", lambda: os.path.exists(f"{RESCTRL}/a"), hang_up=True)
+    interrupt("resctrl_test", has_group_a, hang_up=True)
     with system.resctrl():
         interrupt("probe_test", lambda: glob.glob(f"{RESCTRL}/mon_groups/*"))
 
@@ -187,7 +198,7 @@ def in_either_mode():
     """The report keeps the assign mode and its settings, also when it is interrupted"""
     tap.check("[default]" in passing_report("probe_test"), "the mode is not in the report")
     choose_mbm_event_mode()
-    interrupt("assign_mode_test", lambda: os.path.exists(f"{RESCTRL}/a"), hang_up=True)
+    interrupt("assign_mode_test", has_group_a, hang_up=True)
 
 
 def from_mbm_event_mode():

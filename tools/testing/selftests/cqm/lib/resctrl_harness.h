@@ -30,7 +30,8 @@ static inline void resctrl_teardown(void)
 {
 	*teardown_owed = false;
 	cqm_teardown();
-	if (resctrl_mounted() && resctrl_umount())
+	/* It is busy for as long as another program looks into it. */
+	if (resctrl_mounted() && !eventually(!resctrl_umount()))
 		die("unmount resctrl: %m");
 	/* Quick tests fill the limbo faster than it empties, and the next one needs RMIDs. */
 	if (pmu_present())
