@@ -25,7 +25,7 @@ fi
 unmount_resctrl()
 {
 	for _ in {1..100}; do
-		umount $resctrl 2>/dev/null && return
+		umount $resctrl 2>/dev/null && return 0
 		sleep 0.1
 	done
 	umount $resctrl

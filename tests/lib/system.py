@@ -89,7 +89,8 @@ def stay_on_cpu0() -> None:
     That includes khugepaged, which on Debian's kernels copies our heaps to huge pages.
     Each copy evicts 4 MiB from the L3 that it runs in.
     """
-    for pid in 0, *subprocess.getoutput("pgrep -x khugepaged").split():
+    os.sched_setaffinity(0, {0})
+    for pid in subprocess.getoutput("pgrep -x khugepaged").split():
         os.sched_setaffinity(int(pid), {0})
 
 
@@ -153,8 +154,12 @@ def use_cgroup_v1() -> None:
 
 def unmount_resctrl() -> None:
     """It is busy for as long as another program, such as cqmtop, looks into it."""
-    tap.wait_for("resctrl to be unmounted",
-                 lambda: subprocess.run(["umount", RESCTRL]).returncode == 0)
+    def unmounted() -> bool:
+        done = subprocess.run(["umount", RESCTRL], capture_output=True, text=True)
+        tap.check(not done.returncode or os.path.ismount(RESCTRL), done.stderr)
+        return not done.returncode
+
+    tap.wait_for("resctrl to be unmounted", unmounted)
 
 
 @contextmanager
