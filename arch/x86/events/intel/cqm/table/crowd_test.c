@@ -211,6 +211,38 @@ static void the_last_shared_rmid_stays_while_none_is_clean(struct kunit *test)
 	expect_ranges_to_end(rig, RIG_MONITORS - 1);
 }
 
+static void the_last_shared_rmid_goes_to_a_monitor_that_is_owed_one(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 7, RIG_MONITORS);
+
+	use_seven_rmids(rig, 0);
+	rig_stop(rig, 7);
+	rig_stop(rig, 8);
+	rig_ask(rig, 9);
+	rig_poll(rig);
+	rig_poll(rig);
+
+	KUNIT_EXPECT_EQ(test, rig->table.cells[rig_run(rig, 0, BIT(9), 10)].state, CQM_OWN);
+}
+
+static void the_last_shared_rmid_stays_under_a_protected_root(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 7, RIG_MONITORS);
+	unsigned int id;
+
+	rig->idents[1].covers_all = true;
+	rig_ask(rig, 1);
+	for (id = 2; id <= 9; id++)
+		rig_run(rig, 0, CHILD(id), 10);
+	rig_run(rig, 0, CHILD(2), 0);
+	rig_stop(rig, 8);
+	rig_stop(rig, 9);
+	rig_poll(rig);
+
+	for (id = 10; id <= 11; id++)
+		KUNIT_EXPECT_NE(test, rig_run(rig, 0, CHILD(id), 10), 0);
+}
+
 /* Monitors that have no RMID keep none open. */
 static struct rig *setup_seven_spares(struct kunit *test, u16 base)
 {
@@ -253,6 +285,20 @@ static void a_spare_with_no_base_is_left_to_share(struct kunit *test)
 
 	for (id = 1; id <= 3; id++)
 		KUNIT_EXPECT_NE(test, rig_run(rig, 0, BIT(id), 10), 0);
+}
+
+static void the_last_spare_is_taken_if_it_cannot_be_shared(struct kunit *test)
+{
+	struct rig *rig = setup_seven_spares(test, 0);
+	HLIST_HEAD(pool);
+	unsigned int id;
+
+	rig_ask(rig, 9);
+	rig_ask(rig, 10);
+	hlist_move_list(&rig->table.memory.pool, &pool);
+	for (id = 11; id <= 15; id++)
+		KUNIT_EXPECT_NE(test, rig_run(rig, 0, BIT(id), 10), 0);
+	hlist_move_list(&pool, &rig->table.memory.pool);
 }
 
 static void a_new_hog_has_its_own_rmid_after_one_poll(struct kunit *test)
@@ -728,9 +774,12 @@ static struct kunit_case crowd_cases[] = {
 	KUNIT_CASE(a_spare_is_left_for_an_asker_that_has_not_run),
 	KUNIT_CASE(a_spare_within_the_tolerance_goes_first),
 	KUNIT_CASE(the_last_shared_rmid_stays_while_none_is_clean),
+	KUNIT_CASE(the_last_shared_rmid_goes_to_a_monitor_that_is_owed_one),
+	KUNIT_CASE(the_last_shared_rmid_stays_under_a_protected_root),
 	KUNIT_CASE(a_spare_is_left_to_share_beside_those_owed),
 	KUNIT_CASE(a_spare_is_left_to_share_beside_another_groups),
 	KUNIT_CASE(a_spare_with_no_base_is_left_to_share),
+	KUNIT_CASE(the_last_spare_is_taken_if_it_cannot_be_shared),
 	KUNIT_CASE(a_new_hog_has_its_own_rmid_after_one_poll),
 	KUNIT_CASE(the_range_of_an_idle_guest_ends),
 	KUNIT_CASE(write_backs_go_to_those_who_move_most),

@@ -52,6 +52,7 @@ struct cqm_class cqm_key_classify(struct cqm_table *t, struct cqm_key *key, u64 
 
 			class.hash = __hash_32(class.hash ^ age << 16) + age;
 			class.protected = true;
+			class.anchored |= !ident->covers_all;
 			class.owed |= !tally->nr_cells;
 		}
 	}
@@ -108,6 +109,12 @@ unsigned int cqm_shared_limit(struct cqm_table *t)
 	unsigned int live = cqm_live_limit(t, CQM_NEED_COMFORT);
 
 	return live - min3(live, t->states.nr[CQM_OWN], budget(t) / 2);
+}
+
+/* The RMIDs that nobody runs, clean or not. */
+unsigned int cqm_stock_size(struct cqm_table *t)
+{
+	return t->states.nr_clean + t->states.nr[CQM_DIRTY] + t->states.nr[CQM_DRAINING];
 }
 
 bool cqm_stock_has(struct cqm_table *t, enum cqm_need need)
@@ -170,7 +177,8 @@ static bool is_last_spare(struct cqm_table *t, const struct cqm_key *key, unsign
 {
 	const struct list_head *orphans = &t->stock.orphans, *spares = &t->cells[0].link;
 
-	if (key->base || cqm_stock_has(t, CQM_NEED_CLASS) || cqm_class_lookup(t, 0, 0))
+	if (key->base || cqm_stock_has(t, CQM_NEED_CLASS) || cqm_class_lookup(t, 0, 0) ||
+	    hlist_empty(&t->memory.pool))
 		return false;
 
 	return not_owed == 1 || (list_empty(orphans) && list_is_singular(spares)) ||
@@ -180,8 +188,7 @@ static bool is_last_spare(struct cqm_table *t, const struct cqm_key *key, unsign
 /* An RMID for @key that the caller may start: a clean one, or one that holds less than @slack. */
 u32 cqm_stock_take(struct cqm_table *t, const struct cqm_key *key, enum cqm_need need, u32 slack)
 {
-	unsigned int unused = t->states.nr_clean + t->states.nr[CQM_DIRTY] +
-			      t->states.nr[CQM_DRAINING];
+	unsigned int unused = cqm_stock_size(t);
 
 	/* The lowest goes first, so that the high ones stay clean in every domain. */
 	if (cqm_stock_has(t, need))

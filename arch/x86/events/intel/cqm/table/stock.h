@@ -21,6 +21,7 @@ struct cqm_stock {
  * @hash:	of its base and its protected monitors. Only keys of one class share an
  *		RMID, so that those stay members.
  * @protected:	it has a protected monitor
+ * @anchored:	one of those is not the root cgroup, so it has an anchor to run on
  * @owed:	one of those has no cell yet
  * @covers_all:	one of its monitors is in every key
  * @serial:	that of its newest monitor
@@ -29,6 +30,7 @@ struct cqm_stock {
 struct cqm_class {
 	u32			hash;
 	bool			protected;
+	bool			anchored;
 	bool			owed;
 	bool			covers_all;
 	u64			serial;
@@ -51,6 +53,7 @@ unsigned int cqm_own_limit(struct cqm_table *t);
 unsigned int cqm_shared_limit(struct cqm_table *t);
 unsigned int cqm_live_limit(struct cqm_table *t, enum cqm_need need);
 bool cqm_stock_has(struct cqm_table *t, enum cqm_need need);
+unsigned int cqm_stock_size(struct cqm_table *t);
 u32 cqm_stock_take(struct cqm_table *t, const struct cqm_key *key, enum cqm_need need, u32 slack);
 void cqm_stock_add_spare(struct cqm_table *t, u32 rmid);
 void cqm_own_start(struct cqm_table *t, u32 rmid, const struct cqm_key *key);
