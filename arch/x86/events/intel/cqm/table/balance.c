@@ -242,16 +242,11 @@ static void renew_own(struct cqm_table *t, u32 rmid)
 static bool is_last_resort(struct cqm_table *t, const struct cqm_cell *cell)
 {
 	struct cqm_key key = cell->key;
-	struct cqm_class class;
+	struct cqm_class class = cqm_key_classify(t, &key, U64_MAX);
 
-	if (key.base || !list_empty(&cell->link) || !t->states.nr[CQM_OWN] ||
-	    cqm_stock_has(t, CQM_NEED_CLASS) || cqm_stock_size(t) < t->members.nr_owed)
-		return false;
-
-	/* Is it for the unprotected keys, or for those whose only protected monitor is the root? */
-	class = cqm_key_classify(t, &key, U64_MAX);
-
-	return !cell->sharing->class || (cell->sharing->class == class.hash && !class.anchored);
+	return t->states.nr[CQM_OWN] && !key.base && list_empty(&cell->link) &&
+	       cqm_common_rmid(t, 0, &class) == cell - t->cells &&
+	       !cqm_stock_has(t, CQM_NEED_CLASS) && cqm_stock_size(t) >= t->members.nr_owed;
 }
 
 /* Close the shared RMIDs that no key goes to, and renew the others, the oldest first. */

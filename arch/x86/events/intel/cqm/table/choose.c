@@ -172,7 +172,7 @@ static u32 choose_shared(struct cqm_table *t, const struct cqm_key *key,
 		return cqm_class_spread(t, rmid);
 
 	/* A guest's range on a base never ends, so first try the unprotected keys' RMIDs. */
-	return new_class(t, key, class) ?: cqm_class_lookup(t, key->base, key->base) ?: key->base;
+	return new_class(t, key, class) ?: cqm_common_rmid(t, key->base, class) ?: key->base;
 }
 
 /**

@@ -225,7 +225,8 @@ static void the_last_shared_rmid_goes_to_a_monitor_that_is_owed_one(struct kunit
 	KUNIT_EXPECT_EQ(test, rig->table.cells[rig_run(rig, 0, BIT(9), 10)].state, CQM_OWN);
 }
 
-static void the_last_shared_rmid_stays_under_a_protected_root(struct kunit *test)
+/* Six keys have their own RMIDs, and the two that shared the last have gone. */
+static struct rig *setup_protected_root(struct kunit *test)
 {
 	struct rig *rig = rig_setup(test, 7, RIG_MONITORS);
 	unsigned int id;
@@ -239,8 +240,30 @@ static void the_last_shared_rmid_stays_under_a_protected_root(struct kunit *test
 	rig_stop(rig, 9);
 	rig_poll(rig);
 
-	for (id = 10; id <= 11; id++)
+	return rig;
+}
+
+static void the_last_shared_rmid_stays_under_a_protected_root(struct kunit *test)
+{
+	struct rig *rig = setup_protected_root(test);
+	unsigned int id;
+
+	rig_poll(rig);
+	rig_ask(rig, 10);
+	for (id = 10; id <= 12; id++)
 		KUNIT_EXPECT_NE(test, rig_run(rig, 0, CHILD(id), 10), 0);
+}
+
+static void the_last_spare_is_taken_beside_a_protected_roots_shared_rmid(struct kunit *test)
+{
+	struct rig *rig = setup_protected_root(test);
+
+	rig_stop(rig, 6);
+	rig_stop(rig, 7);
+	rig_poll(rig);
+	rig_poll(rig);
+
+	KUNIT_EXPECT_EQ(test, rig->table.cells[rig_run(rig, 0, CHILD(10), 10)].state, CQM_OWN);
 }
 
 /* Monitors that have no RMID keep none open. */
@@ -776,6 +799,7 @@ static struct kunit_case crowd_cases[] = {
 	KUNIT_CASE(the_last_shared_rmid_stays_while_none_is_clean),
 	KUNIT_CASE(the_last_shared_rmid_goes_to_a_monitor_that_is_owed_one),
 	KUNIT_CASE(the_last_shared_rmid_stays_under_a_protected_root),
+	KUNIT_CASE(the_last_spare_is_taken_beside_a_protected_roots_shared_rmid),
 	KUNIT_CASE(a_spare_is_left_to_share_beside_those_owed),
 	KUNIT_CASE(a_spare_is_left_to_share_beside_another_groups),
 	KUNIT_CASE(a_spare_with_no_base_is_left_to_share),

@@ -28,10 +28,15 @@ static bool is_narrower(const struct cqm_ident *a, const struct cqm_ident *b)
 	return a->kind != b->kind ? a->kind > b->kind : a->depth > b->depth;
 }
 
+static u32 add_to_hash(u32 hash, u32 serial)
+{
+	return __hash_32(hash ^ serial << 16) + serial;
+}
+
 /* Take the monitors that have ended or are newer than @serial out of @key, and look at the rest. */
 struct cqm_class cqm_key_classify(struct cqm_table *t, struct cqm_key *key, u64 serial)
 {
-	struct cqm_class class = { .hash = key->base };
+	struct cqm_class class = { .hash = key->base, .common = key->base };
 	unsigned int i, nr = 0;
 
 	for (i = 0; i < key->nr; i++) {
@@ -48,17 +53,25 @@ struct cqm_class cqm_key_classify(struct cqm_table *t, struct cqm_key *key, u64 
 			class.narrowest = tally;
 
 		if (tally->protected) {
-			u32 age = ident->serial;
-
-			class.hash = __hash_32(class.hash ^ age << 16) + age;
+			class.hash = add_to_hash(class.hash, ident->serial);
+			if (ident->covers_all)
+				class.common = add_to_hash(class.common, ident->serial);
 			class.protected = true;
-			class.anchored |= !ident->covers_all;
 			class.owed |= !tally->nr_cells;
 		}
 	}
 	key->nr = nr;
 
 	return class;
+}
+
+/*
+ * A shared RMID of @base that is not set aside for some protected monitors, or zero.
+ * One from before the root cgroup was protected has the base as its class.
+ */
+u32 cqm_common_rmid(struct cqm_table *t, u32 base, const struct cqm_class *class)
+{
+	return cqm_class_lookup(t, base, class->common) ?: cqm_class_lookup(t, base, base);
 }
 
 /* In mbm_event mode an RMID is of no use without counters, and there are fewer of those. */
@@ -171,13 +184,15 @@ static u32 first_spare(struct cqm_table *t, struct list_head *spares, const stru
 
 /*
  * Would the default group's keys have no RMID to share, if its new @key took a spare? They would
- * run on their base, which never drains. The class of unprotected keys is their base.
+ * run on their base, which never drains.
  */
 static bool is_last_spare(struct cqm_table *t, const struct cqm_key *key, unsigned int not_owed)
 {
 	const struct list_head *orphans = &t->stock.orphans, *spares = &t->cells[0].link;
+	struct cqm_key copy = *key;
+	struct cqm_class class = cqm_key_classify(t, &copy, U64_MAX);
 
-	if (key->base || cqm_stock_has(t, CQM_NEED_CLASS) || cqm_class_lookup(t, 0, 0) ||
+	if (key->base || cqm_stock_has(t, CQM_NEED_CLASS) || cqm_common_rmid(t, 0, &class) ||
 	    hlist_empty(&t->memory.pool))
 		return false;
 

@@ -20,8 +20,8 @@ struct cqm_stock {
  * struct cqm_class - What the policy needs to know of a key
  * @hash:	of its base and its protected monitors. Only keys of one class share an
  *		RMID, so that those stay members.
+ * @common:	the hash of the keys with that base and no protected monitor but the root cgroup
  * @protected:	it has a protected monitor
- * @anchored:	one of those is not the root cgroup, so it has an anchor to run on
  * @owed:	one of those has no cell yet
  * @covers_all:	one of its monitors is in every key
  * @serial:	that of its newest monitor
@@ -29,8 +29,8 @@ struct cqm_stock {
  */
 struct cqm_class {
 	u32			hash;
+	u32			common;
 	bool			protected;
-	bool			anchored;
 	bool			owed;
 	bool			covers_all;
 	u64			serial;
@@ -48,6 +48,7 @@ enum cqm_need {
 };
 
 struct cqm_class cqm_key_classify(struct cqm_table *t, struct cqm_key *key, u64 serial);
+u32 cqm_common_rmid(struct cqm_table *t, u32 base, const struct cqm_class *class);
 void cqm_stock_review(struct cqm_table *t);
 unsigned int cqm_own_limit(struct cqm_table *t);
 unsigned int cqm_shared_limit(struct cqm_table *t);
