@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -18,6 +19,7 @@
 
 #define MAX_WORKERS	16384
 #define STEP		(256 * KIB)
+#define STACK_SIZE	MIB
 #define NO_CGROUP	(-1)
 
 /* Mapped before any fork(), so that every process sees every worker. */
@@ -90,11 +92,22 @@ void worker_call(struct worker *w, void (*fn)(struct worker *, long), long arg)
 
 static void spawn_thread(struct worker *w)
 {
+	void *stack = mmap(NULL, STACK_SIZE, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	pthread_attr_t attr;
 	pthread_t thread;
 
-	errno = pthread_create(&thread, NULL, serve, w);
+	if (stack == MAP_FAILED)
+		die("allocate a stack: %m");
+	/* On Linux 6.1 a stack can get a huge page, and clearing that is 4 MiB of traffic. */
+	madvise(stack, STACK_SIZE, MADV_NOHUGEPAGE);
+
+	pthread_attr_init(&attr);
+	pthread_attr_setstack(&attr, stack, STACK_SIZE);
+	errno = pthread_create(&thread, &attr, serve, w);
 	if (errno)
 		die("pthread_create: %m");
+	pthread_attr_destroy(&attr);
 	pthread_detach(thread);
 }
 
