@@ -9,7 +9,7 @@ import re
 import subprocess
 from contextlib import ExitStack
 
-from tests.cqmtop.common import number, rows_of
+from tests.cqmtop.common import Json, number, rows_of
 from tests.cqmtop.pods import Pod
 from tests.lib import system, tap, workload
 from tests.lib.program import Program
@@ -58,6 +58,17 @@ def start_in(cgroup, cpu, program):
                    f"exec taskset -c {cpu} {program}")
 
 
+def serve_once(victim, service):
+    """Read the working set, and sleep until the service's next refresh.
+
+    A busy host runs the guest's CPUs by turns, and one turn can refill the L3. So a victim
+    that ran all the time would hold all of its lines at some refreshes, and none at others.
+    """
+    victim.stream(WORKING_SET * MIB)
+    seen = service.printed()
+    service.wait_for("a refresh", lambda: service.printed() != seen)
+
+
 def walk_through():
     """The guide's commands find the pod, its victim, thread and function, confine it, and undo"""
     find, blame, thread, function, confine, verify, undo, _ = steps()
@@ -69,19 +80,24 @@ def walk_through():
         victim = stack.enter_context(Workload(4, size=WORKING_SET * MIB, flush=False))
         victim.join_cgroup(web)
         victim.run()
-        service = stack.enter_context(Program("cqmtop", "--record", HISTORY, "--batch"))
-        service.wait_for("good times", lambda: service.printed().count("interval") >= 3)
+        service = stack.enter_context(Json("--record", HISTORY))
+        service.wait_for_reading("\n")
+        service.pause()
+        victim.stop()
         neighbour = stack.enter_context(start_in(pod.container("app"), 6, "neighbour"))
         loader = stack.enter_context(start_in(pod.container("loader"), 5, workload.PROGRAM))
         neighbour.wait_for("its thread", neighbour.printed)
-        service.wait_for("the trouble", lambda: "victim" in service.printed())
+        service.resume()
+        for _ in range(4):
+            serve_once(victim, service)
         shell = Shell()
-
-        before = by_name(shell.run(find))
-        tap.equal("the first two", set(list(before)[:2]), {POD, WEB})
         tap.equal("notes and names",
                   [line.split()[-3:-1] for line in shell.run(blame).splitlines()],
                   [["culprit", POD], [f"victim_of_{POD}", WEB]])
+
+        victim.run()
+        before = by_name(shell.run(find))
+        tap.equal("the first two", set(list(before)[:2]), {POD, WEB})
 
         threads = shell.run(thread)
         counts = dict(re.findall(rf"(\w+)-\d+ +(\d+) Bytes {TOTAL}", threads))
