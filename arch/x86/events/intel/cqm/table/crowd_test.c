@@ -266,6 +266,18 @@ static void the_last_spare_is_taken_beside_a_protected_roots_shared_rmid(struct 
 	KUNIT_EXPECT_EQ(test, rig->table.cells[rig_run(rig, 0, CHILD(10), 10)].state, CQM_OWN);
 }
 
+static void a_shared_rmid_from_before_the_root_was_protected_is_used(struct kunit *test)
+{
+	struct rig *rig = rig_setup(test, 7, RIG_MONITORS);
+
+	use_seven_rmids(rig, 0);
+	rig->idents[1].covers_all = true;
+	rig_ask(rig, 1);
+	rig_ask(rig, 10);
+
+	KUNIT_EXPECT_NE(test, rig_run(rig, 0, CHILD(10), 10), 0);
+}
+
 /* Monitors that have no RMID keep none open. */
 static struct rig *setup_seven_spares(struct kunit *test, u16 base)
 {
@@ -800,6 +812,7 @@ static struct kunit_case crowd_cases[] = {
 	KUNIT_CASE(the_last_shared_rmid_goes_to_a_monitor_that_is_owed_one),
 	KUNIT_CASE(the_last_shared_rmid_stays_under_a_protected_root),
 	KUNIT_CASE(the_last_spare_is_taken_beside_a_protected_roots_shared_rmid),
+	KUNIT_CASE(a_shared_rmid_from_before_the_root_was_protected_is_used),
 	KUNIT_CASE(a_spare_is_left_to_share_beside_those_owed),
 	KUNIT_CASE(a_spare_is_left_to_share_beside_another_groups),
 	KUNIT_CASE(a_spare_with_no_base_is_left_to_share),
